@@ -1,0 +1,40 @@
+"""`turnout init`."""
+
+from pathlib import Path
+
+from turnout._cli.output import reporting
+from turnout._errors import ConfigError
+
+_TEMPLATE = Path(__file__).with_name("template")
+_NEXT_STEPS = """
+Next steps:
+  turnout golden        play the golden conversations on both engines (needs turnout[eval])
+  turnout status        see where each state stands
+  turnout graph AUTH    draw the graph, as Mermaid
+  MIGRATE_AUTH_TO_LANGGRAPH=true turnout explain AUTH acme:support:s-1
+
+Then put your own process_turn behind the dispatcher in migration.py."""
+
+
+def init() -> None:
+    """Write a small working migration into the current folder. Never overwrites a file."""
+    with reporting() as out:
+        sources = {
+            source.relative_to(_TEMPLATE): source
+            for source in sorted(_TEMPLATE.rglob("*"))
+            if source.suffix in (".py", ".toml", ".yaml")
+        }
+        if taken := [str(target) for target in sources if target.exists() or target.is_symlink()]:
+            raise ConfigError(
+                f"Nothing was written, because this folder already has {', '.join(taken)}. "
+                "Run `turnout init` in an empty folder and copy what you need."
+            )
+        for target, source in sources.items():
+            try:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("xb") as file:
+                    file.write(source.read_bytes())
+            except OSError as error:
+                raise ConfigError(f"{target}: cannot be written ({error.strerror}).") from None
+            out.line(f"wrote {target}")
+        out.line(_NEXT_STEPS)

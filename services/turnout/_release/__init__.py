@@ -1,0 +1,1 @@
+"""What decides whether a migration may move on: its configuration and its golden suite."""

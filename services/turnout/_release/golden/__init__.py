@@ -1,0 +1,1 @@
+"""The golden suite: conversations played on both engines and scored with deepeval."""

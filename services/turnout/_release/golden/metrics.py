@@ -1,0 +1,83 @@
+"""Scores a turn as a deepeval test case. Import this only once deepeval's telemetry is off."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+
+from deepeval.metrics import BaseMetric
+from deepeval.test_case import LLMTestCase
+
+from turnout import Outcome
+from turnout._release.config import JudgeSettings
+from turnout._release.golden.cases import Expect, Step
+from turnout._release.golden.expectations import show, unmet
+from turnout._release.golden.judge import judge_turn
+from turnout._release.golden.report import Check, Finding, Mismatch
+from turnout.parity import Difference
+
+
+class _DeterministicMetric(BaseMetric):  # type: ignore[no-untyped-call]
+    """Scores 1 when it finds no mismatch, else 0, and needs no model."""
+
+    check: Check
+    finding: Finding
+    threshold = 1.0
+    async_mode = False
+
+    @abstractmethod
+    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]: ...
+
+    def measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+        self.finding = Finding(self.check, tuple(self.mismatches(test_case.metadata or {})))
+        self.success = not self.finding.mismatches
+        self.score = float(self.success)
+        self.reason = self.finding.describe()
+        return self.score
+
+    async def a_measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
+        return self.measure(test_case)
+
+    def is_successful(self) -> bool:
+        return bool(self.success)
+
+
+class ExpectationsMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
+    """The outcome meets the turn's `expect`."""
+
+    check = "expectations"
+
+    def __init__(self, expect: Expect) -> None:
+        self.expect = expect
+
+    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]:
+        return unmet(self.expect, metadata["outcome"])
+
+
+class ParityMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
+    """The outcome differs from legacy's only where the route allows."""
+
+    check = "parity"
+
+    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]:
+        differences: Iterable[Difference] = metadata["differences"]
+        return (Mismatch(d.path, show(d.legacy), show(d.graph)) for d in differences if not d.ignored)
+
+
+def score_turn(
+    step: Step, outcome: Outcome, differences: Iterable[Difference], judge: JudgeSettings
+) -> list[Finding]:
+    """The checks that the turn fails. The judge, which costs money, sees only a turn that passes the rest."""
+    test_case = LLMTestCase(input=_as_text(step.user), actual_output=_as_text(outcome.message))
+    test_case.metadata = {"outcome": outcome, "differences": differences}
+    metrics = [ExpectationsMetric(step.expect), ParityMetric()]
+    for metric in metrics:
+        metric.measure(test_case)
+    findings = [metric.finding for metric in metrics if not metric.is_successful()]
+    if not findings and step.expect.judge and (objection := judge_turn(test_case, step.expect.judge, judge)):
+        findings.append(Finding("judge", reason=objection))
+    return findings
+
+
+def _as_text(message: str) -> str:
+    # deepeval takes "[DEEPEVAL:IMAGE:...]" for a file to load, and its judge refuses an empty reply.
+    return message.replace("[DEEPEVAL:", "[DEEPEVAL :") or "(an empty message)"

@@ -1,0 +1,74 @@
+"""Runs golden cases and returns a report."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from turnout import ConfigError, Dispatcher, Route
+from turnout._dispatch.rehearsal import golden_run
+from turnout._errors import require_extra
+from turnout._release.app import load_deps, load_dispatcher
+from turnout._release.config import Config
+from turnout._release.golden.cases import GoldenCase, load_cases, select
+from turnout._release.golden.plays import Performance, Scorer
+from turnout._release.golden.report import Coverage, Edge, Report
+from turnout._release.schema import suggest
+
+# deepeval reads these when it is imported.
+_QUIET_DEEPEVAL = {
+    "DEEPEVAL_DISABLE_DOTENV": "1",
+    "DEEPEVAL_FILE_SYSTEM": "READ_ONLY",
+    "DEEPEVAL_TELEMETRY_OPT_OUT": "1",
+    "DEEPEVAL_UPDATE_WARNING_OPT_IN": "0",
+}
+
+
+def run_suite(
+    config: Config, *, categories: Sequence[str] = (), states: Sequence[str] = (), names: Sequence[str] = ()
+) -> Report:
+    """Play the configured cases, print nothing and perform no effect. A set-up mistake is a `ConfigError`."""
+    return run_cases(config, select(load_cases(config), categories=categories, states=states, names=names))
+
+
+def run_cases(config: Config, cases: Sequence[GoldenCase]) -> Report:
+    """Play cases that are already loaded."""
+    os.environ.update(_QUIET_DEEPEVAL)
+    results = []
+    turns: Counter[str] = Counter()
+    taken: defaultdict[str, set[Edge]] = defaultdict(set)
+    with golden_run():
+        dispatcher, deps = load_dispatcher(config), load_deps(config)
+        for case in cases:
+            _check_fit(case, dispatcher)
+        score = _scorer(config)
+        for case in cases:
+            performance = Performance(case, dispatcher, deps, score)
+            results.append(performance.run())
+            for state, edges in performance.graph_turns():
+                turns[state] += 1
+                taken[state].update(edges)
+    coverage = (_coverage(route, turns[state], taken[state]) for state, route in dispatcher.routes.items())
+    return Report(tuple(results), tuple(coverage))
+
+
+def _scorer(config: Config) -> Scorer:
+    require_extra("eval", "deepeval")
+    from turnout._release.golden.metrics import score_turn
+
+    return partial(score_turn, judge=config.settings.judge)
+
+
+def _check_fit(case: GoldenCase, dispatcher: Dispatcher) -> None:
+    if dispatcher.states is not None and case.state not in dispatcher.states:
+        raise ConfigError(
+            f'{case.place}: state "{case.state}" is not in Dispatcher(states=...). '
+            f"{suggest(case.state, dispatcher.states)}"
+        )
+    if case.script.deps and case.config.settings.deps is None:
+        raise ConfigError(f'{case.place}: nothing reads "deps". Name a deps function in {case.config.path}.')
+
+
+def _coverage(route: Route, turns: int, taken: set[Edge]) -> Coverage:
+    drawn = {(edge.source, edge.target) for edge in route.graph.get_graph().edges}
+    return Coverage(route.state, turns, tuple(sorted(drawn & taken)), tuple(sorted(drawn - taken)))

@@ -82,7 +82,7 @@ _PATTERNS = (
     ("date", r"(?<![\w.-])(?P<day>\d\d?)([/.-])(?P<month>\d\d?)\2(?P<year>\d{4}|\d\d)\b"),
     ("date", r"(?<![\w./-])(?P<day>\d\d?)/(?P<month>\d\d?)(?![\w/])"),
     ("date", rf"\b{_DAY}(?: de | of |[ /-]){_MONTH}{_YEAR}"),
-    ("date", rf"\b{_MONTH}\.? {_DAY}\b{_YEAR}"),
+    ("date", rf"\b(?!(?-i:may|out|set) ){_MONTH}\.? {_DAY}\b{_YEAR}"),
     ("date", rf"\b{_MONTH}(?: de |[ /])(?P<year>\d{{4}})\b"),
     (
         "time",
@@ -96,7 +96,8 @@ _PATTERNS = (
     (
         "quantity",
         r"(?:(?<![\w-])(?P<sign>-))?(?:(?<![a-z])(?P<currency>R\$|US\$|\$|€|BRL|USD|EUR) ?(?P<inner_sign>-)?"
-        rf"|(?<![^\W_])(?<![a-z][-_]))(?P<number>{_DIGITS}|(?:{'|'.join(_NUMBER_WORDS)})\b)[ºª]?"
+        r"|(?<![^\W_])(?<![a-z][-_])|(?<=\dx))"
+        rf"(?P<number>{_DIGITS}|(?:{'|'.join(_NUMBER_WORDS)})\b)[ºª]?"
         rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
         rf"(?: ?(?P<unit>{'|'.join([*_UNITS, *_CURRENCIES])})(?![^\W\d_]|(?<=\$) ?\d)|(?![^\W_]|-[a-z]))",
     ),

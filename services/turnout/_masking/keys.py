@@ -13,7 +13,7 @@ def _any_of(words: str) -> str:
 _ABOUT_A_VALUE = (
     r"^(?:max|min|num|is|has)\b|\b(?:attempts?|tries|retries|resends?|sends|failures|count|left|remaining|"
     r"tentativas|length|ttl|seconds|minutes|ms|at|expires|expiry|until|type|kind|status|channel|usage|limit|"
-    r"amount|cents|centavos|valor|price|total|balance|saldo)$"
+    r"step|stage|mode|method|reason|amount|cents|centavos|valor|price|total|balance|saldo)$"
 )
 _THINGS = (
     "agent|app|class|column|dispatcher|effect|engine|event|field|file|flag|function|graph|group|host|metric|"

@@ -102,7 +102,7 @@ def clean(text: str) -> str:
 
 
 def scan(text: str, kinds: Collection[str] = KINDS) -> list[Finding]:
-    """The findings of these kinds and the stretches that must stay READABLE, in order and never overlapping."""
+    """The findings of these kinds and the stretches that stay READABLE, in order and never overlapping."""
     rest = re.sub(r"[^\D0-9]", lambda digit: str(int(digit[0])), clean(text).translate(_LOOKALIKES))
     findings: list[Finding] = []
     for rule in _RULES:

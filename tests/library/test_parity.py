@@ -1,0 +1,159 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from turnout import ConfigError, EffectCall, Outcome
+from turnout.parity import MISSING, Difference, Fact, check_rules, compare, facts
+
+
+def outcome(message="oi", **fields):
+    return Outcome(message=message, **{"next_state": "AUTH", "context": {}, **fields})
+
+
+def calling(*calls):
+    return outcome(effects=tuple(EffectCall(name, args, "performed") for name, args in calls))
+
+
+def paths(legacy, graph, **options):
+    return [found.path for found in compare(legacy, graph, **options) if not found.ignored]
+
+
+@pytest.mark.parametrize(
+    "wordings",
+    [
+        (
+            "Pague R$ 1.250,00.",
+            "São R$1250",
+            "1,250.00",
+            "1250 reais",
+            "*R$\u00a01.250*",
+            "1,25 mil",
+            "- R$ 1250",
+        ),
+        ("10/03/2026", "2026-03-10", "10 de março de 2026", "March 10, 2026", "até 10/3/26."),
+        ("3x", "3 vezes", "em três parcelas", "3x, sim, 3x", "try it out 3 times"),
+        ("3x de R$ 400,00", "3x R$400", "3x400,00", "R$ 400 em 3 vezes"),
+        ("10%", "10,0 por cento"),
+        ("às 14h30", "14:30", "2:30 pm"),
+        ("https://a.example/Pay?x=1.", "(https://A.example/Pay?x=1)", "[aqui](https://a.example/Pay?x=1)!"),
+        ("Ana@exemplo.com.", "ana@exemplo.com"),
+        ("048 913", "048913", "048-913"),
+        ("-R$ 10", "R$ -10,00", "\u221210"),
+    ],
+)
+def test_wording_may_differ(wordings):
+    assert facts(wordings[0])
+    assert {facts(wording) for wording in wordings} == {facts(wordings[0])}
+
+
+@pytest.mark.parametrize(
+    ("legacy", "graph"),
+    [
+        ("R$ 1.250,00", "R$ 1,25"),
+        ("10%", "R$ 10"),
+        ("US$ 10", "R$ 10"),
+        ("-R$ 10", "R$ 10"),
+        ("3x de R$ 10", "10x de R$ 3"),
+        ("5 minutos", "5 dias"),
+        ("duas tentativas", "três tentativas"),
+        ("10/03/2026", "03/10/2026"),
+        ("048913", "48913"),
+        ("482 913", "913 482"),
+        ("PED-000123", "PED-123"),
+        ("PED-000123", "NF-000123"),
+        ("https://a.example/Pay", "https://a.example/pay"),
+        ("pague.example.com/a", "pague.example.com/b"),
+        ("1" * 40, "1" * 39 + "2"),
+        (" ", "Olá"),
+    ],
+)
+def test_facts_may_not(legacy, graph):
+    assert paths(outcome(legacy), outcome(graph), rules="facts") == ["message"]
+
+
+def test_facts_have_one_spelling():
+    assert facts("R$ 1.250,50 até 1º de março de 2026") == {
+        Fact("number", "1250.5"),
+        Fact("date", "2026-03-01"),
+    }
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.integers(0, 10**11))
+def test_an_amount_reads_the_same_in_both_conventions(cents):
+    english = f"{cents // 100:,}.{cents % 100:02}"
+    assert facts("R$ " + english.translate(str.maketrans(".,", ",."))) == facts(english)
+    assert facts(english) != facts(f"{(cents + 1) // 100:,}.{(cents + 1) % 100:02}")
+
+
+@pytest.mark.parametrize("piece", ["1", "1.", "a.", "a-", "a@", "1 "])
+def test_a_fact_after_long_hostile_text_is_still_read(piece):
+    assert Fact("percent", "7") in facts(piece * 10_000 + " e 7%")
+
+
+def test_every_field_but_telemetry_is_compared():
+    graph = outcome("olá", next_state="DONE", handoff=True, data={"foo": 1}, telemetry={"ms": 3})
+    assert paths(outcome(), graph) == ["message", "next_state", "handoff", "data.foo"]
+    assert "message" not in paths(outcome(), graph, rules="facts")
+
+
+def test_values_are_compared_as_json_would_hold_them():
+    legacy = outcome(context={"a": None, "b": True, "c": (1, 2), "items": [1], "nan": float("nan")})
+    graph = outcome(context={"b": 1, "c": [1, 2.0], "items": [1, 2], "nan": float("nan")})
+    assert compare(legacy, graph) == (
+        Difference("context.a", None, MISSING),
+        Difference("context.b", True, 1),
+        Difference("context.items.1", MISSING, 2),
+    )
+
+
+def test_ignored_differences_stay_visible():
+    legacy, graph = (outcome(context={"log": [{"at": {"s": n}, "n": n}], "logs": n}) for n in (1, 2))
+    assert compare(legacy, graph, ignore=["context.log.*.at"])[0] == Difference(
+        "context.log.0.at.s", 1, 2, True
+    )
+    assert paths(legacy, graph, ignore=["context.log"]) == ["context.logs"]
+
+
+def test_a_rule_covers_what_is_beneath_it_until_a_closer_one():
+    legacy = outcome(context={"a": "R$ 10", "b": "R$ 10", "score": 0.51})
+    graph = outcome(context={"a": "10 reais", "b": "10 reais", "score": 0.52})
+    rules = {"context": "facts", "context.b": "exact", "context.score": lambda a, b: abs(a - b) < 0.1}
+    assert paths(legacy, graph, rules=rules) == ["context.b"]
+
+
+def test_a_rule_that_raises_is_a_difference():
+    assert paths(outcome(), outcome(), rules=lambda a, b: 1 / 0) == ["message"]
+
+
+def test_effects_are_compared_in_any_order_and_counted():
+    one, two, ticket = ("Sms.send", {"to": 1}), ("Sms.send", {"to": 2}), ("ticket", {})
+    assert compare(calling(one, ticket, two), calling(two, one, ticket)) == ()
+    assert compare(calling(one), calling(one, one)) == (
+        Difference("effects", ["Sms.send"], ["Sms.send"] * 2),
+    )
+    assert compare(calling(one, one), calling(two, one)) == (Difference("effects.Sms.send.to", 1, 2),)
+    assert paths(calling(one), calling(two), ignore=["effects.*.to"]) == []
+    assert paths(calling(one), calling(one, ticket), ignore=["effects.ticket"]) == []
+    assert paths(calling(), calling(one, ticket), ignore=["effects.ticket"]) == ["effects"]
+
+
+def test_a_difference_is_masked_by_its_path_and_by_the_context():
+    assert Difference("context.pin", 4821, MISSING).masked() == Difference("context.pin", "[code]", MISSING)
+    assert Difference("message", "Oi Ana", "Oi").masked(beside={"name": "Ana"}).legacy == "Oi [name]"
+    assert Difference("effects.send_otp.retry", 1, 2).masked().graph == 2
+
+
+@pytest.mark.parametrize(
+    ("rules", "ignore", "says"),
+    [
+        ("fact", (), "unknown rule 'fact'"),
+        ({"mesage": "facts"}, (), "'mesage'"),
+        ("exact", ["offer.amount"], "'offer.amount'"),
+        ("exact", ["context."], "'context.'"),
+        ("exact", "context.a", "list of paths"),
+    ],
+)
+def test_rules_that_could_never_apply_are_refused(rules, ignore, says):
+    with pytest.raises(ConfigError, match=says):
+        check_rules(rules, ignore)

@@ -1,0 +1,1 @@
+"""Sends each turn to an engine, and keeps the move invisible to the customer."""

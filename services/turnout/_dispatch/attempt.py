@@ -1,0 +1,132 @@
+"""One turn from decision to outcome: the engine, the fallback and the deferred effects."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from turnout import _log
+from turnout._callers import Caller
+from turnout._dispatch.graph_engine import GraphEngine
+from turnout._errors import InvalidOutcome, TurnFailed
+from turnout._flags.decision import Reason
+from turnout._journal.calls import EffectCall
+from turnout._journal.journal import Journal
+from turnout._journal.run import Run
+from turnout._outcome import Engine, Outcome, read_outcome
+from turnout._turn import Turn
+
+Legacy = Callable[[Turn], Any]
+
+
+class Attempt:
+    """Answers one turn, and remembers which engine ran last and why."""
+
+    def __init__(self, turn: Turn, reason: Reason, run: Run, caller: Caller) -> None:
+        self.turn = turn
+        self.reason = reason
+        self.run = run
+        self.engine: Engine = "legacy"
+        self.graph_error: Exception | None = None
+        self._caller = caller
+
+    async def on_legacy(self, legacy: Legacy | None) -> Outcome:
+        """Legacy's answer. Its exceptions pass through, unless it is standing in for a graph."""
+        turn, run = self.turn, self.run
+        if legacy is None:
+            raise TurnFailed(
+                f'State "{turn.state}" has no route, and there is no legacy. Add a Route for it.'
+            )
+        try:
+            with run:
+                answer = await self._caller.call(legacy, turn)
+        except Exception as error:
+            if run.refusal is not None:
+                raise self._failure(str(run.refusal)) from error
+            if self.graph_error is not None:
+                raise self._failure(
+                    f"The graph failed, and then legacy raised {type(error).__name__}."
+                ) from error
+            raise
+        try:
+            outcome = read_outcome(answer, turn, "legacy", self.reason)
+        except InvalidOutcome as error:
+            raise self._failure(f"Legacy gave no valid outcome. {error}") from error
+        return (
+            await self._settle(outcome) if outcome.effects or run.journal.effects or run.refusal else outcome
+        )
+
+    async def on_graph(
+        self,
+        graph: GraphEngine,
+        fallback: Legacy | None,
+        *,
+        timeout: float | None,
+        callbacks: Sequence[Any] = (),
+    ) -> Outcome:
+        """The graph's answer or, if it fails, that of `fallback` from the untouched turn."""
+        self.engine, run = "graph", self.run
+        try:
+            with run:
+                outcome = await graph.answer(
+                    self.turn, self.reason, self._caller, timeout=timeout, callbacks=callbacks
+                )
+        except BaseException as error:
+            run.abandon()
+            if not isinstance(error, Exception):
+                raise
+            self.graph_error = error
+            if run.refusal is not None or isinstance(error, TurnFailed):
+                raise self._failure(str(run.refusal or error)) from error
+            if fallback is None:
+                raise self._failure(f"The graph failed with {type(error).__name__}.") from error
+        else:
+            return await self._settle(outcome)
+        _log.emit(
+            logging.WARNING,
+            "turn.fell_back",
+            conversation=str(self.turn.key),
+            state=self.turn.state,
+            error=_log.describe(self.graph_error),
+        )
+        self.engine, self.reason, self.run = "legacy", "fallback", Run(run.journal)
+        return await self.on_legacy(fallback)
+
+    async def _settle(self, outcome: Outcome) -> Outcome:
+        """Check that the outcome hides nothing, and perform what it deferred, in order."""
+        run = self.run
+        deferred = [call._deferred for call in outcome.effects if call._deferred]
+        try:
+            run.check_claims(each.call for each in deferred)
+        except TurnFailed as refusal:
+            raise self._failure(str(refusal), outcome.effects) from self.graph_error
+        for each in deferred:
+            try:
+                with run:
+                    await self._caller.call(each.perform)
+            except Exception as error:
+                if run.refusal is not None:
+                    raise self._failure(str(run.refusal), outcome.effects) from error
+                failure = self._failure(
+                    f"The deferred effect {each.call.mark.name} raised {type(error).__name__}.",
+                    outcome.effects,
+                )
+                failure.outcome = replace(outcome, effects=failure.effects)
+                raise failure from error
+        return replace(outcome, effects=run.effects())
+
+    def _failure(self, why: str, deferred: Sequence[EffectCall] = ()) -> TurnFailed:
+        effects = _all_effects(self.run.journal)
+        if self.run.refusal is not None:
+            effects += self.run.refusal.effects
+        effects += [
+            EffectCall(call.name, call.args, "not_performed") for call in deferred if call not in effects
+        ]
+        return TurnFailed(f'The turn in state "{self.turn.state}" failed. {why}', effects=effects)
+
+
+def _all_effects(journal: Journal) -> list[EffectCall]:
+    with journal.lock:
+        return [entry.as_call() for entry in journal.effects.values()]

@@ -1,0 +1,170 @@
+"""The dispatcher: the one object that a host calls."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from types import MappingProxyType
+from typing import Self
+
+from turnout import _log
+from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._dispatch.attempt import Attempt, Legacy
+from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.route import Route
+from turnout._errors import ConfigError
+from turnout._events import Observer, Observers, TurnEvent
+from turnout._flags.decision import Decision
+from turnout._flags.router import ENVIRONMENT, Router
+from turnout._flags.sources import FlagsFile, FlagSource, Watched
+from turnout._flags.standing import Standing
+from turnout._journal.journal import Journal
+from turnout._journal.run import Run
+from turnout._outcome import Outcome
+from turnout._turn import ConversationKey, Turn
+
+
+class Dispatcher:
+    """Sends each turn to its state's graph or to legacy, as the flags say. Safe to share between threads.
+
+    Args:
+        legacy: Takes a `Turn`; sync or async. None is the finished migration: every route runs its graph.
+        routes: The states that have a graph.
+        states: Every state there is. A graph that names another as its next state falls back.
+        observers: Functions that get each event. A sync one runs before the reply returns, so keep it quick.
+        flag_sources: Sources besides the environment and the file named by `TURNOUT_FLAGS_FILE`.
+        name: Tells this dispatcher apart from others.
+        clock: Returns an aware `datetime`, which dates events.
+    """
+
+    def __init__(
+        self,
+        legacy: Legacy | None,
+        routes: Iterable[Route] = (),
+        *,
+        states: Iterable[str] | None = None,
+        observers: Iterable[Observer] = (),
+        flag_sources: Iterable[FlagSource] = (),
+        name: str = "default",
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+    ) -> None:
+        if legacy is not None and not callable(legacy):
+            raise ConfigError("legacy must be a function that takes a Turn, or None.")
+        self.name = name
+        self.states = None if states is None else frozenset(states)
+        self.routes: Mapping[str, Route] = MappingProxyType(_by_state(routes, self.states))
+        self.has_legacy = legacy is not None
+        self._legacy = legacy
+        self._graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
+        self._observers = Observers(observers)
+        self._clock = clock
+
+        flags = {state: route.flags for state, route in self.routes.items()}
+        names = sorted({flag for own in flags.values() for flag in own})
+        sources = list(flag_sources)
+        if path := os.environ.get("TURNOUT_FLAGS_FILE"):
+            sources.insert(0, FlagsFile(Path(path)))
+        self._watched = [Watched(source, names) for source in sources]
+        self._router = Router(flags, [ENVIRONMENT, *self._watched], self.has_legacy)
+
+    def dispatch(self, turn: Turn) -> Outcome:
+        """Answer one turn. Raises `TurnFailed` when no engine can do so safely."""
+        return finish(self._answer(turn, BLOCKING, self._router))
+
+    async def adispatch(self, turn: Turn) -> Outcome:
+        """`dispatch` for async callers. Sync engines run on a thread, so the event loop stays free."""
+        return await self._answer(turn, COOPERATIVE, self._router)
+
+    def explain(self, key: ConversationKey, state: str) -> Decision:
+        """Where a turn of this conversation would go now, and why. Runs nothing."""
+        return self._router.decide(key, state)
+
+    def standing(self, state: str) -> Standing:
+        """Where a state stands for all conversations, and which flag holds it there."""
+        return self._router.standing(state)
+
+    def flush(self, timeout: float = 30.0) -> None:
+        """Wait for background work, at most `timeout` seconds."""
+        self._observers.flush(timeout)
+
+    def close(self) -> None:
+        """Flush, and end all background work."""
+        self.flush()
+        for watched in self._watched:
+            watched.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def _answer(self, turn: Turn, caller: Caller, router: Router) -> Outcome:
+        # Read the flags once: a flip halfway through must not split a turn across two engines.
+        decision = router.decide(turn.key, turn.state)
+        attempt = Attempt(turn, decision.reason, Run(Journal(turn)), caller)
+        started = time.perf_counter()
+        try:
+            if decision.mode == "graph":
+                graph = self._graphs[turn.state]
+                outcome = await attempt.on_graph(graph, self._legacy, timeout=graph.route.timeout)
+            else:
+                outcome = await attempt.on_legacy(self._legacy)
+        except Exception as error:
+            self._report(attempt, decision, error, time.perf_counter() - started)
+            raise
+        if self._observers.all or _log.wanted(logging.DEBUG):
+            self._report(attempt, decision, outcome, time.perf_counter() - started)
+        return outcome
+
+    def _report(self, attempt: Attempt, decision: Decision, end: Outcome | Exception, seconds: float) -> None:
+        outcome = end if isinstance(end, Outcome) else None
+        error = end if isinstance(end, Exception) else attempt.graph_error
+        event = TurnEvent(
+            key=attempt.turn.key,
+            state=attempt.turn.state,
+            decision=decision,
+            engine=attempt.engine,
+            reason=attempt.reason,
+            next_state=outcome.next_state if outcome else None,
+            handoff=outcome.handoff if outcome else False,
+            failed=outcome is None,
+            refused=attempt.run.refusal is not None,
+            error=_log.describe(error) if error else None,
+            seconds=seconds,
+            at=self._clock(),
+        )
+        level = logging.ERROR if event.failed else logging.DEBUG
+        if _log.wanted(level):
+            _log.emit(
+                level,
+                "turn.failed" if event.failed else "turn.answered",
+                conversation=str(event.key),
+                state=event.state,
+                engine=event.engine,
+                reason=event.reason,
+                next_state=event.next_state,
+                seconds=round(seconds, 4),
+                error=event.error,
+            )
+        self._observers.publish(event)
+
+
+def _by_state(routes: Iterable[Route], states: frozenset[str] | None) -> dict[str, Route]:
+    by_flag: dict[str, Route] = {}
+    for route in routes:
+        if not isinstance(route, Route):
+            raise ConfigError(f"routes holds a {type(route).__name__}. Write Route(state, graph).")
+        if other := by_flag.get(route.flags[0]):
+            also = "" if other.state == route.state else f' (as "{other.state}", which has the same flag)'
+            raise ConfigError(f'State "{route.state}" is routed twice{also}. Keep one route.')
+        if states is not None and route.state not in states:
+            raise ConfigError(
+                f'State "{route.state}" has a route but is not among states=. Check its spelling.'
+            )
+        by_flag[route.flags[0]] = route
+    return {route.state: route for route in by_flag.values()}

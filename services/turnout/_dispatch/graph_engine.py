@@ -1,0 +1,137 @@
+"""Runs a route's graph on a turn: what goes in, and what counts as its answer."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from turnout._callers import Caller
+from turnout._dispatch.inspection import check_graph, input_keys, styles
+from turnout._dispatch.route import Route
+from turnout._errors import InvalidOutcome, TurnFailed
+from turnout._flags.decision import Reason
+from turnout._outcome import Outcome, as_mapping, read_outcome
+from turnout._turn import Turn, private_copy
+
+_ABSENT = object()
+
+
+class GraphEngine:
+    def __init__(self, route: Route, states: frozenset[str] | None) -> None:
+        check_graph(route)
+        self.route = route
+        self._states = states
+        self._takes = input_keys(route.graph)
+        self._styles = styles(route.graph)
+
+    async def answer(
+        self,
+        turn: Turn,
+        reason: Reason,
+        caller: Caller,
+        *,
+        timeout: float | None,
+        callbacks: Sequence[Any] = (),
+    ) -> Outcome:
+        """The graph's outcome, reached on a copy of the turn."""
+        from langgraph.errors import NodeCancelledError
+        from langgraph.runtime import RunControl
+
+        route, own = self.route, private_copy(turn, turn.deps)
+        awaits = "async" in self._styles or (caller.can_await and "either" in self._styles)
+        control = RunControl()
+        invoke = partial(
+            route.graph.ainvoke if awaits else route.graph.invoke,
+            route.to_input(own) if route.to_input else self._input(own),
+            control=control,
+            **self._options(own, callbacks),
+        )
+        try:
+            final = await caller.call(invoke, timeout=timeout)
+        except NodeCancelledError as error:
+            raise asyncio.CancelledError from error
+        finally:
+            control.request_drain()  # a graph that nobody waits for stops at its next node
+        if isinstance(final, Mapping) and "__interrupt__" in final:
+            raise TurnFailed(
+                f'The graph of "{route.state}" called interrupt(). A turn runs to its end: '
+                "reply with the question, and make the wait for approval a state."
+            )
+        answer = as_mapping(route.to_outcome(final, own)) if route.to_outcome else self._output(final)
+        outcome = read_outcome(self._with_context(answer, final, turn, own), own, "graph", reason)
+        if self._states is not None and outcome.next_state not in self._states:
+            raise InvalidOutcome(
+                f'The next state "{outcome.next_state}" is not among Dispatcher(states=...).'
+            )
+        return outcome
+
+    def _input(self, turn: Turn) -> dict[str, Any]:
+        offered = {
+            "user_input": turn.user_input,
+            "context": turn.context,
+            "history": turn.history,
+            "state_manager_ref": turn.deps,
+            **{key: turn.context[key] for key in self.route.context_keys if key in turn.context},
+        }
+        if "messages" in self._takes:
+            from langchain_core.messages import convert_to_messages
+
+            said = [*map(dict, turn.history), {"role": "user", "content": turn.user_input}]
+            offered["messages"] = convert_to_messages(said)
+        return {key: value for key, value in offered.items() if key in self._takes}
+
+    def _options(self, turn: Turn, callbacks: Sequence[Any]) -> dict[str, Any]:
+        options = {"context": turn, **(self.route.invoke_options(turn) if self.route.invoke_options else {})}
+        theirs: Any = options.get("config") or {}
+        config = {
+            # LangGraph counts the step that finds nothing left to do.
+            "recursion_limit": self.route.step_limit + 1,
+            **theirs,
+            "configurable": {"thread_id": str(turn.key), **theirs.get("configurable", {})},
+        }
+        if callbacks:
+            from langchain_core.runnables.config import merge_configs
+
+            config = dict(merge_configs(config, {"callbacks": list(callbacks)}))  # type: ignore[arg-type]
+        return {**options, "config": config}
+
+    def _output(self, final: Mapping[str, Any] | None) -> Mapping[str, Any]:
+        final = final or {}
+        answer = final.get("outcome")
+        if answer is None and final.get("messages"):
+            answer = _last_reply(final["messages"])
+        if answer is None:
+            raise InvalidOutcome('The graph ended with no "outcome".')
+        fields = as_mapping(answer)
+        if fields.get("next_state") is None:
+            return {**fields, "next_state": final.get("next_state")}
+        return fields
+
+    def _with_context(
+        self, answer: Mapping[str, Any], final: Any, before: Turn, own: Turn
+    ) -> Mapping[str, Any]:
+        """The answer with its whole context. Where both changed a context key, the outcome outranks."""
+        values = final if isinstance(final, Mapping) else {}
+        context = stated = answer.get("context")
+        if context is None and not self.route.to_outcome:
+            context = values.get("context")
+        if context is None:
+            context = own.context
+        if not isinstance(context, Mapping):
+            raise InvalidOutcome('The graph\'s "context" must be a mapping: the whole context.')
+        context = dict(context)
+        for key in self.route.context_keys:
+            was = before.context.get(key, _ABSENT)
+            if values.get(key, was) != was and (stated is None or stated.get(key, _ABSENT) == was):
+                context[key] = values[key]
+        return {**answer, "context": context}
+
+
+def _last_reply(messages: Sequence[Any]) -> str | None:
+    """The assistant's words that end the list, unless it ends on the customer or on a tool call."""
+    from langchain_core.messages import AIMessage, convert_to_messages
+
+    (last,) = convert_to_messages(messages[-1:])
+    return (str(last.text) or None) if isinstance(last, AIMessage) and not last.tool_calls else None

@@ -1,0 +1,96 @@
+"""Plays one turn on a chosen engine for the golden suite: no flags, observers, effects or fallback."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+
+from turnout._callers import BLOCKING, finish
+from turnout._dispatch.attempt import Attempt
+from turnout._dispatch.dispatcher import Dispatcher
+from turnout._journal.dry import Answer, GoldenRun
+from turnout._journal.journal import Journal
+from turnout._journal.marks import golden_run
+from turnout._outcome import Engine, Outcome
+from turnout._turn import Turn
+
+__all__ = ["Answer", "Rehearsed", "golden_run", "rehearse"]
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    """`error` is what the engine itself raised, where it did. `unused` names answers that no call took."""
+
+    outcome: Outcome | None
+    error: Exception | None
+    unused: tuple[str, ...]
+    edges: frozenset[tuple[str, str]]
+    _run: GoldenRun = field(repr=False)
+
+
+def rehearse(
+    dispatcher: Dispatcher,
+    turn: Turn,
+    engine: Engine,
+    *,
+    answers: Sequence[Answer] = (),
+    after: Rehearsed | None = None,
+) -> Rehearsed:
+    """Play `turn`. The query results of `after`, an earlier play of the same turn, are replayed."""
+    journal = Journal(turn)
+    run = GoldenRun(journal, answers)
+    if after is not None:
+        journal.queries.update(after._run.journal.queries)
+        # Effects that a query called come with its recorded result.
+        journal.effects.update({at: copy(e) for at, e in after._run.journal.effects.items() if e.parents})
+        run.unused &= after._run.unused
+    graph = dispatcher._graphs.get(turn.state) if engine == "graph" else None
+    attempt = Attempt(turn, "flag_on" if graph else "flag_off", run, BLOCKING)
+    steps = _Steps()
+    outcome = error = None
+    try:
+        if graph:
+            outcome = finish(attempt.on_graph(graph, None, timeout=graph.route.timeout, callbacks=[steps]))
+        else:
+            outcome = finish(attempt.on_legacy(dispatcher._legacy))
+    except Exception as raised:  # noqa: BLE001 - reported as the case's failure
+        error = attempt.graph_error or raised
+    unused = tuple(answers[at].name for at in sorted(run.unused))
+    return Rehearsed(outcome, error, unused, steps.edges() if outcome else frozenset(), run)
+
+
+class _Steps(BaseCallbackHandler):
+    """Notes which of the graph's own nodes ran at each step."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self._root: UUID | None = None
+        self._nodes: dict[int, set[str]] = {}
+
+    def on_chain_start(
+        self,
+        serialized: dict[str, Any],
+        inputs: dict[str, Any],
+        *,
+        run_id: UUID,
+        parent_run_id: UUID | None = None,
+        metadata: dict[str, Any] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if self._root is None:
+            self._root = run_id
+        elif parent_run_id == self._root and metadata and metadata.get("langgraph_node") != "__start__":
+            self._nodes.setdefault(metadata["langgraph_step"], set()).add(metadata["langgraph_node"])
+
+    def edges(self) -> frozenset[tuple[str, str]]:
+        if not self._nodes:
+            return frozenset()
+        steps = [{"__start__"}, *(self._nodes[step] for step in sorted(self._nodes)), {"__end__"}]
+        return frozenset(edge for at in range(len(steps) - 1) for edge in product(steps[at], steps[at + 1]))

@@ -1,0 +1,64 @@
+"""One row of the routing table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from turnout._errors import ConfigError
+from turnout._flags.values import MASTER_FLAG, flag_name
+from turnout._turn import Turn
+from turnout.parity import Rules, check_rules
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """Gives one conversation state a graph.
+
+    Attributes:
+        graph: A compiled `StateGraph`, with no checkpointer or static interrupt of its own.
+        phase: The step of the migration that this state belongs to.
+        group: Lets `MIGRATE_<GROUP>_TO_LANGGRAPH` speak for several states.
+        compare: How replies are judged against legacy's: "exact", "facts", a function, or those by path.
+        ignore: Paths whose differences are excused. They stay visible.
+        timeout: Seconds after which legacy answers instead. The graph stops at its next node.
+        step_limit: Steps after which legacy answers instead.
+        context_keys: Copied from the context to keys of their own in the graph, and back.
+        to_input: Builds the graph's input from the turn, in place of the standard keys.
+        to_outcome: Builds the outcome from the graph's final values and the turn.
+        invoke_options: Gives `invoke` its own `context` or `config`.
+    """
+
+    state: str
+    graph: Any
+    _: KW_ONLY
+    phase: int = 1
+    group: str | None = None
+    compare: Rules = "exact"
+    ignore: Sequence[str] = ()
+    timeout: float | None = None
+    step_limit: int = 25
+    context_keys: Sequence[str] = ()
+    to_input: Callable[[Turn], Any] | None = None
+    to_outcome: Callable[[Any, Turn], Any] | None = None
+    invoke_options: Callable[[Turn], Mapping[str, Any]] | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.state, str) or not self.state.strip():
+            raise ConfigError("A route's state must be a non-empty string.")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ConfigError(f'Route "{self.state}": timeout must be above 0 seconds, or None.')
+        if self.step_limit < 1 or self.phase < 1:
+            raise ConfigError(f'Route "{self.state}": step_limit and phase start at 1.')
+        if isinstance(self.context_keys, str):
+            raise ConfigError(
+                f'Route "{self.state}": context_keys is a list, such as ["{self.context_keys}"].'
+            )
+        check_rules(self.compare, self.ignore)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The flags that have a say on this state: its own, its group's and the master switch."""
+        names = (self.state, self.group) if self.group else (self.state,)
+        return (*dict.fromkeys(map(flag_name, names)), MASTER_FLAG)

@@ -1,0 +1,53 @@
+"""Every error that the library raises."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from turnout._journal.calls import EffectCall
+    from turnout._outcome import Outcome
+
+
+class TurnoutError(Exception):
+    """The base of every error that turnout raises."""
+
+
+class ConfigError(TurnoutError):
+    """A mistake in the set-up. Trying again does not help; the message says what to change."""
+
+
+class TurnFailed(TurnoutError):
+    """No engine could answer this turn safely.
+
+    `effects` says what was and was not done. `outcome` is set when an engine had reached its decision and
+    only a deferred effect failed: store its `next_state` and `context` as usual.
+    """
+
+    def __init__(
+        self, message: str, *, effects: Iterable[EffectCall] = (), outcome: Outcome | None = None
+    ) -> None:
+        super().__init__(message)
+        self.effects = tuple(effects)
+        self.outcome = outcome
+
+
+class EffectInDoubt(TurnoutError):
+    """An earlier attempt at this effect may or may not have happened, so it is not run again."""
+
+
+class InvalidOutcome(TurnoutError):
+    """An engine ended without something that can be sent to the customer."""
+
+
+def require_extra(extra: str, module: str) -> ModuleType:
+    """Import `module`, or say which extra of this distribution brings it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ConfigError(
+            f'"{error.name}" is not installed. Install turnout with its "{extra}" extra: turnout[{extra}].'
+        ) from error

@@ -1,0 +1,78 @@
+"""What observers are told."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import inspect
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from turnout import _log
+from turnout._flags.decision import Decision, Reason
+from turnout._outcome import Engine
+from turnout._threads import on_loop
+from turnout._turn import ConversationKey
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEvent:
+    """One turn, answered or not. It holds no customer text.
+
+    `engine` ran last. `next_state` is None when the turn `failed`. `error` is masked, and after a fallback
+    it is the graph's. `refused` says that the journal stopped the turn.
+    """
+
+    key: ConversationKey
+    state: str
+    decision: Decision
+    engine: Engine
+    reason: Reason
+    next_state: str | None
+    handoff: bool
+    failed: bool
+    refused: bool
+    error: str | None
+    seconds: float
+    at: datetime
+
+    @property
+    def fell_back(self) -> bool:
+        return self.reason == "fallback"
+
+
+Observer = Callable[[Any], object]
+
+
+class Observers:
+    """Hands each event to every observer. One that raises is logged and costs nothing else."""
+
+    def __init__(self, observers: Iterable[Observer]) -> None:
+        self.all = list(observers)
+        self._pending: set[concurrent.futures.Future[object]] = set()
+
+    def publish(self, event: object) -> None:
+        for observer in self.all:
+            try:
+                result = observer(event)
+            except Exception as error:  # noqa: BLE001
+                self._report(error)
+                continue
+            if inspect.isawaitable(result):
+                future = on_loop(result)
+                self._pending.add(future)
+                future.add_done_callback(self._ended)
+
+    def flush(self, seconds: float) -> None:
+        concurrent.futures.wait(self._pending.copy(), seconds)
+
+    def _ended(self, future: concurrent.futures.Future[object]) -> None:
+        self._pending.discard(future)
+        if not future.cancelled() and (error := future.exception()):
+            self._report(error)
+
+    @staticmethod
+    def _report(error: BaseException) -> None:
+        _log.emit(logging.ERROR, "observer.failed", error=_log.describe(error))

@@ -1,0 +1,99 @@
+"""Flag sources other than the environment. They are read in the background, so routing does no I/O."""
+
+from __future__ import annotations
+
+import io
+import logging
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from dotenv.parser import parse_stream
+
+from turnout import _log
+from turnout._flags.values import FLAG_NAME
+from turnout._threads import Repeater
+
+POLL_SECONDS = 0.1
+_SETTLE_SECONDS = 0.05
+
+
+class FlagSource(Protocol):
+    """Somewhere that flags are kept. `name` is how decisions and `turnout status` refer to it."""
+
+    name: str
+
+    def read(self, flags: Sequence[str]) -> Mapping[str, str]:
+        """The current values of those of `flags` that are set. Raise when they cannot be read."""
+
+
+class FlagsFile:
+    """A dotenv-style file."""
+
+    name = "file"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._content: bytes | None = None
+        self._values: dict[str, str] = {}
+
+    def read(self, flags: Sequence[str]) -> Mapping[str, str]:
+        content = self._path.read_bytes()
+        if content == self._content:
+            return self._values
+        if self._content is not None:
+            # An editor empties the file before it writes, and an empty file would lift a rollback.
+            time.sleep(_SETTLE_SECONDS)
+            if content != self._path.read_bytes():
+                return self._values
+        self._values = self._parse(content.decode("utf-8-sig"))
+        self._content = content
+        return self._values
+
+    @staticmethod
+    def _parse(text: str) -> dict[str, str]:
+        values = {}
+        for line in parse_stream(io.StringIO(text)):
+            if line.key is not None and line.value is not None:
+                values[line.key.upper()] = line.value
+            elif line.error or line.key is not None:
+                # Skipping the line would drop a rollback, so its flag gets a value that is invalid.
+                for flag in FLAG_NAME.findall(line.original.string.upper()):
+                    values[flag] = f"unreadable line {line.original.line}"
+        return values
+
+
+class Watched:
+    """The last good values of a source. `values` is None until it has answered once."""
+
+    def __init__(self, source: FlagSource, flags: Sequence[str]) -> None:
+        self.name = source.name
+        self.values: Mapping[str, str] | None = None
+        self._source = source
+        self._flags = flags
+        self._failing = False
+        self.refresh()
+        self._repeater = Repeater(self.refresh, POLL_SECONDS, f"turnout-flags-{self.name}")
+
+    def refresh(self) -> None:
+        try:
+            self.values = {flag: str(value) for flag, value in self._source.read(self._flags).items()}
+        except Exception as error:  # noqa: BLE001 - a source never costs a reply
+            if not self._failing:
+                using = "false for every flag" if self.values is None else "its last good values"
+                _log.emit(
+                    logging.WARNING,
+                    "flags.source_failed",
+                    source=self.name,
+                    using=using,
+                    error=_log.describe(error),
+                )
+            self._failing = True
+        else:
+            if self._failing:
+                _log.emit(logging.INFO, "flags.source_recovered", source=self.name)
+            self._failing = False
+
+    def close(self) -> None:
+        self._repeater.stop()

@@ -1,0 +1,1 @@
+"""The record of marked calls that keeps an effect from happening twice."""

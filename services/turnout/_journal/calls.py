@@ -1,0 +1,158 @@
+"""A marked function, and one call of it in the form in which calls are compared."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import typing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from turnout._errors import ConfigError
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+EffectStatus = Literal["deferred", "performed", "not_performed", "in_doubt", "refused"]
+
+
+@dataclass(frozen=True, slots=True)
+class EffectCall:
+    """One call of an effect. Two are equal when `name` and `args` are, whatever their `status`."""
+
+    name: str
+    args: Mapping[str, Any] = field(repr=False)
+    status: EffectStatus = field(default="performed", compare=False)
+    _deferred: Deferred | None = field(default=None, repr=False, compare=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "args": dict(self.args), "status": self.status}
+
+
+@dataclass(frozen=True)
+class Call:
+    """`args` are the compared arguments as JSON values; `key` is the business key's JSON text."""
+
+    mark: Mark
+    args: dict[str, Any]
+    key: str | None
+
+    @cached_property
+    def text(self) -> str:
+        return _to_text(self.args)
+
+
+class Deferred(NamedTuple):
+    """The call behind an `EffectCall` that has not been made yet."""
+
+    call: Call
+    perform: Callable[[], Any]
+
+
+class Mark:
+    """What `@effect` or `@query` was told about a function."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        name: str | None,
+        ignore: Iterable[str],
+        key: Callable[..., object] | None = None,
+        idempotent: bool = False,
+        not_performed: Callable[[Any], bool] | None = None,
+    ) -> None:
+        if not callable(function):
+            raise ConfigError("@effect and @query take their options by keyword, such as name=.")
+        self.function = function
+        self.name: str = name or function.__qualname__
+        self.signature = inspect.signature(function)
+        self.key = key
+        self.idempotent = idempotent
+        self._not_performed = not_performed
+        self._ignore = frozenset([ignore] if isinstance(ignore, str) else ignore)
+        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+            raise ConfigError(f"{self.name} is a generator, whose results cannot be recorded. Return a list.")
+        parameters = self.signature.parameters
+        self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
+        if (unknown := self._ignore - set(parameters)) and not self._keywords:
+            raise ConfigError(f"{self.name} has no parameter {min(unknown)!r} to ignore.")
+
+    def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        given = dict(bound.arguments)
+        extra = given.pop(self._keywords) if self._keywords else {}
+        compared = given if self._keywords in self._ignore else {**given, **extra}
+        values = {
+            name: self._as_json(name, value) for name, value in compared.items() if name not in self._ignore
+        }
+        if self.key is None:
+            return Call(self, values, None)
+        key = self.key(**given, **extra)
+        if key is None or key == "":
+            raise ConfigError(f"The key of {self.name} is empty, so it names no operation.")
+        return Call(self, values, _to_text(self._as_json("key", key)))
+
+    def did_nothing(self, error_or_result: object) -> bool:
+        """What `not_performed=` says. A predicate that cannot judge this value has not said so."""
+        try:
+            return self._not_performed is not None and bool(self._not_performed(error_or_result))
+        except Exception:  # noqa: BLE001 - it gets errors and results alike, and may expect only one
+            return False
+
+    @cached_property
+    def returns(self) -> TypeAdapter[Any]:
+        """Writes and rebuilds results according to the return annotation."""
+        from pydantic import PydanticUserError, TypeAdapter
+
+        # Only the return annotation: those of the parameters may name types that exist only for mypy.
+        only_return = SimpleNamespace(
+            __annotations__={"return": self.function.__annotations__.get("return", Any)}
+        )
+        try:
+            hints = typing.get_type_hints(only_return, inspect.unwrap(self.function).__globals__, None, True)
+            return TypeAdapter(hints["return"])
+        except (NameError, PydanticUserError) as error:
+            raise ConfigError(
+                f"The result of {self.name} cannot be rebuilt from JSON. Annotate it with a module-level "
+                "dataclass, pydantic model or plain type."
+            ) from error
+
+    def _as_json(self, name: str, value: object) -> Any:
+        try:
+            return _to_json(value)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise ConfigError(
+                f'Argument "{name}" of {self.name} (a {type(value).__name__}) cannot be written as JSON, so '
+                f'calls cannot be compared. Pass an id instead, or leave it out with ignore=["{name}"].'
+            ) from error
+
+
+def _to_text(value: object) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"))
+
+
+def _to_json(value: object) -> Any:
+    """A JSON value that is the same for arguments that are equal, such as 100 and 100.0."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if type(value) is float:
+        return int(value) if value.is_integer() else value
+    if isinstance(value, Decimal):
+        return format(value.normalize(), "f")
+    if isinstance(value, Mapping):
+        return {str(_to_json(key)): _to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_to_json(item) for item in value]
+    if isinstance(value, Set):
+        return sorted(map(_to_json, value), key=_to_text)
+    if isinstance(value, Iterator):
+        raise TypeError("Reading an iterator would use it up.")
+    from pydantic_core import to_jsonable_python
+
+    return _to_json(to_jsonable_python(value, bytes_mode="base64"))

@@ -1,0 +1,89 @@
+"""Runs that never perform an effect."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from turnout._callers import Caller
+from turnout._errors import ConfigError
+from turnout._journal.calls import Call
+from turnout._journal.journal import Entry, Journal
+from turnout._journal.run import Body, Run
+from turnout._journal.scope import Scope
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a golden case says that an effect or a query returns, or the text of the error that it raises."""
+
+    name: str
+    returns: Any = None
+    raises: str | None = None
+
+
+class ScriptedError(RuntimeError):
+    """The failure that a golden case asked for."""
+
+
+class GoldenRun(Run):
+    """Answers marked calls from a script: a name's answers in order, the last of them for ever."""
+
+    performs_effects = False
+
+    def __init__(self, journal: Journal, answers: Sequence[Answer]) -> None:
+        super().__init__(journal)
+        self._answers = answers
+        self._calls: Counter[str] = Counter()
+        self.unused = set(range(len(answers)))
+
+    def _unclaimed(self) -> list[Entry]:
+        return []  # parity reports an effect that only one engine calls
+
+    async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        answer = self._next_answer(call)
+        return await super().query(call, body, scope, caller) if answer is None else _give(answer, call)
+
+    async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        with self.journal.lock:
+            repeated = self.journal.effect_id(call) in self._claimed
+            entry = self._claim(call, scope)
+        if not repeated or self._may_run(entry, call):
+
+            async def scripted() -> Any:
+                answer = self._next_answer(call)
+                return None if answer is None else _give(answer, call)
+
+            entry.status, entry.error = "in_doubt", None
+            await self._perform(entry, call, scripted)
+        return entry.replay()
+
+    def _next_answer(self, call: Call) -> Answer | None:
+        name = call.mark.name
+        # A case may leave out the class: "open_ticket" answers "Tickets.open_ticket".
+        places = [at for at, answer in enumerate(self._answers) if f".{name}".endswith(f".{answer.name}")]
+        if not places:
+            return None
+        with self.journal.lock:
+            place = places[min(self._calls[name], len(places) - 1)]
+            self._calls[name] += 1
+            self.unused.discard(place)
+        return self._answers[place]
+
+
+def _give(answer: Answer, call: Call) -> Any:
+    if answer.raises is not None:
+        raise ScriptedError(answer.raises)
+    if answer.returns is None:
+        return None
+    from pydantic import ValidationError
+
+    try:
+        return call.mark.returns.validate_python(answer.returns)
+    except ValidationError as error:
+        raise ConfigError(
+            f'The "returns" given for {call.mark.name} does not fit its return annotation: '
+            f"{error.errors()[0]['msg']}. Quote text that looks like a number."
+        ) from error

@@ -1,0 +1,65 @@
+"""Which turn, and which marked call, the running code is inside."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar, cast
+
+from turnout._errors import TurnoutError
+
+if TYPE_CHECKING:
+    from turnout._journal.run import Run
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Scope(NamedTuple):
+    """`parents` are the ids of the marked calls in progress. `idempotency_key` is set inside an effect."""
+
+    run: Run | None
+    parents: tuple[str, ...] = ()
+    idempotency_key: Callable[[], str] | None = None
+
+
+current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - immutable
+
+
+@contextmanager
+def inside(scope: Scope) -> Iterator[None]:
+    token = current.set(scope)
+    try:
+        yield
+    finally:
+        current.reset(token)
+
+
+def idempotency_key() -> str:
+    """Inside an effect, a name for this operation that is the same on every attempt at it.
+
+    Send it to the provider, or look earlier work up by it.
+    """
+    key = current.get().idempotency_key
+    if key is None:
+        raise TurnoutError("idempotency_key() can only be called inside a function marked @effect.")
+    return key()
+
+
+def carry(function: Callable[P, T]) -> Callable[P, T]:
+    """Bind `function` to the current turn, for executors and bare threads, which would drop its journal."""
+    scope, context = current.get(), copy_context()
+
+    @functools.wraps(function)
+    def carried(*args: P.args, **kwargs: P.kwargs) -> T:
+        return context.copy().run(function, *args, **kwargs)
+
+    @functools.wraps(function)
+    async def carried_async(*args: P.args, **kwargs: P.kwargs) -> Any:
+        with inside(scope):
+            return await cast(Any, function)(*args, **kwargs)
+
+    return cast(Callable[P, T], carried_async) if inspect.iscoroutinefunction(function) else carried

@@ -1,0 +1,71 @@
+"""A conversation for tests."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._dispatch.dispatcher import Dispatcher
+from turnout._errors import ConfigError, TurnFailed
+from turnout._flags.router import Given
+from turnout._flags.values import FLAG_NAME, flag_name
+from turnout._outcome import Outcome
+from turnout._turn import ConversationKey, Turn, exchange
+
+
+class Chat:
+    """Plays the host: carries `state`, `context` and `history` from each turn to the next. Effects are real.
+
+    `flags` maps states, groups or flag names to values. While it is not None it replaces every flag source,
+    for this chat alone, and it may be changed between turns.
+    """
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        state: str,
+        *,
+        context: Mapping[str, Any] | None = None,
+        flags: Mapping[str, str] | None = None,
+        key: ConversationKey | None = None,
+        deps: Any = None,
+    ) -> None:
+        self.state = state
+        self.context = deepcopy(dict(context or {}))
+        self.history: list[dict[str, str]] = []
+        self.flags = None if flags is None else dict(flags)
+        self.key = key or ConversationKey("test", "test", "chat")
+        self.deps = deps
+        self._dispatcher = dispatcher
+
+    def send(self, text: str, **turn_fields: Any) -> Outcome:
+        """Say `text`. Other fields of the `Turn`, such as `message_id`, go by keyword."""
+        return finish(self._send(text, turn_fields, BLOCKING))
+
+    async def asend(self, text: str, **turn_fields: Any) -> Outcome:
+        return await self._send(text, turn_fields, COOPERATIVE)
+
+    async def _send(self, text: str, turn_fields: dict[str, Any], caller: Caller) -> Outcome:
+        fields = {"history": list(self.history), "deps": self.deps, **turn_fields}
+        turn = Turn(self.key, self.state, text, deepcopy(self.context), **fields)
+        router = self._dispatcher._router
+        if self.flags is not None:
+            router = router.with_sources([Given("chat", self._flag_values(self.flags))])
+        try:
+            outcome = await self._dispatcher._answer(turn, caller, router)
+        except TurnFailed as failure:
+            if failure.outcome is not None:
+                self.state, self.context = failure.outcome.next_state, failure.outcome.context
+            raise
+        self.state, self.context = outcome.next_state, outcome.context
+        self.history += exchange(text, outcome.message)
+        return outcome
+
+    def _flag_values(self, flags: Mapping[str, str]) -> dict[str, str]:
+        values = {name if FLAG_NAME.fullmatch(name) else flag_name(name): str(flags[name]) for name in flags}
+        known = {flag for route in self._dispatcher.routes.values() for flag in route.flags}
+        if unknown := values.keys() - known:
+            raise ConfigError(f"No route reads {min(unknown)}. Check the spelling in Chat(flags=...).")
+        return values

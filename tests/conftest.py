@@ -1,0 +1,54 @@
+import ipaddress
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+os.environ.update(
+    CREWAI_DISABLE_TELEMETRY="true",
+    CREWAI_DISABLE_VERSION_CHECK="true",
+    CREWAI_TRACING_ENABLED="false",
+    CREWAI_TESTING="true",
+    OTEL_SDK_DISABLED="true",
+    DEEPEVAL_TELEMETRY_OPT_OUT="1",
+    DEEPEVAL_DISABLE_DOTENV="1",
+    DEEPEVAL_FILE_SYSTEM="READ_ONLY",
+    PYTHON_DOTENV_DISABLED="1",
+)
+OURS = ("MIGRATE_", "TURNOUT_", "ASSISTANT_", "DEBT_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
+for name in [name for name in os.environ if name.startswith(OURS)]:
+    del os.environ[name]
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
+settings.load_profile("seeded")
+
+reached = []
+
+
+def keep_to_loopback(event, args):
+    if event == "socket.getaddrinfo":
+        host = args[0]
+    elif event == "socket.connect" and isinstance(args[1], tuple):
+        host = args[1][0]
+    else:
+        return
+    host = host.decode() if isinstance(host, bytes) else host
+    try:
+        local = host in (None, "localhost") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        local = False
+    if not local:
+        reached.append(host)
+        raise OSError(f"Tests stay on loopback, and {host} is beyond it.")
+
+
+sys.addaudithook(keep_to_loopback)
+
+
+@pytest.fixture(autouse=True)
+def nothing_reached_beyond_loopback():
+    """Telemetry swallows its errors, so refusing the connection is not enough to fail the test."""
+    yield
+    hosts, reached[:] = list(reached), []
+    assert not hosts

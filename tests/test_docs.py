@@ -1,0 +1,42 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("adr/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def run_examples(page, folder):
+    script = folder / "examples.py"
+    script.write_text("\n".join(blocks(page, "python")), "utf-8")
+    ran = subprocess.run([sys.executable, script], cwd=folder, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout
+
+
+def test_the_readme_example_prints_what_the_readme_shows(tmp_path):
+    assert run_examples(PAGES[0], tmp_path) == blocks(PAGES[0], "text")[0]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda p: p.name)
+def test_a_pages_examples_run_as_one_program(page, tmp_path):
+    subprocess.run([sys.executable, "-m", "turnout", "init"], cwd=tmp_path, check=True)
+    run_examples(page, tmp_path)
+
+
+def test_links_between_pages_lead_somewhere():
+    links = [
+        page.parent / target
+        for page in PAGES
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert [link for link in links if not link.exists()] == []

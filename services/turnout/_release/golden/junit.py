@@ -20,7 +20,7 @@ def write_junit(report: Report, path: Path) -> None:
         where = {"classname": f"golden.{case.category}", "file": case.file, "line": str(case.line)}
         element = ElementTree.SubElement(suite, "testcase", where, name=case.name, time=f"{case.seconds:.3f}")
         if not case.passed:
-            summary = case.failures[0].describe().partition("\n")[0]
+            summary = case.failures[0].heading
             ElementTree.SubElement(element, "failure", message=summary).text = case.describe()
     ElementTree.indent(root)
     text = _FORBIDDEN.sub(lambda found: ascii(found[0])[1:-1], ElementTree.tostring(root, "unicode"))

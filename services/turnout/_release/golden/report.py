@@ -49,9 +49,12 @@ class Failure:
     user: str
     findings: tuple[Finding, ...]
 
+    @property
+    def heading(self) -> str:
+        return f'play "{self.play}", turn {self.turn}, {self.state} on {self.engine}, user: {self.user!r}'
+
     def describe(self) -> str:
-        heading = f'play "{self.play}", turn {self.turn}, {self.state} on {self.engine}, user: {self.user!r}'
-        return "\n".join([heading, *(indent(finding.describe(), "  ") for finding in self.findings)])
+        return "\n".join([self.heading, *(indent(finding.describe(), "  ") for finding in self.findings)])
 
 
 @dataclass(frozen=True)
@@ -75,8 +78,13 @@ class CaseResult:
 
     def describe(self) -> str:
         """The case's place, and the diff of each failure."""
-        heading = f"{self.name} ({self.file}:{self.line})"
-        return "\n".join([heading, *(indent(failure.describe(), "  ") for failure in self.failures)])
+        lines = [f"{self.name} ({self.file}:{self.line})"]
+        shown: dict[tuple[int, tuple[Finding, ...]], Failure] = {}
+        for failure in self.failures:
+            first = shown.setdefault((failure.turn, failure.findings), failure)
+            same = f'{failure.heading}\n  the same as in play "{first.play}"'
+            lines.append(indent(failure.describe() if first is failure else same, "  "))
+        return "\n".join(lines)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from functools import partial
+from io import StringIO
 
 from turnout import ConfigError, Dispatcher, Route
 from turnout._dispatch.rehearsal import golden_run
@@ -53,7 +55,9 @@ def run_cases(config: Config, cases: Sequence[GoldenCase]) -> Report:
 
 
 def _scorer(config: Config) -> Scorer:
-    require_extra("eval", "deepeval")
+    # The import prints that deepeval's own files will not be written, which is what was asked of it.
+    with redirect_stdout(StringIO()):
+        require_extra("eval", "deepeval")
     from turnout._release.golden.metrics import score_turn
 
     return partial(score_turn, judge=config.settings.judge)

@@ -1,0 +1,3 @@
+from tests.release.project import project
+
+__all__ = ["project"]

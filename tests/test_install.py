@@ -1,0 +1,61 @@
+"""The first five minutes of a new user, outside the checkout. Needs the package index."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.install
+
+ROOT = Path(__file__).parents[1]
+UV = Path(sys.executable).with_name("uv")
+
+
+def run(*command, cwd):
+    # GIT_DIR and its kin, set inside a git hook, would point these commands at the real repository.
+    environment = {
+        k: v for k, v in os.environ.items() if not k.startswith(("GIT_", "PYTHONPATH", "MIGRATE_"))
+    }
+    result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture
+def source(tmp_path):
+    folder = tmp_path / "source"
+    for name in run("git", "ls-files", "-z", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder
+
+
+def wheel(source):
+    run(UV, "build", "--wheel", "--python", sys.executable, cwd=source)
+    [built] = (source / "dist").glob("*.whl")
+    return built.as_uri()
+
+
+def git_url(source):
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    run("git", *identity, "commit", "--message", "Snapshot", cwd=source)
+    return f"git+{source.as_uri()}"
+
+
+@pytest.mark.parametrize("publish", [wheel, git_url])
+def test_init_and_golden_pass_in_an_empty_folder_without_crewai(source, tmp_path, publish):
+    python = tmp_path / "venv/bin/python"
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    run(UV, "pip", "install", "--python", python, f"turnout[eval] @ {publish(source)}", cwd=tmp_path)
+    assert "crewai" not in run(UV, "pip", "list", "--python", python, cwd=tmp_path)
+
+    empty = tmp_path / "empty"
+    empty.mkdir()
+    run(python.with_name("turnout"), "init", cwd=empty)
+    assert "2 passed, 0 failed" in run(python.with_name("turnout"), "golden", cwd=empty)

@@ -131,6 +131,7 @@ def test_a_turn_carries_what_the_case_gives_it(project):
     [
         ("contains: [code]", "contains: [code, cod3]"),
         ("not_contains: [482913]", "not_contains: [code]"),
+        ("contains: [a\u00a0code]", "not_contains: [a\u00a0code]"),
         ("matches: ^We", "matches: ^sent"),
         ("message: We sent you a code. What is it?", "message: We sent you a code."),
         ("next_state: AUTH", "next_state: START"),

@@ -42,7 +42,8 @@ def _plain(value: object) -> Any:
 
 
 def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+    # Text that looks the same must match, or a pasted `not_contains` could never fail.
+    return unicodedata.normalize("NFC", text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _outside(path: str, expected: Any, actual: Any) -> Iterator[Mismatch]:

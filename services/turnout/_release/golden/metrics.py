@@ -16,6 +16,13 @@ from turnout._release.golden.report import Check, Finding, Mismatch
 from turnout.parity import Difference
 
 
+class TurnTestCase(LLMTestCase):
+    """A turn with its whole outcome, and how that differs from legacy's."""
+
+    outcome: Any
+    differences: Any
+
+
 class _DeterministicMetric(BaseMetric):  # type: ignore[no-untyped-call]
     """Scores 1 when it finds no mismatch, else 0, and needs no model."""
 
@@ -25,10 +32,11 @@ class _DeterministicMetric(BaseMetric):  # type: ignore[no-untyped-call]
     async_mode = False
 
     @abstractmethod
-    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]: ...
+    def mismatches(self, turn: TurnTestCase) -> Iterable[Mismatch]: ...
 
     def measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
-        self.finding = Finding(self.check, tuple(self.mismatches(test_case.metadata or {})))
+        assert isinstance(test_case, TurnTestCase)
+        self.finding = Finding(self.check, tuple(self.mismatches(test_case)))
         self.success = not self.finding.mismatches
         self.score = float(self.success)
         self.reason = self.finding.describe()
@@ -49,8 +57,8 @@ class ExpectationsMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
     def __init__(self, expect: Expect) -> None:
         self.expect = expect
 
-    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]:
-        return unmet(self.expect, metadata["outcome"])
+    def mismatches(self, turn: TurnTestCase) -> Iterable[Mismatch]:
+        return unmet(self.expect, turn.outcome)
 
 
 class ParityMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
@@ -58,8 +66,8 @@ class ParityMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
 
     check = "parity"
 
-    def mismatches(self, metadata: dict[str, Any]) -> Iterable[Mismatch]:
-        differences: Iterable[Difference] = metadata["differences"]
+    def mismatches(self, turn: TurnTestCase) -> Iterable[Mismatch]:
+        differences: Iterable[Difference] = turn.differences
         return (Mismatch(d.path, show(d.legacy), show(d.graph)) for d in differences if not d.ignored)
 
 
@@ -67,8 +75,12 @@ def score_turn(
     step: Step, outcome: Outcome, differences: Iterable[Difference], judge: JudgeSettings
 ) -> list[Finding]:
     """The checks that the turn fails. The judge, which costs money, sees only a turn that passes the rest."""
-    test_case = LLMTestCase(input=_as_text(step.user), actual_output=_as_text(outcome.message))
-    test_case.metadata = {"outcome": outcome, "differences": differences}
+    test_case = TurnTestCase(
+        input=_as_text(step.user),
+        actual_output=_as_text(outcome.message),
+        outcome=outcome,
+        differences=differences,
+    )
     metrics = [ExpectationsMetric(step.expect), ParityMetric()]
     for metric in metrics:
         metric.measure(test_case)

@@ -1,0 +1,90 @@
+"""The `debt-assistant` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+from uuid import uuid4
+
+import typer
+from dotenv import load_dotenv
+
+from turnout import ConfigError, ConversationKey
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Commands import the service when they run: the dispatcher must be built after `.env` is loaded.
+
+
+@app.callback()
+def _about() -> None:
+    """A debt-collection assistant that is moving from CrewAI to LangGraph."""
+
+
+@app.command()
+def chat(
+    tenant: Annotated[str | None, typer.Option(help="The contractor. Default: the sample one.")] = None,
+    phone: Annotated[str | None, typer.Option(help="The sender's phone. Without it, type a CPF.")] = None,
+) -> None:
+    """Talk to the assistant as a debtor, and see which engine answers. Ctrl-D ends the chat."""
+    from debt_assistant.assistant import Assistant
+    from debt_assistant.sandbox import outbox, samples
+    from debt_assistant.settings import Settings
+    from debt_assistant.terminal import show, show_reply
+
+    settings, codes = Settings.from_environment(), outbox.Outbox()
+    key = ConversationKey((tenant or "").strip() or samples.TENANT, "debt", uuid4().hex)
+    with Assistant(settings, sender=codes) as assistant:
+        show("\n".join(assistant.describe()), "dim")
+        if settings.database_url is None:
+            show(f"A sample debtor has the CPF {samples.DOCUMENT}.", "dim")
+        while True:
+            try:
+                text = input("you> ")
+            except EOFError:
+                return show()
+            if not sys.stdin.isatty():
+                show(text)
+            show_reply(assistant.send(key, text, metadata={"user_id": phone}), codes)
+
+
+@app.command()
+def demo(
+    golden: Annotated[bool, typer.Option(help="End with the golden suite, from ./turnout.toml.")] = True,
+) -> None:
+    """Play the migration on sample debtors: both engines, a flag flip, a broken graph, the golden suite."""
+    from debt_assistant.demo.programme import play
+    from debt_assistant.settings import Settings
+
+    raise typer.Exit(0 if play(Settings.from_environment(), golden=golden) else 1)
+
+
+@app.command()
+def add_samples() -> None:
+    """Add the sample contractors and debtors to the configured database."""
+    from debt_assistant.conversation.state_manager import BRASILIA, system_clock
+    from debt_assistant.records.repository import Records
+    from debt_assistant.sandbox import samples
+    from debt_assistant.settings import Settings
+
+    url = Settings.from_environment().database_url
+    if url is None:
+        raise ConfigError("No database is configured. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL.")
+    samples.add_samples(Records(url), system_clock().astimezone(BRASILIA).date())
+    typer.echo(f"The sample debtors are in the database, under the tenant {samples.TENANT}.")
+
+
+def main() -> None:
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        _refuse(".env is not UTF-8 text. Save it as UTF-8.")
+    try:
+        app(prog_name="debt-assistant")
+    except ConfigError as error:
+        _refuse(str(error))
+    except ModuleNotFoundError as error:
+        _refuse(f'{error.name} is not installed. Install the extras: pip install "turnout[debt,crewai]"')
+
+
+def _refuse(message: str) -> None:
+    typer.echo(message, err=True)
+    sys.exit(2)

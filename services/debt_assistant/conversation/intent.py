@@ -1,0 +1,107 @@
+"""Reads what a debtor is asking for in a negotiation. When in doubt it is never a yes."""
+
+import re
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from debt_assistant.conversation.figures import Figure, figures, plain
+
+# A yes is a whole message made of these words. Any other word may be a condition, a doubt or a denial.
+_YES = (
+    r"si+m+|aceito|aceitamos|concordo|confirmo|confirmado|fechado|fechou|combinado|(?:pode|vamos"
+    r"|quero) fechar"
+)
+_POLITE = (
+    r"ok|eu|claro|entao|isso|(?:es)?ta (?:bom|bem|certo|otimo)|beleza|blz|otimo|perfeito|por favor"
+    r"|obrigad[oa]"
+    r"|valeu|quero|pode ser|certo|(?:a|essa|esta) (?:proposta|oferta)|(?:o|esse|este) acordo"
+)
+_ONLY_AGREEABLE = re.compile(rf"(?:\b(?:{_YES}|{_POLITE}|s|ss|pode)\b|[ ,.!*\"'👍✅🙏🤝😊🏻-🏿])+")
+_NEGATION = re.compile(r"\b(?:nao|n|nn|naum|nem|nunca|jamais|impossivel|sem condic\w+|sem chance|recuso)\b")
+_CEILING = re.compile(r"\b(?:mais (?:do )?que|mais de|acima de|passar de|alem de)\b")
+_REFUSAL = re.compile(
+    r"^(?:nao|n|naum)\W*(?:obrigad[oa]\W*)?$|\b(?:recuso|nem pensar|de jeito nenhum|sem chance)\b"
+    r"|\b(?:nao|n|naum) (?:aceito|concordo|quero|fecho|confirmo)\b"
+)
+_CLAUSE = re.compile(
+    r"[.,](?!\d)|(?<!\d)[.,]|[;!?]|\b(?:mas|porem|so que|(?=so (?:posso|consigo|tenho|pago)))"
+)
+_NOT_AN_OFFER = re.compile(r"\b(?:ganho|recebo|salario|aluguel|renda|gasto|devo|devia|caro|muito|alto)\b")
+_BEFORE_MONEY = re.compile(
+    r"\b(?:por|pago|pagar|faco|faz|dou|dar|ofereco|fecho|fecha|consigo|tenho|aceit[ao]|tal|ate|que|ser"
+    r"|(?:x|vezes|parcelas?|mais|acima|passar) de)(?: uns| so)? $|\dx(?: de)? $"
+)
+_AFTER_MONEY = re.compile(
+    r"$|\W*$| ?(?:a vista|avista|em\b|por mes|ao mes|mensa|/mes|no pix|hoje|agora|e\b|pra|para)"
+)
+_PER_PAYMENT = re.compile(r"(?:x|vezes|parcelas?|prestacoes)(?: de)? (?:r\$ ?)?$")
+_MONTHLY = re.compile(r"(?: ?reais)? ?(?:por mes|ao mes|mensa|/mes|todo mes)")
+_TOPICS: dict[Literal["instalments", "cash", "balance"], re.Pattern[str]] = {
+    "instalments": re.compile(r"\b(?:parcel\w+|divid(?:ir|e|ido)|quantas vezes)\b"),
+    "cash": re.compile(r"\b(?:a ?vista|desconto|proposta|oferta)\b"),
+    "balance": re.compile(
+        r"\b(?:saldo|(?:quanto|qto|qnt)\b.*\b(?:devo|devendo|divida)|qual\b.*\b(?:valor|divida))"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """The figures that a debtor put forward. They bind nobody until the policy has priced them."""
+
+    total_cents: int | None = None
+    payment_cents: int | None = None
+    percent: Decimal | None = None
+    instalments: int | None = None
+
+
+Intent = Proposal | Literal["yes", "unsure_yes", "no", "instalments", "cash", "balance"] | None
+
+
+def read_intent(text: str) -> Intent:
+    """What the message asks for, or None if no rule can tell."""
+    text = plain(text)
+    if _ONLY_AGREEABLE.fullmatch(text.replace("?", " ")) and re.search(r"[a-z👍✅]", text):
+        return "yes" if "?" not in text and re.search(rf"\b(?:{_YES})\b", text) else "unsure_yes"
+    clauses = [clause.strip() for clause in _CLAUSE.split(text)]
+    affirmed = [c for c in clauses if not _NEGATION.search(c) or _CEILING.search(c)]
+    proposal = _proposal([c for c in affirmed if not _NOT_AN_OFFER.search(c)])
+    if proposal != Proposal():
+        return proposal
+    for topic, pattern in _TOPICS.items():
+        if any(pattern.search(clause) for clause in affirmed):
+            return topic
+    if _REFUSAL.search(text) or any(_proposal([c]) != Proposal() for c in clauses if c not in affirmed):
+        return "no"
+    return None
+
+
+def _proposal(clauses: list[str]) -> Proposal:
+    total = payment = percent = instalments = None
+    for figure in (figure for clause in clauses for figure in figures(clause)):
+        if _is_instalments(figure):
+            instalments = int(figure.value)
+        elif figure.kind == "percent":
+            percent = figure.value
+        elif _is_money(figure):
+            if _PER_PAYMENT.search(figure.before) or _MONTHLY.match(figure.after):
+                payment = figure.cents
+            else:
+                total = figure.cents
+    return Proposal(total, payment, percent, instalments)
+
+
+def _is_instalments(figure: Figure) -> bool:
+    if figure.kind == "number":
+        return bool(re.search(r"\b(?:parcel|divid)\w+ em $", figure.before))
+    return figure.kind == "instalments" and not re.search(
+        r"\b(?:ja|falei|disse|liguei|pedi)\b", figure.before
+    )
+
+
+def _is_money(figure: Figure) -> bool:
+    if figure.kind != "number":
+        return figure.kind == "money"
+    introduced = not figure.before or _BEFORE_MONEY.search(figure.before)
+    return bool(introduced and _AFTER_MONEY.match(figure.after) and figure.value >= 5)

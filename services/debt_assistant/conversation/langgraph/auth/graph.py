@@ -1,0 +1,52 @@
+"""The wiring of AUTH."""
+
+from typing import Literal
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from debt_assistant.conversation.auth import MAX_CODES, is_locked, needs_code
+from debt_assistant.conversation.langgraph.auth import nodes
+from debt_assistant.conversation.langgraph.auth.state import AuthState
+from turnout import Turn
+
+
+def build_auth_graph() -> CompiledStateGraph[AuthState, Turn, AuthState, AuthState]:
+    graph = StateGraph(AuthState, context_schema=Turn)
+    graph.add_node(nodes.identify).add_node(nodes.load_challenge).add_node(nodes.verify)
+    for ending in (
+        nodes.escalate,
+        nodes.ask_document,
+        nodes.send_code,
+        nodes.refuse_code,
+        nodes.ask_code,
+        nodes.welcome,
+        nodes.retry,
+        nodes.lock_out,
+    ):
+        graph.add_node(ending).add_edge(ending.__name__, END)
+    graph.add_edge(START, "identify")
+    graph.add_conditional_edges("identify", _after_identify)
+    graph.add_conditional_edges("load_challenge", _after_load)
+    graph.add_conditional_edges("verify", _after_verify)
+    return graph.compile(name="auth")
+
+
+def _after_identify(state: AuthState) -> Literal["escalate", "ask_document", "load_challenge"]:
+    if state["risk_signal"]:
+        return "escalate"
+    return "load_challenge" if state["debtor_id"] else "ask_document"
+
+
+def _after_load(state: AuthState) -> Literal["lock_out", "send_code", "refuse_code", "ask_code", "verify"]:
+    if is_locked(state["attempts"]):
+        return "lock_out"
+    if needs_code(state["challenge"], state["user_input"]):
+        return "send_code" if state["challenge"].codes_sent < MAX_CODES else "refuse_code"
+    return "verify" if state["submitted_otp"] else "ask_code"
+
+
+def _after_verify(state: AuthState) -> Literal["welcome", "lock_out", "retry"]:
+    if state["otp_verified"]:
+        return "welcome"
+    return "lock_out" if is_locked(state["attempts"]) else "retry"

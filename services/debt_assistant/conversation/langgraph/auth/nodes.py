@@ -1,0 +1,78 @@
+"""The steps of AUTH. Each calls a business function and returns what changed."""
+
+from langgraph.runtime import Runtime
+
+from debt_assistant.conversation import auth, signals
+from debt_assistant.conversation.answer import Answer, hand_off
+from debt_assistant.conversation.langgraph.auth.state import AuthState
+from debt_assistant.conversation.langgraph.outcome import outcome_of
+from turnout import EffectCall, Turn
+
+
+def identify(state: AuthState, runtime: Runtime[Turn]) -> AuthState:
+    text, sender = state["user_input"], runtime.context.metadata.get("user_id")
+    debtor_id = auth.identify(state["state_manager_ref"], text, sender, state["context"])
+    return {"debtor_id": debtor_id, "risk_signal": signals.risk_signal(text)}
+
+
+def escalate(state: AuthState) -> AuthState:
+    return _finish(state, hand_off(str(state["risk_signal"]), debtor_id=state["debtor_id"]))
+
+
+def ask_document(state: AuthState) -> AuthState:
+    return _finish(state, auth.ask_document(state["user_input"]))
+
+
+def load_challenge(state: AuthState) -> AuthState:
+    challenge = auth.load_challenge(state["state_manager_ref"], str(state["debtor_id"]), state["context"])
+    return {
+        "challenge": challenge,
+        "expected_otp": challenge.code,
+        "submitted_otp": auth.read_code(state["user_input"]),
+        "attempts": challenge.attempts,
+    }
+
+
+def send_code(state: AuthState) -> AuthState:
+    manager, challenge = state["state_manager_ref"], state["challenge"]
+    code = manager.new_otp()
+    # Not deferred: the reply depends on whether the channel took the code.
+    if problem := manager.send_otp(challenge.debtor_id, code):
+        return _finish(state, hand_off(problem, debtor_id=challenge.debtor_id))
+    return _finish(state, auth.code_sent(challenge, code))
+
+
+def refuse_code(state: AuthState) -> AuthState:
+    return _finish(state, auth.no_more_codes(state["challenge"]))
+
+
+def ask_code(state: AuthState) -> AuthState:
+    return _finish(state, auth.ask_code())
+
+
+def verify(state: AuthState) -> AuthState:
+    right = auth.is_right(str(state["submitted_otp"]), state["expected_otp"])
+    return {"otp_verified": right, "attempts": state["attempts"] + (not right)}
+
+
+def welcome(state: AuthState) -> AuthState:
+    manager, debtor_id = state["state_manager_ref"], state["challenge"].debtor_id
+    return _finish(state, auth.welcome(manager, debtor_id), manager.clear_attempts.defer(debtor_id))
+
+
+def retry(state: AuthState) -> AuthState:
+    return _finish(state, auth.wrong_code(state["attempts"]))
+
+
+def lock_out(state: AuthState) -> AuthState:
+    return _finish(state, auth.lock_out(state["challenge"], state["attempts"]))
+
+
+def _finish(state: AuthState, answer: Answer, *effects: EffectCall) -> AuthState:
+    manager = state["state_manager_ref"]
+    if state.get("otp_verified") is False:
+        effects = (manager.count_wrong_code.defer(state["challenge"].debtor_id), *effects)
+    return {
+        "outcome": outcome_of(answer, manager, state["context"], *effects),
+        "next_state": answer.next_state,
+    }

@@ -1,0 +1,84 @@
+"""The CrewAI crew that words a reply."""
+
+import atexit
+import logging
+import os
+import shutil
+import tempfile
+import threading
+from functools import cache
+from typing import Any
+
+from debt_assistant.conversation.planner import INSTRUCTIONS
+from debt_assistant.model import Model
+
+_OFFLINE = {
+    "CREWAI_DISABLE_TELEMETRY": "true",
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "CREWAI_TESTING": "true",  # Older releases trace a first run without it.
+}
+_importing = threading.Lock()
+_log = logging.getLogger(__name__)
+
+
+def plan_reply(model: Model, prompt: str) -> str:
+    """Run a crew of its own for this turn, since a shared one is not thread-safe."""
+    with _importing:
+        crewai = _import_crewai()
+    endpoint = model.endpoint()
+    llm = crewai.LLM(
+        model=endpoint.name,
+        provider=endpoint.provider,
+        base_url=endpoint.url,
+        api_key=endpoint.key,
+        timeout=endpoint.timeout,
+        max_retries=0,
+    )
+    agent = crewai.Agent(
+        role="Negociador",
+        goal="Ajudar o cliente a chegar a um acordo",
+        backstory=INSTRUCTIONS,
+        llm=llm,
+        max_iter=2,
+        max_retry_limit=0,
+    )
+    task = crewai.Task(description=prompt, expected_output="A resposta ao cliente.", agent=agent)
+    crew = crewai.Crew(agents=[agent], tasks=[task], tracing=False)
+    crew._task_output_handler = _NoTaskLog()
+    # No `inputs`: CrewAI would substitute them into one another, the customer's text included.
+    return str(crew.kickoff().raw)
+
+
+class _NoTaskLog:
+    """Replaces the SQLite file in which CrewAI keeps each task's text. It has no setting for that."""
+
+    def reset(self) -> None:
+        """There is nothing to clear."""
+
+    def update(self, *_: object) -> None:
+        """Keep nothing."""
+
+
+@cache
+def _import_crewai() -> Any:
+    """Import CrewAI so that it neither phones home, writes in the user's folders nor loads a `.env`."""
+    storage = tempfile.mkdtemp(prefix="debt-crewai-")
+    atexit.register(shutil.rmtree, storage, ignore_errors=True)
+    os.environ.update(_OFFLINE, CREWAI_STORAGE_DIR=storage)
+    # Its load_dotenv() could set a MIGRATE_* flag behind the operator's back.
+    before = os.environ.get("PYTHON_DOTENV_DISABLED")
+    os.environ["PYTHON_DOTENV_DISABLED"] = "1"
+    try:
+        import crewai
+    except ImportError:
+        _log.error('Legacy needs CrewAI to word a reply: pip install "turnout[crewai]"')
+        raise
+    finally:
+        if before is None:
+            del os.environ["PYTHON_DOTENV_DISABLED"]
+        else:
+            os.environ["PYTHON_DOTENV_DISABLED"] = before
+    # It warns on every call that it has to estimate token counts.
+    logging.getLogger("crewai.llms.base_llm").setLevel(logging.ERROR)
+    return crewai

@@ -1,0 +1,104 @@
+"""The rules of a negotiation, which both engines call."""
+
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime, timedelta
+
+from debt_assistant.conversation import policy, replies
+from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, NEGOTIATION, Answer, Context, hand_off
+from debt_assistant.conversation.intent import Intent, Proposal
+from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.records.values import Account, Terms
+
+_OFFER_LASTS = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Table:
+    """What is on the table in this turn."""
+
+    account: Account
+    now: datetime
+    terms: Terms
+    cash_cents: int
+    """The best price for a single payment offered so far."""
+    just_stated: bool = False
+
+
+def load_table(manager: StateManager, context: Context) -> Table | Answer:
+    """The table for a verified debtor with something to negotiate; otherwise the answer that says why not."""
+    if context.get("verified") is not True or not context.get("debtor_id"):
+        return Answer(replies.VERIFY_FIRST, AUTH)
+    account = manager.account(context["debtor_id"])
+    if account.balance_cents <= 0:
+        if account.agreement:
+            return Answer(
+                replies.agreement(account.agreement), CHECKOUT, {"agreement": asdict(account.agreement)}
+            )
+        return Answer(replies.NO_DEBT, DONE)
+    if account.balance_cents < policy.PIX_MINIMUM_CENTS:
+        return hand_off("below_minimum")
+    now, offer, stated_at = manager.now(), context.get("offer"), context.get("offer_stated_at")
+    if not offer or offer["balance_cents"] != account.balance_cents:
+        price = policy.opening_price(account)
+        return Table(account, now, Terms(price), price)
+    fresh = bool(stated_at and now - datetime.fromisoformat(stated_at) <= _OFFER_LASTS)
+    return Table(account, now, Terms(offer["total_cents"], offer["instalments"]), offer["cash_cents"], fresh)
+
+
+def open_negotiation(manager: StateManager, debtor_id: str) -> Answer:
+    """The first words about the debt, said once the code is right."""
+    table = load_table(manager, {"debtor_id": debtor_id, "verified": True})
+    if isinstance(table, Answer):
+        return table
+    lead = f"{replies.greeting(table.account)} {replies.balance(table.account)} "
+    return _state(table, policy.Quote(table.terms), lead)
+
+
+def accepts(intent: Intent, table: Table) -> bool:
+    """True only for an explicit yes to the terms in the assistant's last message."""
+    return intent == "yes" and table.just_stated
+
+
+def agreed(table: Table) -> Answer:
+    changes = {"agreement": asdict(table.terms), "offer_stated_at": None}
+    return Answer(replies.agreement(table.terms), CHECKOUT, changes, ticket="payment_details")
+
+
+def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
+    """The answer to anything but an acceptance, or None if it takes a model to word one."""
+    account, cash = table.account, table.cash_cents
+    match intent:
+        case Proposal():
+            return _state(table, policy.quote(account, intent, cash))
+        case "instalments":
+            longest = policy.quote(account, Proposal(instalments=policy.MAX_INSTALMENTS), cash)
+            return _state(table, replace(longest, limited=longest.terms.instalments == 1))
+        case "cash":
+            return _state(table, policy.Quote(Terms(cash)))
+        case "balance":
+            return _state(table, policy.Quote(table.terms), f"{replies.balance(account)} ")
+        case "yes" | "unsure_yes":
+            return _state(table, policy.Quote(table.terms))
+        case "no":
+            return small_talk(replies.DECLINED)
+    return None
+
+
+def small_talk(message: str) -> Answer:
+    """A reply that states no terms: a yes to it closes nothing."""
+    return Answer(message, NEGOTIATION, {"offer_stated_at": None})
+
+
+def memories(manager: StateManager, context: Context) -> dict[str, str]:
+    return {**manager.recall(context["debtor_id"]), **context.get("facts", {})}
+
+
+def _state(table: Table, quote: policy.Quote, lead: str = "") -> Answer:
+    terms = quote.terms
+    offer = {
+        **asdict(terms),
+        "cash_cents": terms.total_cents if terms.instalments == 1 else table.cash_cents,
+        "balance_cents": table.account.balance_cents,
+    }
+    changes = {"offer": offer, "offer_stated_at": table.now.isoformat()}
+    return Answer(lead + replies.offer(terms, limited=quote.limited), NEGOTIATION, changes)

@@ -1,0 +1,81 @@
+"""Everything that the assistant says without a model."""
+
+from debt_assistant.records.values import Account, Terms
+
+_PERSON = "Um atendente vai continuar com você."
+
+ASK_DOCUMENT = "Olá! Para sua segurança, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
+BAD_DOCUMENT = "Esse número não é um CPF ou CNPJ válido. Confira e envie de novo, por favor."
+ASK_CODE = "Digite o código de 6 dígitos que enviamos. Se ele não chegou, escreva REENVIAR."
+USE_LAST_CODE = "Não posso enviar mais códigos agora. Digite o último que chegou ou escreva ATENDENTE."
+VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
+NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
+DECLINED = "Tudo bem, nada foi fechado. Qual valor ou quantas parcelas cabem no seu orçamento?"
+TEMPLATE = "Você pode propor um valor, pedir parcelas, consultar o saldo ou escrever ATENDENTE."
+WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + _PERSON
+FINISHED = "Este atendimento foi encerrado. Se precisar de ajuda, escreva ATENDENTE."
+APOLOGY = "Desculpe, tivemos um problema técnico. " + _PERSON
+APOLOGY_ALONE = "Desculpe, tivemos um problema técnico. Por favor, tente de novo em alguns minutos."
+
+HANDOFF = {
+    "distress": f"Sinto muito que você esteja passando por isso. {_PERSON} "
+    "Se precisar de apoio emocional agora, o CVV atende de graça pelo telefone 188.",
+    "bereavement": f"Sinto muito pela sua perda. {_PERSON}",
+    "legal": f"Entendi. {_PERSON}",
+    "wrong_person": "Desculpe o engano. Um atendente vai revisar o cadastro.",
+    "opt_out": "Registrei seu pedido para não receber mais mensagens. Um atendente vai cuidar disso.",
+    "dispute": "Registrei sua contestação. Um atendente vai verificar e falar com você.",
+    "human": f"Claro. {_PERSON}",
+    "code_limit": f"Não posso enviar mais códigos agora. {_PERSON}",
+    "undeliverable": f"Não consegui enviar o código. {_PERSON}",
+    "below_minimum": f"O valor em aberto é menor que o mínimo para PIX. {_PERSON}",
+}
+
+
+def money(cents: int) -> str:
+    reais, rest = divmod(cents, 100)
+    return f"R$ {reais:_},{rest:02d}".replace("_", ".")
+
+
+def too_long(limit: int) -> str:
+    return f"Sua mensagem é longa demais. Envie de novo com até {limit} caracteres, por favor."
+
+
+def code_sent(minutes: int, *, expired: bool) -> str:
+    return (
+        f"{'O código anterior expirou. ' if expired else ''}Se houver um cadastro, o celular registrado nele "
+        f"vai receber um código de 6 dígitos, válido por {minutes} minutos. Digite o código aqui."
+    )
+
+
+def wrong_code(left: int) -> str:
+    return f"Código incorreto. Você tem mais {left} {'tentativa' if left == 1 else 'tentativas'}."
+
+
+def locked(hours: int) -> str:
+    return f"Por segurança, a verificação fica bloqueada por até {hours} horas. {_PERSON}"
+
+
+def greeting(account: Account) -> str:
+    return ", ".join(["Identidade confirmada", *account.name.split()[:1]]) + "."
+
+
+def balance(account: Account) -> str:
+    return f"Seu saldo em aberto com {account.creditor} é de {money(account.balance_cents)}."
+
+
+def terms(agreed: Terms) -> str:
+    first, last = agreed.payments[0], agreed.payments[-1]
+    if agreed.instalments == 1:
+        return f"{money(first)} à vista"
+    larger = "" if first == last else f" (a primeira de {money(first)})"
+    return f"{money(agreed.total_cents)} em {agreed.instalments}x de {money(last)}{larger}"
+
+
+def offer(proposed: Terms, *, limited: bool) -> str:
+    lead = "Assim não consigo. O melhor que posso fazer é" if limited else "Posso fechar por"
+    return f"{lead} {terms(proposed)}. Para aceitar, responda SIM."
+
+
+def agreement(agreed: Terms) -> str:
+    return f"Seu acordo está registrado: {terms(agreed)}. Um atendente vai enviar os dados para pagamento."

@@ -1,0 +1,67 @@
+"""Reads risk, mood and facts worth remembering from a message, by rule."""
+
+import re
+from collections.abc import Mapping
+
+from debt_assistant.conversation.figures import plain
+
+_NOT = r"(?:nao|n|naum)"
+# In order of urgency. A false alarm costs a person's time; a miss keeps collecting from someone at risk.
+_RISKS = {
+    "distress": r"suicid\w*|me matar|tirar (?:a )?minha vida|acabar com (?:a )?minha vida|quero morrer"
+    rf"|vontade de morrer|{_NOT} (?:quero|aguento) mais viver|desesperad[oa]|depressao|passando fome"
+    r"|internad[oa]|cancer",
+    "bereavement": r"faleceu|falecid[oa]|(?:ele|ela|pai|mae|marido|esposa|filh[oa]|titular) morreu",
+    "legal": r"advogad[oa]|procon|processarei|(?:vou|vamos|irei|quero|te) processar|process(?:o|ar) (?:voces|vcs)"
+    r"|(?:abrir"
+    r"|entrar com) (?:um )?processo|justica"
+    r"|juizado|pequenas causas|defensoria|policia|boletim de ocorrencia|denunciar",
+    "wrong_person": r"(?:numero|pessoa|contato|telefone) errad[oa]|(?:e|foi) engano"
+    rf"|{_NOT} sou (?:eu|ele|ela|essa pessoa)"
+    rf"|{_NOT} sou [oa] (?!favor)\w+|{_NOT} conheco (?:ess[ae] pessoa|nenhum\w*|ninguem|el[ea])",
+    "opt_out": r"(?:par[ae]m?|parar) de (?:me )?(?:mandar|enviar|ligar|cobrar|incomodar|encher)|descadastr\w+"
+    rf"|{_NOT} (?:quero (?:mais )?receber|me (?:mande|envie|ligue|procure)m?)|^(?:sair|parar?|pare|stop)\W*$"
+    r"|(?:remov|tir|exclu|apag)\w+ (?:o )?meus? (?:numero|contato|dados)",
+    "dispute": r"(?<!nao )(?:ja (?:paguei|quitei|foi pag[oa]|esta pag[oa]|ta pag[oa]))"
+    r"|(?<!nao )(?<!nunca )paguei (?:isso|ontem|tudo|essa)"
+    rf"|{_NOT} (?:reconheco|devo (?:nada|isso|ess\w+)|e minha|fiz essa|comprei|contratei)"
+    r"|nunca (?:comprei|contratei)"
+    r"|fraude|golpe|cobranca indevida|contest(?:o|ar)|valor (?:esta |ta )?errado|prescri\w+|caducou",
+    "human": r"atendente|humano|(?:falar|conversar) com (?:uma pessoa|alguem|o gerente|um gerente)",
+}
+_MOODS = {
+    "angry": r"absurdo|palhacada|ladr\w+|roubo|raiva|odeio|merda|porra|droga|ridiculo|vergonha|saco|inferno",
+    "worried": r"preocupad[oa]|medo|dificil|apertad[oa]|sem dinheiro|desempregad[oa]|perdi (?:o "
+    r"|meu )+emprego",
+    "positive": r"obrigad[oa]|otimo|perfeito|valeu|que bom",
+}
+# Only these fixed sentences are remembered, never the debtor's own words.
+_JOB = {
+    "voltou a trabalhar": r"(?:consegui|arrumei) (?:um )?(?:emprego|trabalho)|voltei a trabalhar",
+    "está sem emprego": r"(?<!nao )(?:estou|to|tou|fiquei) (?:desempregad[oa]|sem (?:emprego|trabalho))"
+    r"|(?<!nao )perdi (?:o |meu )+(?:emprego|trabalho)|(?<!nao )fui demitid[oa]",
+}
+_PAYDAY = re.compile(
+    r"\b(?:recebo|salario cai|pagamento cai)(?: so| sempre| todo| no)* dia ([12]?\d|3[01])\b"
+)
+
+
+def risk_signal(text: str) -> str | None:
+    """Why a person should take over, if there is a reason."""
+    return _first(_RISKS, text)
+
+
+def sentiment(text: str) -> str:
+    return _first(_MOODS, text) or "neutral"
+
+
+def new_facts(text: str, known: Mapping[str, str]) -> dict[str, str]:
+    """Facts in the message, by topic, that are not known yet or that replace a known one."""
+    payday = _PAYDAY.search(plain(text))
+    found = {"job": _first(_JOB, text), "payday": f"recebe no dia {payday[1]}" if payday else None}
+    return {topic: fact for topic, fact in found.items() if fact and known.get(topic) != fact}
+
+
+def _first(patterns: Mapping[str, str], text: str) -> str | None:
+    text = plain(text)
+    return next((name for name, words in patterns.items() if re.search(rf"\b(?:{words})(?!\w)", text)), None)

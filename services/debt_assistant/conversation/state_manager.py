@@ -1,0 +1,103 @@
+"""The turn's `deps`: everything that either engine may read or change outside the conversation."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Literal
+
+from debt_assistant.delivery import CodeRefused, CodeSender
+from debt_assistant.model import Model
+from debt_assistant.records.repository import Ledger, Records
+from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
+from turnout import ConversationKey, effect, idempotency_key, query
+
+BRASILIA = timezone(timedelta(hours=-3))
+_SELF = ["self"]
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass(frozen=True)
+class StateManager:
+    """One conversation's view of its contractor's records.
+
+    It holds no conversation state, reads only through queries and writes only through effects. That is
+    what makes it safe to hand the same object to a fallback, a shadow run or a golden run.
+    """
+
+    key: ConversationKey
+    records: Records
+    sender: CodeSender
+    model: Model
+    clock: Callable[[], datetime] = system_clock
+
+    @property
+    def _ledger(self) -> Ledger:
+        return self.records.of(self.key.tenant_id)
+
+    @query(name="now", ignore=_SELF)
+    def now(self) -> datetime:
+        return self.clock()
+
+    @query(name="new_otp", ignore=_SELF)
+    def new_otp(self) -> str:
+        return f"{secrets.randbelow(1_000_000):06d}"
+
+    @query(name="find_debtor", ignore=_SELF)
+    def find_debtor(self, by: Literal["document", "phone"], value: str) -> str | None:
+        return self._ledger.find_debtor(by, value)
+
+    @query(name="code_use", ignore=_SELF)
+    def code_use(self, debtor_id: str, hours: int) -> CodeUse:
+        return self._ledger.code_use(debtor_id, self.clock() - timedelta(hours=hours))
+
+    @query(name="account", ignore=_SELF)
+    def account(self, debtor_id: str) -> Account:
+        return self._ledger.account(debtor_id, self.clock().astimezone(BRASILIA).date())
+
+    @query(name="recall", ignore=_SELF)
+    def recall(self, debtor_id: str) -> dict[str, str]:
+        return self._ledger.facts(debtor_id)
+
+    @effect(name="send_otp", ignore=_SELF)
+    def send_otp(self, debtor_id: str, code: str) -> Literal["undeliverable"] | None:
+        """Send the code to the phone on record, never to one given in the conversation."""
+        self._ledger.add_code_event(idempotency_key(), debtor_id, "sent", self.clock())
+        debtor = self._ledger.debtor(debtor_id)
+        if debtor is None or debtor.phone is None:
+            return (
+                None  # Answered like a delivery, so that typing documents does not reveal who is on record.
+            )
+        try:
+            self.sender.send(self.key.tenant_id, debtor.phone, code)
+        except CodeRefused:
+            return "undeliverable"
+        return None
+
+    @effect(name="count_wrong_code", ignore=_SELF, idempotent=True)
+    def count_wrong_code(self, debtor_id: str) -> None:
+        self._ledger.add_code_event(idempotency_key(), debtor_id, "wrong", self.clock())
+
+    @effect(name="clear_attempts", ignore=_SELF, idempotent=True)
+    def clear_attempts(self, debtor_id: str) -> None:
+        self._ledger.clear_code_events(debtor_id)
+
+    @effect(name="remember", ignore=_SELF, idempotent=True)
+    def remember(self, debtor_id: str, facts: dict[str, str]) -> None:
+        self._ledger.set_facts(debtor_id, facts)
+
+    @effect(
+        name="record_agreement", ignore=_SELF, key=lambda debt_ids, **_: ",".join(debt_ids), idempotent=True
+    )
+    def record_agreement(
+        self, debtor_id: str, debt_ids: list[str], total_cents: int, instalments: int
+    ) -> None:
+        terms = Terms(total_cents, instalments)
+        self._ledger.add_agreement(idempotency_key(), debtor_id, debt_ids, terms, self.clock())
+
+    @effect(name="open_ticket", ignore=_SELF, idempotent=True)
+    def open_ticket(self, debtor_id: str | None, reason: str) -> None:
+        self._ledger.add_ticket(idempotency_key(), Ticket(debtor_id, str(self.key), reason), self.clock())

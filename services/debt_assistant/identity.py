@@ -1,0 +1,37 @@
+"""Documents and phones, reduced to the one form in which they are stored and looked up."""
+
+import re
+import unicodedata
+
+_CPF = r"\d{3}[. ]?\d{3}[. ]?\d{3}[-./ ]?\d\d"
+_CNPJ = r"[0-9A-Z]{2}[. ]?[0-9A-Z]{3}[. ]?[0-9A-Z]{3}[/ ]?[0-9A-Z]{4}[- ]?\d\d"
+# A look-ahead finds overlapping candidates: words before a document can look like the start of a CNPJ.
+_DOCUMENTS = [re.compile(rf"(?<![0-9])(?=({shape})(?![0-9]))", re.ASCII) for shape in (_CPF, rf"\b{_CNPJ}")]
+
+
+def find_document(text: str) -> str | None:
+    """The first CPF or CNPJ in `text` whose check digits are right, bare and upper-case."""
+    from brutils import is_valid_cnpj, is_valid_cpf
+
+    text = unicodedata.normalize("NFKC", text).upper()
+    for pattern, is_valid in zip(_DOCUMENTS, (is_valid_cpf, is_valid_cnpj), strict=True):
+        for candidate in pattern.findall(text):
+            bare = re.sub(r"[^0-9A-Z]", "", candidate)
+            # "MEU CPF 123 456..." has a CNPJ's shape too, but nobody spaces out one with letters.
+            if (bare.isdigit() or " " not in candidate) and is_valid(bare):
+                return bare
+    return None
+
+
+def normal_phone(text: str) -> str | None:
+    """A Brazilian number as 55, area code and number, with a mobile's ninth digit restored."""
+    if not re.fullmatch(r"[0-9+(). -]+", text):
+        return None
+    digits = re.sub(r"\D", "", text).lstrip("0")
+    if len(digits) in (12, 13):  # At other lengths a leading 55 is an area code.
+        digits = digits.removeprefix("55")
+    elif text.lstrip().startswith("+"):
+        return None
+    if len(digits) == 10 and digits[2] in "6789":
+        digits = f"{digits[:2]}9{digits[2:]}"
+    return f"55{digits}" if len(digits) in (10, 11) else None

@@ -1,0 +1,44 @@
+"""The migration: which states have a graph, and the legacy engine behind them."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import cache
+
+from debt_assistant.conversation.answer import AUTH, NEGOTIATION, STATES
+from debt_assistant.conversation.langgraph.auth.graph import build_auth_graph
+from debt_assistant.conversation.langgraph.negotiation.graph import build_negotiation_graph
+from debt_assistant.conversation.legacy.process_turn import process_turn
+from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.model import Model
+from debt_assistant.records.repository import Records
+from debt_assistant.sandbox.outbox import Outbox
+from debt_assistant.sandbox.samples import sample_records
+from turnout import Dispatcher, Route, Turn
+
+_GOLDEN_NOW = datetime(2026, 3, 10, 15, tzinfo=UTC)
+
+ROUTES = (
+    Route(NEGOTIATION, build_negotiation_graph(), phase=1, compare="facts"),
+    Route(AUTH, build_auth_graph(), phase=2),
+)
+
+
+def build_dispatcher(routes: Iterable[Route] = ROUTES) -> Dispatcher:
+    return Dispatcher(legacy=process_turn, routes=routes, states=STATES, name="debt")
+
+
+dispatcher = build_dispatcher()
+
+
+def deps(turn: Turn) -> StateManager:
+    """A golden turn's state manager: sample debtors, the scripted model and a stopped clock.
+
+    It reads no settings, so the suite never touches a real database or pays for a model.
+    """
+    records, model = _golden_world()
+    return StateManager(turn.key, records, Outbox(), model, clock=lambda: _GOLDEN_NOW)
+
+
+@cache
+def _golden_world() -> tuple[Records, Model]:
+    return sample_records(_GOLDEN_NOW.date()), Model()

@@ -1,0 +1,54 @@
+"""Where the planner model is. Both engines build their own client from the same endpoint."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from debt_assistant.settings import Settings
+
+if TYPE_CHECKING:
+    from turnout.testing import ScriptedModel
+
+# Sent to a server of the operator's own, so that a client never falls back on a provider's real key.
+_NO_KEY = "unused"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    provider: str
+    name: str
+    url: str | None
+    timeout: float
+    key: str | None = field(repr=False)
+
+
+class Model:
+    """The configured model or, with none, a scripted stand-in that starts on loopback at first use."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self._settings = settings or Settings.model_construct()
+        self._scripted: ScriptedModel | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def label(self) -> str:
+        return self._settings.assistant_model or "scripted (fixed replies, not a real model)"
+
+    def endpoint(self) -> Endpoint:
+        settings = self._settings
+        provider, _, name = (settings.assistant_model or "openai:scripted").partition(":")
+        url = settings.assistant_model_url if settings.assistant_model else self._scripted_url()
+        key = settings.assistant_model_key.get_secret_value() if settings.assistant_model_key else None
+        return Endpoint(provider, name, url, settings.assistant_model_timeout, key or (url and _NO_KEY))
+
+    def close(self) -> None:
+        with self._lock:
+            if self._scripted is not None:
+                self._scripted.stop()
+
+    def _scripted_url(self) -> str:
+        from debt_assistant.sandbox.script import scripted_planner
+
+        with self._lock:
+            self._scripted = self._scripted or scripted_planner()
+            return self._scripted.start().url

@@ -1,0 +1,139 @@
+"""Business records in SQLite or Postgres. All reading and writing goes through one contractor's `Ledger`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from debt_assistant.records import tables as t
+from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
+from turnout.database import migrate, open_database
+
+
+class DebtsAlreadyAgreed(Exception):
+    """Another conversation closed an agreement on these debts first."""
+
+
+class Records:
+    """The database, brought to the latest revision when opened."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = open_database(url)
+        migrate(self.engine, Path(__file__).with_name("revisions"), "debt_schema_version")
+
+    def of(self, tenant_id: str) -> "Ledger":
+        return Ledger(self.engine, tenant_id)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One contractor's records. A write that is repeated with the same id changes nothing."""
+
+    _engine: sa.Engine
+    _tenant_id: str
+
+    def add_contractor(self, name: str) -> None:
+        self._add(t.contractors, name=name)
+
+    def add_debtor(self, debtor_id: str, *, name: str, document: str, phone: str | None) -> None:
+        self._add(t.debtors, id=debtor_id, name=name, document=document, phone=phone)
+
+    def add_debt(self, debt_id: str, debtor_id: str, *, cents: int, due: date) -> None:
+        self._add(t.debts, id=debt_id, debtor_id=debtor_id, cents=cents, due=due)
+
+    def find_debtor(self, by: Literal["document", "phone"], value: str) -> str | None:
+        """The debtor's id. A phone that several debtors share identifies none of them."""
+        rows = self._rows(t.debtors, t.debtors.c[by] == value)
+        return rows[0].id if len(rows) == 1 else None
+
+    def debtor(self, debtor_id: str) -> sa.Row[Any] | None:
+        return next(iter(self._rows(t.debtors, t.debtors.c.id == debtor_id)), None)
+
+    def account(self, debtor_id: str, today: date) -> Account:
+        debtor, contractor = self.debtor(debtor_id), self._rows(t.contractors)
+        debts = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
+        agreements = self.agreements(debtor_id)
+        return Account(
+            name=debtor.name if debtor else "",
+            creditor=contractor[0].name if contractor else self._tenant_id,
+            debt_ids=sorted(debt.id for debt in debts),
+            balance_cents=sum(debt.cents for debt in debts),
+            # The newest debt counts, so that one old debt does not earn its discount for all the others.
+            days_overdue=min(((today - debt.due).days for debt in debts), default=0),
+            agreement=agreements[-1] if agreements else None,
+        )
+
+    def code_use(self, debtor_id: str, since: datetime) -> CodeUse:
+        events = t.code_events.c
+        rows = self._rows(t.code_events, events.debtor_id == debtor_id, events.at > since.astimezone(UTC))
+        kinds = [row.kind for row in rows]
+        return CodeUse(sent=kinds.count("sent"), wrong=kinds.count("wrong"))
+
+    def add_code_event(
+        self, event: str, debtor_id: str, kind: Literal["sent", "wrong"], at: datetime
+    ) -> None:
+        self._add(t.code_events, id=event, debtor_id=debtor_id, kind=kind, at=at.astimezone(UTC))
+
+    def clear_code_events(self, debtor_id: str) -> None:
+        with self._engine.begin() as db:
+            mine = self._mine(t.code_events) & (t.code_events.c.debtor_id == debtor_id)
+            db.execute(t.code_events.delete().where(mine))
+
+    def facts(self, debtor_id: str) -> dict[str, str]:
+        return {row.topic: row.fact for row in self._rows(t.facts, t.facts.c.debtor_id == debtor_id)}
+
+    def set_facts(self, debtor_id: str, facts: Mapping[str, str]) -> None:
+        with self._engine.begin() as db:
+            for topic, fact in sorted(facts.items()):
+                row = self._insert(t.facts, debtor_id=debtor_id, topic=topic, fact=fact)
+                db.execute(row.on_conflict_do_update(index_elements=t.facts.primary_key, set_={"fact": fact}))
+
+    def agreements(self, debtor_id: str) -> list[Terms]:
+        rows = self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id)
+        return [Terms(row.total_cents, row.instalments) for row in sorted(rows, key=lambda row: row.at)]
+
+    def add_agreement(
+        self, agreement_id: str, debtor_id: str, debt_ids: Sequence[str], terms: Terms, at: datetime
+    ) -> None:
+        """Cover all of `debt_ids` or, if another agreement has any of them, raise and change nothing."""
+        debts = t.debts.c
+        free = debts.agreement_id.is_(None) | (debts.agreement_id == agreement_id)
+        cover = t.debts.update().where(
+            self._mine(t.debts), debts.debtor_id == debtor_id, debts.id.in_(debt_ids), free
+        )
+        row = self._insert(
+            t.agreements, id=agreement_id, debtor_id=debtor_id, at=at.astimezone(UTC), **vars(terms)
+        )
+        with self._engine.begin() as db:
+            if db.execute(cover.values(agreement_id=agreement_id)).rowcount != len(debt_ids):
+                raise DebtsAlreadyAgreed("These debts are in another agreement. Review it with the debtor.")
+            db.execute(row.on_conflict_do_nothing())
+
+    def tickets(self) -> list[Ticket]:
+        rows = sorted(self._rows(t.tickets), key=lambda row: row.at)
+        return [Ticket(row.debtor_id, row.conversation, row.reason) for row in rows]
+
+    def add_ticket(self, ticket_id: str, ticket: Ticket, at: datetime) -> None:
+        self._add(t.tickets, id=ticket_id, at=at.astimezone(UTC), **vars(ticket))
+
+    def _mine(self, table: sa.Table) -> sa.ColumnElement[bool]:
+        return table.c.tenant_id == self._tenant_id
+
+    def _rows(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> Sequence[sa.Row[Any]]:
+        with self._engine.connect() as db:
+            return db.execute(table.select().where(self._mine(table), *conditions)).all()
+
+    def _insert(self, table: sa.Table, **values: object) -> postgresql.Insert | sqlite.Insert:
+        insert = sqlite.insert(table) if self._engine.name == "sqlite" else postgresql.insert(table)
+        return insert.values(tenant_id=self._tenant_id, **values)
+
+    def _add(self, table: sa.Table, **values: object) -> None:
+        with self._engine.begin() as db:
+            db.execute(self._insert(table, **values).on_conflict_do_nothing())

@@ -1,0 +1,68 @@
+"""The business tables as they are now. `revisions/` creates them; every key starts with the tenant."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+
+def _table(name: str, *columns: sa.schema.SchemaItem) -> sa.Table:
+    return sa.Table(f"debt_{name}", metadata, sa.Column("tenant_id", sa.Text, primary_key=True), *columns)
+
+
+def _id() -> sa.Column[str]:
+    return sa.Column("id", sa.Text, primary_key=True)
+
+
+def _text(name: str) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, nullable=False)
+
+
+def _moment(name: str) -> sa.schema.SchemaItem:
+    return sa.Column(name, sa.DateTime(timezone=True), nullable=False)
+
+
+contractors = _table("contractors", _text("name"))
+debtors = _table(
+    "debtors",
+    _id(),
+    _text("name"),
+    _text("document"),
+    sa.Column("phone", sa.Text),
+    sa.Index("debt_debtors_document", "tenant_id", "document", unique=True),
+    sa.Index("debt_debtors_phone", "tenant_id", "phone"),
+)
+debts = _table(
+    "debts",
+    _id(),
+    _text("debtor_id"),
+    sa.Column("cents", sa.BigInteger, nullable=False),
+    sa.Column("due", sa.Date, nullable=False),
+    sa.Column("agreement_id", sa.Text),
+    sa.Index("debt_debts_debtor", "tenant_id", "debtor_id"),
+)
+code_events = _table(
+    "code_events",
+    _id(),
+    _text("debtor_id"),
+    _text("kind"),
+    _moment("at"),
+    sa.Index("debt_code_events_debtor", "tenant_id", "debtor_id"),
+)
+facts = _table(
+    "facts",
+    sa.Column("debtor_id", sa.Text, primary_key=True),
+    sa.Column("topic", sa.Text, primary_key=True),
+    _text("fact"),
+)
+agreements = _table(
+    "agreements",
+    _id(),
+    _text("debtor_id"),
+    sa.Column("total_cents", sa.BigInteger, nullable=False),
+    sa.Column("instalments", sa.Integer, nullable=False),
+    _moment("at"),
+    sa.Index("debt_agreements_debtor", "tenant_id", "debtor_id"),
+)
+tickets = _table(
+    "tickets", _id(), sa.Column("debtor_id", sa.Text), _text("conversation"), _text("reason"), _moment("at")
+)

@@ -1,0 +1,42 @@
+"""What the records answer with. Each round-trips as JSON, so a turn's journal can replay it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Terms:
+    total_cents: int
+    instalments: int = 1
+
+    @property
+    def payments(self) -> list[int]:
+        """Whole cents that add up to the total; the first payment takes what does not divide."""
+        each, rest = divmod(self.total_cents, self.instalments)
+        return [each + rest] + [each] * (self.instalments - 1)
+
+
+@dataclass(frozen=True)
+class Account:
+    """A debtor's debts that no agreement covers yet, and their latest agreement."""
+
+    name: str
+    creditor: str
+    debt_ids: list[str]
+    balance_cents: int
+    days_overdue: int
+    agreement: Terms | None = None
+
+
+@dataclass(frozen=True)
+class CodeUse:
+    """Codes sent to a debtor and wrong codes typed, over all sessions."""
+
+    sent: int
+    wrong: int
+
+
+@dataclass(frozen=True)
+class Ticket:
+    debtor_id: str | None
+    conversation: str
+    reason: str

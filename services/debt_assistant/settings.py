@@ -1,0 +1,51 @@
+"""What an operator can set. `.env.example` lists the same names."""
+
+from typing import Self
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from turnout import ConfigError
+
+_PROVIDERS = ("openai", "anthropic", "ollama")
+
+
+class Settings(BaseSettings):
+    """Read from the environment. Only a command's entry point loads `.env`."""
+
+    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
+
+    assistant_model: str | None = None
+    assistant_model_url: str | None = Field(default=None, pattern=r"^https?://")
+    assistant_model_key: SecretStr | None = None
+    assistant_model_timeout: float = Field(default=20.0, gt=0)
+    debt_database_url: SecretStr | None = None
+    turnout_store_url: SecretStr | None = None
+
+    @field_validator("assistant_model")
+    @classmethod
+    def _names_a_provider(cls, value: str | None) -> str | None:
+        if value is not None:
+            provider, _, name = value.partition(":")
+            if provider not in _PROVIDERS or not name:
+                raise ValueError(
+                    f"write provider:model, where the provider is one of {', '.join(_PROVIDERS)}"
+                )
+        return value
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """The current settings, or a `ConfigError` that names each wrong one without its value."""
+        try:
+            settings = cls()
+        except ValidationError as error:
+            faults = (f"{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise ConfigError(f"{'; '.join(faults)}. See .env.example.") from None
+        if settings.assistant_model_url and not settings.assistant_model:
+            raise ConfigError("ASSISTANT_MODEL_URL is set but ASSISTANT_MODEL is not. Set both or neither.")
+        return settings
+
+    @property
+    def database_url(self) -> str | None:
+        url = self.debt_database_url or self.turnout_store_url
+        return url.get_secret_value() if url else None

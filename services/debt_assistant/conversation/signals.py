@@ -12,7 +12,8 @@ _RISKS = {
     rf"|vontade de morrer|{_NOT} (?:quero|aguento) mais viver|desesperad[oa]|depressao|passando fome"
     r"|internad[oa]|cancer",
     "bereavement": r"faleceu|falecid[oa]|(?:ele|ela|pai|mae|marido|esposa|filh[oa]|titular) morreu",
-    "legal": r"advogad[oa]|procon|processarei|(?:vou|vamos|irei|quero|te) processar|process(?:o|ar) (?:voces|vcs)"
+    "legal": r"advogad[oa]|procon|processarei|(?:vou|vamos|irei|quero|te) processar"
+    r"|process(?:o|ar) (?:voces|vcs)"
     r"|(?:abrir"
     r"|entrar com) (?:um )?processo|justica"
     r"|juizado|pequenas causas|defensoria|policia|boletim de ocorrencia|denunciar",

@@ -19,7 +19,7 @@ from turnout._turn import ConversationKey
 
 @dataclass(frozen=True, slots=True)
 class TurnEvent:
-    """One turn, answered or not. It holds no customer text.
+    """One turn, answered or not. It does not hold the message or the reply.
 
     `engine` ran last. `next_state` is None when the turn `failed`. `error` is masked, and after a fallback
     it is the graph's. `refused` says that the journal stopped the turn.

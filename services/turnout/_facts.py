@@ -70,6 +70,11 @@ _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b"
 _DAY = r"(?P<day>\d\d?)(?:[º°]|st|nd|rd|th)?"
 _YEAR = r"(?:\.?(?:,? (?:de )?|[/-])(?P<year>(?:19|20)\d\d|(?<=/)\d\d)\b)?"
 _DIGITS = r"\d{1,30}+(?:[.,]\d{1,30}+){0,9}+"
+# "mil reais" and "um milhão" state an amount with no number of their own.
+_LONE_SCALE = (
+    rf"(?:(?P<counted>\d|\b(?:{'|'.join(_NUMBER_WORDS)})) |\b(?:um |one )?)"
+    r"(?P<scale>mil|milh[ãa]o|thousand|million)\b"
+)
 
 # In order of precedence: what one pattern takes, the later ones do not see.
 _PATTERNS = (
@@ -109,6 +114,7 @@ def facts(text: str) -> frozenset[Fact]:
     """The amounts, numbers, percentages, dates, times, links, e-mails and codes that `text` states."""
     found: set[Fact] = set()
     rest = " ".join(text.replace("\u2212", "-").replace("\n", " | ").split())
+    rest = re.sub(_LONE_SCALE, lambda m: m[0] if m["counted"] else f"1 {m['scale']}", rest, flags=re.I)
     for kind, pattern in _PATTERNS:
         found.update(fact for match in re.finditer(pattern, rest, re.I) for fact in _read(kind, match))
         rest = re.sub(pattern, "\x00", rest, flags=re.I)

@@ -8,7 +8,8 @@ from typing import Any
 
 import structlog
 
-from turnout.masking import mask, mask_text
+from turnout._turn import Turn
+from turnout.masking import mask
 
 _stdlib = logging.getLogger("turnout")
 # Unconfigured, structlog prints every level to stdout, which a library has no right to do.
@@ -31,13 +32,17 @@ def emit(level: int, event: str, **fields: Any) -> None:
     logger = structlog.get_logger("turnout") if structlog.is_configured() else _unconfigured
     try:
         getattr(logger, logging.getLevelName(level).lower())(event, **mask(fields))
-    except Exception:  # noqa: BLE001 - a broken log processor must not cost a reply
-        _stdlib.exception("The log event %s could not be written.", event)
+    except Exception as error:  # noqa: BLE001 - a broken log processor must not cost a reply
+        # No traceback: it would bring along the unmasked error that is being handled.
+        _stdlib.error("The log event %s could not be written: %s", event, type(error).__name__)
 
 
-def describe(error: BaseException) -> str:
-    """An error's type, masked text and place, on one line."""
+def describe(error: BaseException, turn: Turn | None = None) -> str:
+    """An error's type, masked text and place, on one line, without what it quotes from the turn."""
     said = traceback.format_exception_only(error)[0]
-    text = mask_text(" ".join(said.split()))[:500]
+    message = turn.user_input if turn and isinstance(turn.user_input, str) else ""
+    if len(message.strip()) > 3:
+        said = said.replace(repr(message)[1:-1], "[message]").replace(message.strip(), "[message]")
+    text: str = mask([turn and turn.context, " ".join(said.split())])[1][:500]
     frames = traceback.extract_tb(error.__traceback__)
     return f"{text} (at {frames[-1].filename}:{frames[-1].lineno})" if frames else text

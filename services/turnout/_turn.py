@@ -69,12 +69,19 @@ def private_copy(turn: Turn, deps: Any) -> Turn:
         state=turn.state,
         user_input=turn.user_input,
         context=deepcopy(turn.context),
-        history=[dict(message) for message in turn.history],
+        history=[copy_data(dict(message)) for message in turn.history],
         message_id=turn.message_id,
-        attachments=list(turn.attachments),
-        metadata=dict(turn.metadata),
+        attachments=copy_data(list(turn.attachments)),
+        metadata=copy_data(dict(turn.metadata)),
         deps=deps,
     )
+
+
+def copy_data(value: Any) -> Any:
+    """Copy nested dicts and lists, and share everything else, which may be large or live."""
+    if type(value) is dict:
+        return {key: copy_data(item) for key, item in value.items()}
+    return list(map(copy_data, value)) if type(value) is list else value
 
 
 def exchange(user_input: str, reply: str) -> list[dict[str, str]]:

@@ -49,7 +49,7 @@ def reading(engine: sa.Engine) -> sa.Connection:
 
 
 def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
-    """Bring a schema up to the newest Alembic revision in `versions`. Workers may race to do so."""
+    """Bring a schema up to the last Alembic revision in `versions`. Workers may race to do so."""
     from alembic.config import Config
     from alembic.runtime.environment import EnvironmentContext
     from alembic.script import ScriptDirectory

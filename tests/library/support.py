@@ -20,6 +20,7 @@ class Values(TypedDict, total=False):
     state_manager_ref: Any
     attempts: int
     next_state: str
+    effects: list
     outcome: Any
 
 

@@ -127,9 +127,8 @@ class TestGraph:
             answer: str
 
         def node(values, config):
-            return {
-                "answer": f"{values['question']} {get_runtime().context} {config['configurable']['thread_id']}"
-            }
+            thread = config["configurable"]["thread_id"]
+            return {"answer": f"{values['question']} {get_runtime().context} {thread}"}
 
         route = Route(
             "AUTH",
@@ -155,6 +154,16 @@ class TestGraph:
             send(dispatcher(lambda values: interrupt("approve?"), legacy=legacy), turn())
         legacy.assert_not_called()
 
+    def test_that_interrupts_beside_a_branch_that_hangs_does_not_fall_back(self, send):
+        release = threading.Event()
+        builder = StateGraph(Values).add_node("ask", lambda values: interrupt("approve?"))
+        builder.add_node("hang", does(lambda: release.wait(20))).add_edge(START, "ask").add_edge(
+            START, "hang"
+        )
+        with pytest.raises(TurnFailed, match="interrupt"):
+            send(Dispatcher(lambda turn: "legacy", [Route("AUTH", builder.compile(), timeout=1)]), turn())
+        release.set()
+
 
 @pytest.mark.usefixtures("flag_on")
 class TestFallback:
@@ -164,6 +173,7 @@ class TestFallback:
             crash,
             lambda values: {},
             says(None),
+            says(" "),
             says(next_state="TYPO"),
             says(context=[]),
             says(effects=["x"]),
@@ -172,9 +182,12 @@ class TestFallback:
     def test_legacy_answers_from_the_untouched_context(self, send, end):
         def spoil(values):
             values["context"]["offers"].append("spoilt")
+            get_runtime().context.metadata["tags"].append("spoilt")
             return {}
 
-        outcome = send(dispatcher(spoil, end, states=["AUTH"]), turn(context={"offers": []}))
+        given = turn(context={"offers": []}, metadata={"tags": []})
+        outcome = send(dispatcher(spoil, end, states=["AUTH"]), given)
+        assert given.metadata == {"tags": []}
         assert outcome == Outcome("legacy", "AUTH", {"offers": []}, engine="legacy", reason="fallback")
 
     @pytest.mark.parametrize(("steps", "engine"), [(25, "graph"), (26, "legacy")])
@@ -231,15 +244,17 @@ class TestFallback:
 
     def test_is_logged_without_personal_data(self):
         def leak(values):
-            raise ValueError(values["user_input"])
+            raise ValueError(f"{values['user_input']!r} {values['context']} 123.456.789-09")
 
         events = []
         with capture_logs() as logs:
-            dispatcher(leak, observers=[events.append]).dispatch(turn("cpf 123.456.789-09"))
+            dispatcher(leak, observers=[events.append]).dispatch(
+                turn("estou doente", context={"name": "Ana Lima"})
+            )
         assert [log["event"] for log in logs] == ["turn.fell_back", "turn.answered"]
         assert events[0].fell_back
         assert "ValueError" in events[0].error
-        assert "456.789" not in str(logs) + str(events)
+        assert not [told for told in ("456.789", "doente", "Lima") if told in str(logs) + str(events)]
 
 
 class TestNoLegacy:
@@ -259,6 +274,7 @@ class TestNoLegacy:
         (lambda: [Route("AUTH", chain(says())), Route("AUTH", chain(says()))], "routed twice"),
         (lambda: [Route("AUTH", StateGraph(Values).add_edge(START, "x"))], "compile"),
         (lambda: [Route("AUTH", chain(says(), interrupt_before=["n0"]))], "static interrupts"),
+        (lambda: [Route("AUTH", chain(chain(says(), interrupt_after=["n0"])))], "static interrupts"),
         (lambda: [Route("AUTH", chain(says(), checkpointer=InMemorySaver()))], "checkpointer"),
         (lambda: [Route("AUTH", chain(says()), context_keys=["atempts"])], "atempts"),
         (lambda: [Route("AUTH", chain(says()), compare="fact")], "fact"),

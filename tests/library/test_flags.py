@@ -35,8 +35,8 @@ def inside(value, state="AUTH", mode="graph"):
         (["shadow", "Shadow : 100%", "acme=shadow,true"], "shadow", "shadow"),
         (["acme=true,10%", "acme:debt = ON", "*:debt=true", "acme:*=1", '"x=off, *=on"'], "graph", "flag_on"),
         (["ACME=true", "acme:other=true", "acme=false,acme=true", "acme=off,true"], "legacy", "flag_off"),
-        (["flase", "25", "101%", "-5%", "shadow:", "=true", "a:b:c=on", "acme=", "ac*=off,on"], "legacy", "invalid_flag"),
-        (["1,5%", "0,5%", "acme=1,5", "1 0%", "acme=true,x=flase", "٢٥%", "nan%"], "legacy", "invalid_flag"),
+        (["flase", "25", "101%", "-5%", "shadow:", "=true", "a:b:c=on", "acme="], "legacy", "invalid_flag"),
+        (["1,5%", "0,5%", "acme=1,5", "1 0%", "a=on,x=flase", "٢٥%", "a*=0,1"], "legacy", "invalid_flag"),
     ],
 )  # fmt: skip
 def test_every_value_form(values, mode, reason):
@@ -142,11 +142,28 @@ def test_the_file_is_read_at_construction_however_it_was_saved(flags_file, text)
 
 
 @pytest.mark.usefixtures("flag_on")
-@pytest.mark.parametrize("line", [f'{FLAG}="false', f"{FLAG}: false", FLAG])
+@pytest.mark.parametrize(
+    "line",
+    [
+        f'{FLAG}="false',
+        f"{FLAG}: false",
+        FLAG,
+        f"$env:{FLAG}=false",
+        f"#\n\ufeff{FLAG}=0",
+        f"{FLAG}=0\n{FLAG}=1",
+        "\0".join(f"{FLAG}=0"),
+    ],
+)
 def test_a_rollback_that_was_mistyped_in_the_file_still_holds(flags_file, line):
     flags_file.write_text(line + "\n")
     with dispatcher() as app:
         assert app.explain(KEY, "AUTH").reason == "invalid_flag"
+
+
+def test_a_comment_in_another_encoding_does_not_hide_the_flags(flags_file):
+    flags_file.write_bytes(f"# reversão\n{FLAG}=true".encode("cp1252"))
+    with dispatcher() as app:
+        assert app.explain(KEY, "AUTH").mode == "graph"
 
 
 @pytest.mark.usefixtures("flag_on")

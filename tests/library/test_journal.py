@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.tools import tool
+from pydantic import SecretStr
 from structlog.testing import capture_logs
 
 from tests.library.support import crash, dispatcher, does, says, turn
@@ -101,6 +102,8 @@ def test_a_reply_may_not_hide_what_was_or_may_have_been_done(send, fails):
         ({}, 1),
         ({"idempotent": True}, 2),
         ({"not_performed": lambda error: isinstance(error, OSError)}, 2),
+        ({"not_performed": OSError}, 2),
+        ({"not_performed": (KeyError, ValueError)}, 1),
         ({"not_performed": lambda result: result["failed"]}, 1),
     ],
 )
@@ -174,6 +177,20 @@ class TestDeferred:
             send(app, turn())
         assert (failure.value.outcome.next_state, done) == ("DONE", [1])
         assert statuses(failure) == [(1, "in_doubt"), (2, "not_performed")]
+
+    def test_that_reports_doing_nothing_stops_the_reply(self):
+        charge, _ = recorder(not_performed=lambda result: True)
+        with pytest.raises(TurnFailed) as failure:
+            dispatcher(says(effects=[charge.defer(1)])).dispatch(turn())
+        assert (failure.value.outcome.message, statuses(failure)) == ("graph", [(1, "not_performed")])
+
+    def test_keeps_its_arguments_as_they_were_and_may_be_a_key_of_its_own(self):
+        charge, done = recorder()
+        amounts = [1]
+        call = charge.defer(amounts)
+        amounts.append(2)
+        dispatcher(lambda values: {"outcome": "ok", "effects": [call]}).dispatch(turn())
+        assert done == [[1]]
 
     def test_works_on_async_methods(self, send):
         class Gateway:
@@ -280,6 +297,53 @@ def test_it_works_under_the_tool_decorators_of_both_engines(send):
 
     app = dispatcher(node, crash, legacy=lambda turn: crew_tool("refund")(refund).run(order="1"))
     assert (send(app, turn()).message, done) == ("refunded", ["1"])
+
+
+def test_a_retry_that_did_nothing_does_not_clear_the_doubt():
+    charge, _ = recorder(
+        [TimeoutError(), ConnectionRefusedError()], idempotent=True, not_performed=ConnectionError
+    )
+    with pytest.raises(TurnFailed) as failure:
+        dispatcher(does(lambda: charge(1)), legacy=lambda turn: charge(1)).dispatch(turn())
+    assert statuses(failure) == [(1, "in_doubt")]
+
+
+@pytest.mark.parametrize("options", [{"idempotent": True}, {"not_performed": OSError}])
+def test_running_an_effect_again_does_not_repeat_what_it_called(options):
+    charge, done = recorder()
+    amounts = itertools.count()
+
+    @effect(**options)
+    def checkout():
+        charge(next(amounts))
+        raise OSError
+
+    with pytest.raises(TurnFailed):
+        dispatcher(does(checkout), legacy=lambda turn: checkout()).dispatch(turn())
+    assert done == [0]
+
+
+def test_a_graph_that_another_dispatcher_acted_for_does_not_fall_back(send):
+    charge, done = recorder()
+    inner = dispatcher(lambda values: {"outcome": charge(1)})
+    with pytest.raises(TurnFailed) as failure:
+        send(dispatcher(does(lambda: inner.dispatch(turn())), crash, legacy=inner.dispatch), turn())
+    assert (done, statuses(failure)) == ([1], [(1, "performed")])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "runs"), [(SecretStr("a"), SecretStr("b"), 2), (Decimal("100.00"), 100, 1)]
+)
+def test_arguments_are_compared_by_value(a, b, runs):
+    charge, done = recorder()
+    dispatcher(does(lambda: [charge(a), charge(b)]), says()).dispatch(turn())
+    assert len(done) == runs
+
+
+def test_a_coroutine_is_not_taken_for_a_result():
+    hidden = effect(name="hidden")(lambda: asyncio.sleep(0))
+    with pytest.raises(ConfigError, match="coroutine"):
+        dispatcher(legacy=lambda turn: hidden()).dispatch(turn(state="DONE"))
 
 
 calls = st.lists(st.integers(0, 3), max_size=5)

@@ -187,3 +187,10 @@ def test_a_name_and_a_birth_date_have_one_stand_in_throughout():
     assert (first != "João", particle, last != "Silva") == (True, "da", True)
     assert fake["dob"] != date(1990, 5, 17)
     assert fake["reply"] == f"Oi {first}: {fake['dob']:%d/%m/%Y}"
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"), [(r"'oi\n482913'", r"'oi\n[code]'"), ("?to=ana%40x.com&a=1", "?to=[email]&a=1")]
+)
+def test_escaped_text_in_an_error_is_masked_too(text, masked):
+    assert mask_text(text) == masked

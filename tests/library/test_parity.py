@@ -157,3 +157,16 @@ def test_a_difference_is_masked_by_its_path_and_by_the_context():
 def test_rules_that_could_never_apply_are_refused(rules, ignore, says):
     with pytest.raises(ConfigError, match=says):
         check_rules(rules, ignore)
+
+
+@pytest.mark.parametrize(
+    ("words", "digits"),
+    [
+        ("por mil reais", "R$ 1.000"),
+        ("um milhão de reais", "1000000"),
+        ("dois mil", "2000"),
+        ("3 mil", "3000"),
+    ],
+)
+def test_a_scale_word_alone_is_an_amount(words, digits):
+    assert facts(words) == facts(digits)

@@ -10,10 +10,9 @@ from typing import Any
 from turnout import _log
 from turnout._callers import Caller
 from turnout._dispatch.graph_engine import GraphEngine
-from turnout._errors import InvalidOutcome, TurnFailed
+from turnout._errors import InvalidOutcome, TurnFailed, TurnoutError
 from turnout._flags.decision import Reason
 from turnout._journal.calls import EffectCall
-from turnout._journal.journal import Journal
 from turnout._journal.run import Run
 from turnout._outcome import Engine, Outcome, read_outcome
 from turnout._turn import Turn
@@ -80,6 +79,8 @@ class Attempt:
             self.graph_error = error
             if run.refusal is not None or isinstance(error, TurnFailed):
                 raise self._failure(str(run.refusal or error)) from error
+            if any(entry.status != "not_performed" for entry in run.delegated):
+                raise self._failure("The graph failed after another dispatcher had acted for it.") from error
             if fallback is None:
                 raise self._failure(f"The graph failed with {type(error).__name__}.") from error
         else:
@@ -89,7 +90,7 @@ class Attempt:
             "turn.fell_back",
             conversation=str(self.turn.key),
             state=self.turn.state,
-            error=_log.describe(self.graph_error),
+            error=_log.describe(self.graph_error, self.turn),
         )
         self.engine, self.reason, self.run = "legacy", "fallback", Run(run.journal)
         return await self.on_legacy(fallback)
@@ -98,6 +99,8 @@ class Attempt:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""
         run = self.run
         deferred = [call._deferred for call in outcome.effects if call._deferred]
+        if deferred:
+            await run.journal.load(self._caller)
         try:
             run.check_claims(each.call for each in deferred)
         except TurnFailed as refusal:
@@ -105,12 +108,14 @@ class Attempt:
         for each in deferred:
             try:
                 with run:
-                    await self._caller.call(each.perform)
+                    result = await self._caller.call(each.perform)
+                if each.call.mark.did_nothing(result):
+                    raise TurnoutError("Its result says that it did nothing, and the reply relies on it.")
             except Exception as error:
                 if run.refusal is not None:
                     raise self._failure(str(run.refusal), outcome.effects) from error
                 failure = self._failure(
-                    f"The deferred effect {each.call.mark.name} raised {type(error).__name__}.",
+                    f"The deferred effect {each.call.mark.name} failed with {type(error).__name__}.",
                     outcome.effects,
                 )
                 failure.outcome = replace(outcome, effects=failure.effects)
@@ -118,7 +123,7 @@ class Attempt:
         return replace(outcome, effects=run.effects())
 
     def _failure(self, why: str, deferred: Sequence[EffectCall] = ()) -> TurnFailed:
-        effects = _all_effects(self.run.journal)
+        effects = _all_effects(self.run)
         if self.run.refusal is not None:
             effects += self.run.refusal.effects
         effects += [
@@ -127,6 +132,6 @@ class Attempt:
         return TurnFailed(f'The turn in state "{self.turn.state}" failed. {why}', effects=effects)
 
 
-def _all_effects(journal: Journal) -> list[EffectCall]:
-    with journal.lock:
-        return [entry.as_call() for entry in journal.effects.values()]
+def _all_effects(run: Run) -> list[EffectCall]:
+    with run.journal.lock:
+        return [entry.as_call() for entry in (*run.journal.effects.values(), *run.delegated)]

@@ -134,7 +134,7 @@ class Dispatcher:
             handoff=outcome.handoff if outcome else False,
             failed=outcome is None,
             refused=attempt.run.refusal is not None,
-            error=_log.describe(error) if error else None,
+            error=_log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self._clock(),
         )

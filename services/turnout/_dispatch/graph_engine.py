@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from turnout._callers import Caller
 from turnout._dispatch.inspection import check_graph, input_keys, styles
 from turnout._dispatch.route import Route
+from turnout._dispatch.stream import Streamed
 from turnout._errors import InvalidOutcome, TurnFailed
 from turnout._flags.decision import Reason
 from turnout._outcome import Outcome, as_mapping, read_outcome
@@ -42,25 +42,26 @@ class GraphEngine:
         route, own = self.route, private_copy(turn, turn.deps)
         awaits = "async" in self._styles or (caller.can_await and "either" in self._styles)
         control = RunControl()
-        invoke = partial(
-            route.graph.ainvoke if awaits else route.graph.invoke,
-            route.to_input(own) if route.to_input else self._input(own),
-            control=control,
-            **self._options(own, callbacks),
-        )
+        inputs = route.to_input(own) if route.to_input else self._input(own)
+        run = Streamed(route.graph, inputs, {**self._options(own, callbacks), "control": control})
         try:
-            final = await caller.call(invoke, timeout=timeout)
+            final = await caller.call(run.ainvoke if awaits else run.invoke, timeout=timeout)
         except NodeCancelledError as error:
             raise asyncio.CancelledError from error
+        except Exception:
+            if not run.interrupted:  # or else another branch failed, and legacy must still not take over
+                raise
         finally:
             control.request_drain()  # a graph that nobody waits for stops at its next node
-        if isinstance(final, Mapping) and "__interrupt__" in final:
+        if run.interrupted:
             raise TurnFailed(
                 f'The graph of "{route.state}" called interrupt(). A turn runs to its end: '
                 "reply with the question, and make the wait for approval a state."
             )
         answer = as_mapping(route.to_outcome(final, own)) if route.to_outcome else self._output(final)
         outcome = read_outcome(self._with_context(answer, final, turn, own), own, "graph", reason)
+        if not (outcome.message.strip() or outcome.handoff or outcome.data or outcome.effects):
+            raise InvalidOutcome("The graph's reply is blank.")
         if self._states is not None and outcome.next_state not in self._states:
             raise InvalidOutcome(
                 f'The next state "{outcome.next_state}" is not among Dispatcher(states=...).'
@@ -105,9 +106,8 @@ class GraphEngine:
         if answer is None:
             raise InvalidOutcome('The graph ended with no "outcome".')
         fields = as_mapping(answer)
-        if fields.get("next_state") is None:
-            return {**fields, "next_state": final.get("next_state")}
-        return fields
+        own_keys = {key: final.get(key) for key in ("next_state", "effects") if not fields.get(key)}
+        return {**fields, **own_keys}
 
     def _with_context(
         self, answer: Mapping[str, Any], final: Any, before: Turn, own: Turn

@@ -17,7 +17,8 @@ def check_graph(route: Route) -> None:
     graph, where = route.graph, f'The graph of "{route.state}"'
     if not isinstance(graph, CompiledStateGraph):
         raise ConfigError(f"{where} is a {type(graph).__name__}, not a compiled StateGraph. Call .compile().")
-    if graph.interrupt_before_nodes or graph.interrupt_after_nodes:
+    parts: list[Any] = [graph, *(part for _, part in graph.get_subgraphs(recurse=True))]
+    if any(part.interrupt_before_nodes or part.interrupt_after_nodes for part in parts):
         raise ConfigError(f"{where} has static interrupts. A turn runs to its end: make the wait a state.")
     if graph.checkpointer not in (None, False):
         raise ConfigError(

@@ -47,19 +47,22 @@ class FlagsFile:
             time.sleep(_SETTLE_SECONDS)
             if content != self._path.read_bytes():
                 return self._values
-        self._values = self._parse(content.decode("utf-8-sig"))
+        self._values = self._parse(content.decode("utf-8-sig", errors="replace"))
         self._content = content
         return self._values
 
     @staticmethod
     def _parse(text: str) -> dict[str, str]:
-        values = {}
+        values: dict[str, str] = {}
         for line in parse_stream(io.StringIO(text)):
-            if line.key is not None and line.value is not None:
-                values[line.key.upper()] = line.value
+            if line.key is not None and line.value is not None and FLAG_NAME.fullmatch(line.key.upper()):
+                flag = line.key.upper()
+                agrees = values.get(flag, line.value) == line.value
+                values[flag] = line.value if agrees else f"set twice, again at line {line.original.line}"
             elif line.error or line.key is not None:
-                # Skipping the line would drop a rollback, so its flag gets a value that is invalid.
-                for flag in FLAG_NAME.findall(line.original.string.upper()):
+                # Skipping the line could drop a rollback, so a flag that it names gets an invalid value.
+                named = (line.key if line.value is not None else None) or line.original.string
+                for flag in FLAG_NAME.findall(named.upper().replace("\0", "")):
                     values[flag] = f"unreadable line {line.original.line}"
         return values
 

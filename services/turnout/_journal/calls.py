@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
+import hashlib
 import inspect
 import json
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, is_dataclass
 from decimal import Decimal
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from turnout._errors import ConfigError
+from turnout._errors import ConfigError, EffectInDoubt
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 EffectStatus = Literal["deferred", "performed", "not_performed", "in_doubt", "refused"]
+NotPerformed = Callable[[Any], bool] | type[Exception] | tuple[type[Exception], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class Mark:
         ignore: Iterable[str],
         key: Callable[..., object] | None = None,
         idempotent: bool = False,
-        not_performed: Callable[[Any], bool] | None = None,
+        not_performed: NotPerformed | None = None,
     ) -> None:
         if not callable(function):
             raise ConfigError("@effect and @query take their options by keyword, such as name=.")
@@ -77,6 +79,8 @@ class Mark:
         self._ignore = frozenset([ignore] if isinstance(ignore, str) else ignore)
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise ConfigError(f"{self.name} is a generator, whose results cannot be recorded. Return a list.")
+        if inspect.iscoroutinefunction(not_performed) or inspect.iscoroutinefunction(key):
+            raise ConfigError(f"The key= and not_performed= of {self.name} must be plain functions.")
         parameters = self.signature.parameters
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
         if (unknown := self._ignore - set(parameters)) and not self._keywords:
@@ -100,6 +104,8 @@ class Mark:
 
     def did_nothing(self, error_or_result: object) -> bool:
         """What `not_performed=` says. A predicate that cannot judge this value has not said so."""
+        if isinstance(self._not_performed, type | tuple):
+            return isinstance(error_or_result, self._not_performed)
         try:
             return self._not_performed is not None and bool(self._not_performed(error_or_result))
         except Exception:  # noqa: BLE001 - it gets errors and results alike, and may expect only one
@@ -123,6 +129,26 @@ class Mark:
                 "dataclass, pydantic model or plain type."
             ) from error
 
+    def dump(self, result: object) -> list[Any]:
+        """The result as JSON in a list of one, or an empty list if it could not be rebuilt from that."""
+        try:
+            if "return" not in self.function.__annotations__:
+                return [json.loads(json.dumps(result))]
+            return [
+                self.returns.dump_python(result, mode="json", by_alias=True, round_trip=True, warnings=False)
+            ]
+        except (ConfigError, TypeError, ValueError):
+            return []
+
+    def rebuild(self, stored: list[Any]) -> Any:
+        try:
+            return self.returns.validate_python(stored[0], strict=False)
+        except (ConfigError, IndexError, ValueError) as error:
+            raise EffectInDoubt(
+                f"{self.name} has already run, but its result cannot be rebuilt from the store. "
+                "It needs a return annotation that pydantic can read from JSON."
+            ) from error
+
     def _as_json(self, name: str, value: object) -> Any:
         try:
             return _to_json(value)
@@ -144,7 +170,12 @@ def _to_json(value: object) -> Any:
     if type(value) is float:
         return int(value) if value.is_integer() else value
     if isinstance(value, Decimal):
-        return format(value.normalize(), "f")
+        exact = value.is_finite() and Decimal(str(float(value))) == value
+        return _to_json(float(value)) if exact else format(value.normalize(), "f")
+    if hasattr(value, "get_secret_value"):  # pydantic would write every secret as the same asterisks
+        return f"secret:{hashlib.sha256(ascii(value.get_secret_value()).encode()).hexdigest()}"
+    if is_dataclass(value) and not isinstance(value, type):
+        return {part.name: _to_json(getattr(value, part.name)) for part in fields(value)}
     if isinstance(value, Mapping):
         return {str(_to_json(key)): _to_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -153,6 +184,9 @@ def _to_json(value: object) -> Any:
         return sorted(map(_to_json, value), key=_to_text)
     if isinstance(value, Iterator):
         raise TypeError("Reading an iterator would use it up.")
+    from pydantic import BaseModel
     from pydantic_core import to_jsonable_python
 
+    if isinstance(value, BaseModel):
+        return _to_json(value.model_dump())
     return _to_json(to_jsonable_python(value, bytes_mode="base64"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,7 +39,7 @@ class GoldenRun(Run):
         self._calls: Counter[str] = Counter()
         self.unused = set(range(len(answers)))
 
-    def _unclaimed(self) -> list[Entry]:
+    def _unclaimed(self, covering: Set[str]) -> list[Entry]:
         return []  # parity reports an effect that only one engine calls
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
@@ -58,7 +58,7 @@ class GoldenRun(Run):
 
             entry.status, entry.error = "in_doubt", None
             await self._perform(entry, call, scripted)
-        return entry.replay()
+        return entry.replay(call.mark)
 
     def _next_answer(self, call: Call) -> Answer | None:
         name = call.mark.name

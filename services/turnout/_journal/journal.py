@@ -10,8 +10,13 @@ from copy import deepcopy
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
-from turnout._journal.calls import Call, EffectCall, EffectStatus
+from turnout._callers import Caller
+from turnout._errors import EffectInDoubt
+from turnout._journal.calls import Call, EffectCall, EffectStatus, Mark
 from turnout._turn import Turn
+
+# How long a call waits for the same call, still running, before it is in doubt.
+CLAIM_SECONDS = 60.0
 
 
 @dataclass(eq=False)
@@ -23,18 +28,31 @@ class Entry:
     digest: str
     parents: tuple[str, ...]
     args: dict[str, Any] = field(default_factory=dict)
-    status: EffectStatus = "in_doubt"
+    status: EffectStatus = "not_performed"
+    mark: Mark | None = None
     result: Any = None
     error: Exception | None = None
     running: Future[None] | None = None
+    doubted: bool = False  # an earlier try may have worked, whatever a later one reports
+    stored: list[Any] | None = None  # from the store: the result's JSON, or nothing if it was not kept
+    elsewhere: bool = False  # another process has the last word on it
+    earlier_turn: bool = False  # a keyed effect that this turn only found
 
     def record(self, result: Any) -> None:
-        self.result = _snapshot(result)
+        self.result, self.stored = _snapshot(result), None
 
-    def replay(self) -> Any:
+    def replay(self, mark: Mark) -> Any:
+        """What the call gave, again."""
         if self.error is not None:
             raise self.error
-        return _snapshot(self.result)
+        if self.status == "in_doubt":
+            raise EffectInDoubt(f"An earlier call of {self.name} may have happened. It is not run again.")
+        return _snapshot(self.result) if self.stored is None else mark.rebuild(self.stored)
+
+    def as_stored(self) -> list[Any]:
+        if self.stored is not None or self.mark is None:
+            return self.stored or []
+        return self.mark.dump(self.result)
 
     def as_call(self) -> EffectCall:
         return EffectCall(self.name, self.args, self.status)
@@ -55,14 +73,19 @@ def sha256(*parts: str) -> str:
 
 
 class Journal:
-    """Entries by id. `lock` guards both tables, and is never held while user code runs."""
+    """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs."""
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
         self.lock = threading.Lock()
-        self._message = turn.message_id
         self.effects: dict[str, Entry] = {}
         self.queries: dict[str, Entry] = {}
+        self._made_up: dict[str, str] = {}
+
+    @property
+    def message_id(self) -> str:
+        """The turn's, or a random one."""
+        return str(self.turn.message_id or self._made_up.setdefault("id", uuid.uuid4().hex))
 
     def digest(self, text: str) -> str:
         return sha256(text)
@@ -73,7 +96,15 @@ class Journal:
         return sha256("args", call.mark.name, self.digest(call.text))
 
     def idempotency_key(self, call: Call) -> str:
-        with self.lock:
-            self._message = self._message or uuid.uuid4().hex
-        operation = (self._message, call.text) if call.key is None else (call.key,)
+        operation = (self.message_id, call.text) if call.key is None else (call.key,)
         return sha256(str(self.turn.key), call.mark.name, *operation)[:32]
+
+    async def load(self, caller: Caller) -> None:
+        """Take in what earlier deliveries of this message recorded."""
+
+    async def begin(self, entry: Entry, call: Call, caller: Caller) -> bool:
+        """Record the intent. False means that an earlier attempt stands, and `entry` now holds it."""
+        return True
+
+    async def end(self, entry: Entry, caller: Caller) -> None:
+        """Record how the effect ended."""

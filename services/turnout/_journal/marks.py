@@ -14,10 +14,11 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, o
 from turnout import _log
 from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
 from turnout._errors import TurnFailed
-from turnout._journal.calls import Call, Deferred, EffectCall, Mark
+from turnout._journal.calls import Call, Deferred, EffectCall, Mark, NotPerformed
 from turnout._journal.journal import sha256
 from turnout._journal.run import Body, in_progress
 from turnout._journal.scope import Scope, current, inside
+from turnout._turn import copy_data
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -52,7 +53,7 @@ def effect(
     ignore: Iterable[str] = (),
     key: Callable[..., object] | None = None,
     idempotent: bool = False,
-    not_performed: Callable[[Any], bool] | None = None,
+    not_performed: NotPerformed | None = None,
 ) -> Callable[[Callable[P, R]], Effect[P, R]]: ...
 def effect(
     function: Callable[..., Any] | None = None,
@@ -62,7 +63,7 @@ def effect(
     ignore: Iterable[str] = (),
     key: Callable[..., object] | None = None,
     idempotent: bool = False,
-    not_performed: Callable[[Any], bool] | None = None,
+    not_performed: NotPerformed | None = None,
 ) -> Any:
     """Mark a function that changes the world, so that a turn performs it at most once.
 
@@ -72,6 +73,7 @@ def effect(
         key: Gets the arguments by keyword, and names an operation that happens once per conversation.
         idempotent: The function finds its own earlier work by `idempotency_key()`, so it may run again.
         not_performed: Gets an error or a result, and says whether the call certainly did nothing.
+            An exception class, or a tuple of them, stands for a test of the error's type.
     """
 
     def mark(function: Callable[..., Any]) -> Any:
@@ -163,6 +165,7 @@ def _effect_function(mark: Mark, *instance: object) -> Callable[..., Any]:
     function = _wrap(mark, _do, *instance)
 
     def defer(*args: Any, **kwargs: Any) -> EffectCall:
+        args, kwargs = tuple(map(copy_data, args)), copy_data(kwargs)  # as they are now, like a direct call
         call = mark.bind((*instance, *args), kwargs)
         return EffectCall(
             mark.name, call.args, "deferred", Deferred(call, functools.partial(function, *args, **kwargs))

@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
 from concurrent.futures import Future
+from contextlib import contextmanager
 from contextvars import Token
 from typing import Any, NoReturn
 
 from turnout._callers import Caller
-from turnout._errors import EffectInDoubt, TurnFailed
+from turnout._errors import ConfigError, TurnFailed
 from turnout._journal.calls import Call, EffectCall
-from turnout._journal.journal import Entry, Journal, sha256
+from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
 from turnout._journal.scope import Scope, current, inside
 
 Body = Callable[[], Awaitable[Any]]
-
-# How long a call waits for the same call, still running, before it is in doubt.
-CLAIM_SECONDS = 60.0
 
 in_progress: set[Run] = set()
 
 
 class Run:
-    """A context manager: marked calls made inside it go through the journal."""
+    """A context manager: marked calls made inside it go through the journal.
+
+    `delegated` are the effects of turns that this run's code handed to another dispatcher.
+    """
 
     performs_effects = True
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.refusal: TurnFailed | None = None
+        self.delegated: list[Entry] = []
         self._abandoned = False
         self._claimed: set[str] = set()
+        self._replayed: set[str] = set()
         self._asked: dict[str, int] = {}
+        self._enclosing: tuple[Run, ...] = ()
         self._token: Token[Scope] | None = None
 
     def __enter__(self) -> None:
-        outer = current.get().run
-        # A dispatcher that is called from inside a shadow or golden run must not perform effects either.
-        stays_dry = outer is not None and not outer.performs_effects and self.performs_effects
-        self._token = current.set(Scope(outer if stays_dry else self))
+        outer, _, in_effect = current.get()
+        run = self
+        if outer is not None and self.performs_effects:
+            if not outer.performs_effects:
+                run = outer  # a dispatcher called from a shadow or golden run performs nothing either
+            elif not in_effect:
+                self._enclosing = (*outer._enclosing, outer)
+        self._token = current.set(Scope(run))
         in_progress.add(self)
 
     def __exit__(self, *_: object) -> None:
@@ -57,7 +66,8 @@ class Run:
             return tuple(
                 entry.as_call()
                 for entry in self.journal.effects.values()
-                if self._covers(entry) and self.journal.effects.keys().isdisjoint(entry.parents)
+                if not self._claimed.isdisjoint((entry.id, *entry.parents))
+                and self.journal.effects.keys().isdisjoint(entry.parents)
             )
 
     def check_claims(self, deferred: Iterable[Call]) -> None:
@@ -66,93 +76,117 @@ class Run:
             if self.refusal is not None:
                 raise self.refusal
             coming = {self.journal.effect_id(call) for call in deferred}
-            for entry in self._unclaimed():
-                if coming.isdisjoint((entry.id, *entry.parents)):
+            for entry in self._unclaimed(self._claimed | coming):
+                if entry.id not in coming:
                     did = "performed" if entry.status == "performed" else "may have performed"
-                    self._refuse(
-                        f"An earlier attempt at this turn {did} {entry.name}, which this reply would hide."
-                    )
+                    self._refuse(f"An earlier attempt {did} {entry.name}, which this reply would hide.")
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         if scope.idempotency_key is not None:
             # An effect that looks for its own earlier work must see the world as it is now.
             return await body()
         journal = self.journal
+        await journal.load(caller)
         digest = journal.digest(call.text)
         series = sha256(*scope.parents, call.mark.name, digest)
         with journal.lock:
             self._asked[series] = number = self._asked.get(series, 0) + 1
             entry_id = f"{series}.{number}"
             recorded = journal.queries.get(entry_id)
-            if recorded is not None:
-                self._claimed.add(entry_id)
         if recorded is not None:
-            return recorded.replay()
+            return self._replay(recorded, call)
         with inside(Scope(self, (*scope.parents, entry_id))):
             result = await body()
-        entry = Entry(entry_id, call.mark.name, digest, scope.parents, status="performed")
-        entry.record(result)
+        entry = Entry(entry_id, call.mark.name, digest, scope.parents, status="performed", mark=call.mark)
+        entry.record(_settled(result, call))
         with journal.lock:
             if not self._abandoned:
                 journal.queries.setdefault(entry_id, entry)
         return result
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        await self.journal.load(caller)
         while True:
             with self.journal.lock:
                 entry = self._claim(call, scope)
-                running = entry.running
-                if running is None and self._may_run(entry, call):
-                    entry.status, entry.error, entry.running = "in_doubt", None, Future()
+                running, status = entry.running, entry.status
+                if running is None and (entry.elsewhere or self._may_run(entry, call)):
+                    entry.doubted = status == "in_doubt" and not entry.elsewhere
+                    entry.status, entry.error, entry.elsewhere = "in_doubt", None, False
+                    entry.running = running = Future()
+                    # What an earlier try called has to be claimed again, or it could happen twice.
+                    self._claimed -= {inner.id for inner in self._inside(entry)}
                     break
-            if running is None and (entry.status == "performed" or entry.error is not None):
-                return entry.replay()
             if running is None or not await caller.wait(running, CLAIM_SECONDS):
-                raise EffectInDoubt(
-                    f"An earlier call of {entry.name} may have happened. It is not run again."
-                )
+                return self._replay(entry, call)
         try:
-            with inside(Scope(self, (*scope.parents, entry.id), lambda: self.journal.idempotency_key(call))):
-                return await self._perform(entry, call, body)
+            try:
+                with self._fatal():
+                    ours = await self.journal.begin(entry, call, caller)
+            except BaseException:
+                entry.status = status
+                raise
+            if not ours:
+                return self._replay(entry, call)
+            try:
+                key = lambda: self.journal.idempotency_key(call)  # noqa: E731
+                with inside(Scope(self, (*scope.parents, entry.id), key)):
+                    return await self._perform(entry, call, body)
+            finally:
+                with self._fatal():
+                    await self.journal.end(entry, caller)
         finally:
-            with self.journal.lock:
-                running, entry.running = entry.running, None
-            if running is not None:
-                running.set_result(None)
+            entry.running = None
+            running.set_result(None)
 
     async def _perform(self, entry: Entry, call: Call, body: Body) -> Any:
         try:
-            result = await body()
+            result = _settled(await body(), call)
         except Exception as error:
             entry.error = error
             if call.mark.did_nothing(error):
-                entry.status = "not_performed"
+                self._note_nothing_done(entry)
             raise
         entry.record(result)
-        entry.status = "not_performed" if call.mark.did_nothing(result) else "performed"
+        if call.mark.did_nothing(result):
+            self._note_nothing_done(entry)
+        else:
+            entry.status = "performed"
         return result
+
+    def _note_nothing_done(self, entry: Entry) -> None:
+        """This try did nothing, which clears neither an earlier try nor the effects that it called."""
+        with self.journal.lock:
+            if not entry.doubted and all(inner.status == "not_performed" for inner in self._inside(entry)):
+                entry.status = "not_performed"
+
+    def _replay(self, entry: Entry, call: Call) -> Any:
+        with self.journal.lock:
+            self._claimed.add(entry.id)
+            self._replayed.add(entry.id)
+        return entry.replay(call.mark)
 
     def _claim(self, call: Call, scope: Scope) -> Entry:
         """This call's entry, made if it is new. Raises when the call must not happen."""
         name = call.mark.name
         # An effect that has started is allowed to finish, with whatever it calls.
         if scope.idempotency_key is None:
-            if self._abandoned:
+            if any(run._abandoned for run in (self, *self._enclosing)):
                 raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
             if self.refusal is not None:
                 raise self.refusal
         entry_id, digest = self.journal.effect_id(call), self.journal.digest(call.text)
         entry = self.journal.effects.get(entry_id)
-        if entry is None and any(other.name == name for other in self._unclaimed()) and not self._abandoned:
-            self._refuse(
-                f"{name} was refused: an earlier attempt at this turn called it with other arguments.", call
-            )
-        if entry is not None and entry.digest != digest and entry.status != "not_performed":
+        if entry is None or entry.status == "not_performed":
+            if any(other.name == name for other in self._unclaimed(self._replayed)):
+                self._refuse(f"{name} was refused: an earlier attempt called it with other arguments.", call)
+        elif entry.digest != digest:
             self._refuse(f"{name} was refused: its key was already used with other arguments.", call)
         if entry is None:
-            entry = Entry(entry_id, name, digest, scope.parents, status="not_performed")
-            self.journal.effects[entry_id] = entry
-        entry.digest, entry.args = digest, call.args
+            entry = self.journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
+            for run in self._enclosing:
+                run.delegated.append(entry)
+        entry.digest, entry.args, entry.mark = digest, call.args, call.mark
         self._claimed.add(entry_id)
         return entry
 
@@ -160,15 +194,37 @@ class Run:
     def _may_run(entry: Entry, call: Call) -> bool:
         return entry.status == "not_performed" or (entry.status == "in_doubt" and call.mark.idempotent)
 
-    def _covers(self, entry: Entry) -> bool:
-        return entry.id in self._claimed or not self._claimed.isdisjoint(entry.parents)
+    def _inside(self, entry: Entry) -> list[Entry]:
+        return [inner for inner in self.journal.effects.values() if entry.id in inner.parents]
 
-    def _unclaimed(self) -> list[Entry]:
-        entries = self.journal.effects.values()
-        return [entry for entry in entries if entry.status != "not_performed" and not self._covers(entry)]
+    def _unclaimed(self, covering: Set[str]) -> list[Entry]:
+        """What this turn did or may have done, that this run has not called, nor any call in `covering`."""
+        return [
+            entry
+            for entry in self.journal.effects.values()
+            if entry.status != "not_performed"
+            and not entry.earlier_turn
+            and entry.id not in self._claimed
+            and covering.isdisjoint(entry.parents)
+        ]
 
     def _refuse(self, why: str, call: Call | None = None) -> NoReturn:
-        """Fail the turn, in a way that outlasts an engine that swallows the error."""
         refused = [EffectCall(call.mark.name, call.args, "refused")] if call else []
-        self.refusal = self.refusal or TurnFailed(why, effects=refused)
-        raise self.refusal
+        with self._fatal():
+            raise TurnFailed(why, effects=refused)
+
+    @contextmanager
+    def _fatal(self) -> Iterator[None]:
+        """A `TurnFailed` from inside fails the turn, even if the engine swallows it."""
+        try:
+            yield
+        except TurnFailed as failure:
+            self.refusal = self.refusal or failure
+            raise
+
+
+def _settled(result: Any, call: Call) -> Any:
+    if inspect.iscoroutine(result):
+        result.close()
+        raise ConfigError(f"{call.mark.name} returned a coroutine. Put the mark directly on the async def.")
+    return result

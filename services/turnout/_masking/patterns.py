@@ -50,6 +50,7 @@ _RULES = (
     _Rule("secret", r"(?<![\w$])\$?aact_[\w=+/:-]+"),
     _Rule("secret", rf"(?<![\w-])(?:{KEY_PREFIX})[\w-]{{6,}}"),
     _Rule("email", EMAIL),
+    _Rule("email", r"(?<![\w.+-])[\w.+-]++%40[\w-]++(?:\.[\w-]++)++"),
     _Rule(READABLE, UUID),
     _Rule(READABLE, r"\b(?=\d*+[a-f])[0-9a-f]{24,}+\b"),
     _Rule(READABLE, r"(?:\$|€|\bBRL|\bUSD) ?-?\d{1,9}(?:[. ,]\d{3}){0,3}(?:[.,]\d\d?)?(?!\d)"),
@@ -85,7 +86,8 @@ _RULES = (
     _Rule("secret", r"(?:senha|password) (?:é|eh?|is) (?P<value>(?=\S{0,64}\d)[^\s,\x00]+)"),
     _Rule(
         "code",
-        r"(?<![\w#])(?<!\w[-/])(?<!\d[.,])(?:\d{3}(?: - |[ -])?\d{3}|\d\d \d\d \d\d|\d(?:[ -]\d){5})"
+        r"(?:(?<![\w#])|(?<=\\[nrt]))(?<!\w[-/])(?<!\d[.,])"
+        r"(?:\d{3}(?: - |[ -])?\d{3}|\d\d \d\d \d\d|\d(?:[ -]\d){5})"
         r"(?!\w|[.-]\d|,\d\d?\b)",
     ),
 )

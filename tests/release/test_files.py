@@ -132,3 +132,19 @@ def test_an_app_that_fails_to_import_is_refused_with_the_cause(project, line, ca
     said = refusal(project)
     assert cause in said
     assert "migration.py:" in said
+
+
+def test_cases_in_a_linked_folder_are_played_once(project):
+    shared = project.folder / "shared"
+    shared.mkdir()
+    (shared / "red.yaml").write_text("- {name: red, state: AUTH, turns: [{user: oi, expect: {message: x}}]}")
+    (shared / "loop").symlink_to(project.cases.parent)
+    (project.cases.parent / "link").symlink_to(shared)
+    assert [case["name"] for case in project.json("golden")["cases"] if not case["passed"]] == ["red"]
+
+
+def test_cases_saved_with_a_txt_ending_are_not_passed_over(project):
+    project.cases.with_name("more.yaml.txt").write_text(project.cases.read_text())
+    result = project.run("golden")
+    assert result.exit_code == 2
+    assert "more.yaml.txt" in result.output

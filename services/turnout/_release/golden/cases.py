@@ -1,7 +1,7 @@
 """The format of a golden case, and the loading and filtering of a folder of them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -151,10 +151,7 @@ def load_cases(config: Config) -> list[GoldenCase]:
     if not folder.is_dir():
         raise ConfigError(f"{config.path}: golden names {folder}, which is not a folder.")
     cases: dict[str, GoldenCase] = {}
-    for file in sorted(folder.rglob("*")):
-        # Editors and macOS leave hidden companions beside the files that they open.
-        if file.suffix.lower() not in (".yaml", ".yml") or file.name.startswith(".") or file.is_dir():
-            continue
+    for file in _case_files(folder, set()):
         for entry in read_entries(file):
             try:
                 case = GoldenCase(Script.model_validate(entry.tree), file, entry.line_of(), config)
@@ -168,6 +165,26 @@ def load_cases(config: Config) -> list[GoldenCase]:
     if not cases:
         raise ConfigError(f"{folder}: no golden cases. Add a .yaml file with a list of conversations.")
     return list(cases.values())
+
+
+def _case_files(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    """The YAML files under a folder. `rglob` would pass over linked and unreadable folders in silence."""
+    if folder.resolve() in seen:
+        return
+    seen.add(folder.resolve())
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise ConfigError(f"{folder}: cannot be read ({error.strerror}).") from None
+    for path in paths:
+        if path.is_dir():
+            yield from _case_files(path, seen)
+        elif path.name.startswith("."):  # Editors and macOS leave hidden companions beside files.
+            continue
+        elif path.suffix.lower() in (".yaml", ".yml"):
+            yield path
+        elif path.name.lower().endswith((".yaml.txt", ".yml.txt")):
+            raise ConfigError(f'{path}: its cases would not be played. Remove ".txt" from its name.')
 
 
 def select(

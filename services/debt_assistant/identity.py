@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-_CPF = r"\d{3}[. ]?\d{3}[. ]?\d{3}[-./ ]?\d\d"
+# People put any marks between a CPF's groups. Its check digits tell it from other numbers.
+_CPF = r"(?:\d{3}[^0-9A-Z]{0,3}){3}\d\d"
 _CNPJ = r"[0-9A-Z]{2}[. ]?[0-9A-Z]{3}[. ]?[0-9A-Z]{3}[/ ]?[0-9A-Z]{4}[- ]?\d\d"
 # A look-ahead finds overlapping candidates: words before a document can look like the start of a CNPJ.
 _DOCUMENTS = [re.compile(rf"(?<![0-9])(?=({shape})(?![0-9]))", re.ASCII) for shape in (_CPF, rf"\b{_CNPJ}")]

@@ -72,7 +72,19 @@ def test_absurd_messages_get_an_ordinary_reply(start, use_engine, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["sim", "SIM!!", "simmm", "ok, aceito a proposta", "pode fechar 👍", "Fechado.\n"]
+    "text",
+    [
+        "sim",
+        "SIM!!",
+        "simmm",
+        "ok, aceito a proposta",
+        "pode fechar 👍",
+        "Fechado.\n",
+        "Sim senhor",
+        "sim pfv",
+        "tá fechado",
+        "bora fechar",
+    ],
 )
 def test_an_explicit_yes(text):
     assert read_intent(text) == "yes"
@@ -107,6 +119,10 @@ def test_anything_else_is_not_a_yes(text):
         ("3x de 400", Proposal(payment_cents=40_000, instalments=3)),
         ("parcela em 4", Proposal(instalments=4)),
         ("quinze por cento", Proposal(percent=Decimal(15))),
+        ("pago 90%", Proposal(percent=Decimal(10))),
+        ("pago 15% a menos", Proposal(percent=Decimal(15))),
+        ("estou 100% de acordo", None),
+        ("100% de certeza que pago", None),
         ("não posso pagar 1.200", "no"),
         ("em 3x não", "no"),
         ("não quero parcelar", "no"),

@@ -9,13 +9,13 @@ from debt_assistant.conversation.figures import Figure, figures, plain
 
 # A yes is a whole message made of these words. Any other word may be a condition, a doubt or a denial.
 _YES = (
-    r"si+m+|aceito|aceitamos|concordo|confirmo|confirmado|fechado|fechou|combinado|(?:pode|vamos"
-    r"|quero) fechar"
+    r"si+m+|aceito|aceitamos|concordo|confirmo|confirmado|(?:(?:es)?ta )?(?:fechado|combinado)|fechou"
+    r"|(?:pode|vamos|quero|bora) fechar"
 )
 _POLITE = (
-    r"ok|eu|claro|entao|isso|(?:es)?ta (?:bom|bem|certo|otimo)|beleza|blz|otimo|perfeito|por favor"
-    r"|obrigad[oa]"
-    r"|valeu|quero|pode ser|certo|(?:a|essa|esta) (?:proposta|oferta)|(?:o|esse|este) acordo"
+    r"ok|eu|claro|entao|isso|(?:es)?ta (?:bom|bem|certo|otimo)|beleza|blz|otimo|perfeito"
+    r"|por (?:favor|gentileza)|pfv?|obrigad[oa]|obg|valeu|vlw|senhora?|moc[oa]"
+    r"|quero|pode ser|certo|(?:a|essa|esta) (?:proposta|oferta)|(?:o|esse|este) acordo"
 )
 _ONLY_AGREEABLE = re.compile(rf"(?:\b(?:{_YES}|{_POLITE}|s|ss|pode)\b|[ ,.!*\"'👍✅🙏🤝😊🏻-🏿])+")
 _NEGATION = re.compile(r"\b(?:nao|n|nn|naum|nem|nunca|jamais|impossivel|sem condic\w+|sem chance|recuso)\b")
@@ -37,6 +37,8 @@ _AFTER_MONEY = re.compile(
 )
 _PER_PAYMENT = re.compile(r"(?:x|vezes|parcelas?|prestacoes)(?: de)? (?:r\$ ?)?$")
 _MONTHLY = re.compile(r"(?: ?reais)? ?(?:por mes|ao mes|mensa|/mes|todo mes)")
+_EMPHASIS = re.compile(r" ?% (?:de (?:acordo|certeza)|cert[oa]|segur[oa])\b")
+_PAYS = re.compile(r"\b(?:pago|pagar|pagaria)(?: so| uns| ate)? $")
 _TOPICS: dict[Literal["instalments", "cash", "balance"], re.Pattern[str]] = {
     "instalments": re.compile(r"\b(?:parcel\w+|divid(?:ir|e|ido)|quantas vezes)\b"),
     "cash": re.compile(r"\b(?:a ?vista|desconto|proposta|oferta)\b"),
@@ -83,13 +85,21 @@ def _proposal(clauses: list[str]) -> Proposal:
         if _is_instalments(figure):
             instalments = int(figure.value)
         elif figure.kind == "percent":
-            percent = figure.value
+            percent = _discount(figure, percent)
         elif _is_money(figure):
             if _PER_PAYMENT.search(figure.before) or _MONTHLY.match(figure.after):
                 payment = figure.cents
             else:
                 total = figure.cents
     return Proposal(total, payment, percent, instalments)
+
+
+def _discount(figure: Figure, earlier: Decimal | None) -> Decimal | None:
+    """The discount that a percentage asks for: "pago 90%" asks for 10, and "100% de acordo" for none."""
+    if _EMPHASIS.match(figure.after):
+        return earlier
+    share = _PAYS.search(figure.before) and not re.match(r" ?% (?:de desconto|a menos|menos)", figure.after)
+    return max(100 - figure.value, Decimal(0)) if share else figure.value
 
 
 def _is_instalments(figure: Figure) -> bool:

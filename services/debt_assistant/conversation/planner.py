@@ -22,14 +22,18 @@ INSTRUCTIONS = (
 _MAX_REPLY = 600
 # Concessions that need no number, claims that only the rules may make, and other ways to pay.
 _FORBIDDEN = re.compile(
-    r"\b(?:metade|meio a meio|terco|dobro|centavos?|milh(?:ao|oes)|duzia|gratis|de graca|perdo(?:ad"
-    r"|ar|amos)\w*"
-    r"|isen[tc]\w+|zer(?:ad|ar|amos|ei)\w*|quitad[oa]|cancel\w+|nao precisa (?:mais )?pagar"
-    r"|nao deve (?:mais )?nada"
-    r"|desconto (?:total|integral|maior|extra)|acordo (?:esta |foi )?(?:fechado|registrado"
-    r"|confirmado)|chave pix"
-    r"|https?|www)\b|\w@\w|\.com\b"
+    r"\b(?:metade|meio a meio|terco|dobro|centavos?|milh(?:ao|oes)|duzia|gratis|de graca|isen[tc]\w+"
+    r"|(?:perdo|zer|anul)(?:ad|ar|amos|ei)\w*|quitad[oa]|cancel\w+"
+    r"|nao precisa (?:mais )?pagar|nao deve (?:mais )?nada"
+    r"|desconto (?:total|integral|maior|extra|adicional|a mais)|(?:mais|outro) (?:um )?desconto"
+    r"|fech(?:ad[oa]|ei|ou|amos)|combinado|acordo (?:esta |foi )?(?:feito|registrado|confirmado|aprovado)"
+    r"|(?:registr|confirm)(?:ei|amos) (?:o |seu )+acordo|chave pix|https?|www)\b|\w@\w|\w\.[a-z]{2}"
 )
+# The words that give an amount its role. An amount with none of them before it is not sent.
+_AS_DISCOUNT = r"(?:desconto|abatimento|economia)(?: e)?(?: no valor)?(?: de)?"
+_AS_PAYMENT = r"(?:\dx|vezes|parcelas?|primeira) de"
+_AS_BALANCE = r"(?:saldo|divida|debito|deve)(?: em aberto| atual| total| original)?(?: e)?(?: de)?"
+_AS_PRICE = r"por|fica(?: em)?|pagar?|(?:proposta|oferta)(?: atual| a vista)?(?: e)?(?: de)?"
 _log = logging.getLogger(__name__)
 
 
@@ -84,13 +88,30 @@ def _is_offered(figure: Figure, table: Table) -> bool:
     saved = balance - terms.total_cents
     if figure.kind == "instalments":
         return figure.value == terms.instalments
-    if figure.kind == "percent":
-        return figure.value == Decimal(100 * saved) / balance and "desconto" in figure.before + figure.after
     # A real figure in the wrong role is an invented one: the price offered as the discount, say.
-    if re.search(r"(?:desconto|abatimento|economia) de (?:r\$ ?)?$", figure.before) or re.match(
-        r"(?: reais)? de (?:desconto|abatimento)", figure.after
+    if _follows(figure, _AS_DISCOUNT) or re.match(
+        r"(?: reais| ?%)? de (?:desconto|abatimento)", figure.after
     ):
-        return figure.cents == saved
-    if re.search(r"(?:x|vezes|parcelas?|primeira) de (?:r\$ ?)?$", figure.before):
+        if _follows(figure, "mais|outros"):
+            return False
+        return figure.value == (
+            Decimal(100 * saved) / balance if figure.kind == "percent" else Decimal(saved) / 100
+        )
+    if figure.kind == "percent":
+        return False
+    if _follows(figure, _AS_PAYMENT):
         return figure.cents in terms.payments
-    return figure.cents in (balance, terms.total_cents)
+    if re.match(r"(?: reais)? ?(?:por |ao mes|/|mensa|todo |cada\b)", figure.after):
+        return terms.instalments > 1 and figure.cents in terms.payments
+    if _follows(figure, _AS_BALANCE):
+        return figure.cents == balance
+    split = re.match(r"(?: reais)?,? (?:parcelad|dividid|em parcelas)", figure.after)
+    return (
+        _follows(figure, _AS_PRICE)
+        and figure.cents == terms.total_cents
+        and not (split and terms.instalments == 1)
+    )
+
+
+def _follows(figure: Figure, words: str) -> bool:
+    return bool(re.search(rf"\b(?:{words}):? (?:r\$ ?)?$", figure.before))

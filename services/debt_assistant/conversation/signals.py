@@ -6,29 +6,38 @@ from collections.abc import Mapping
 from debt_assistant.conversation.figures import plain
 
 _NOT = r"(?:nao|n|naum)"
+_AFFIRMED = r"(?<!nao )(?<!\bn )(?<!naum )(?<!nunca )(?<!nem )(?<!nada )"
 # In order of urgency. A false alarm costs a person's time; a miss keeps collecting from someone at risk.
 _RISKS = {
-    "distress": r"suicid\w*|me matar|tirar (?:a )?minha vida|acabar com (?:a )?minha vida|quero morrer"
-    rf"|vontade de morrer|{_NOT} (?:quero|aguento) mais viver|desesperad[oa]|depressao|passando fome"
-    r"|internad[oa]|cancer",
-    "bereavement": r"faleceu|falecid[oa]|(?:ele|ela|pai|mae|marido|esposa|filh[oa]|titular) morreu",
-    "legal": r"advogad[oa]|procon|processarei|(?:vou|vamos|irei|quero|te) processar"
-    r"|process(?:o|ar) (?:voces|vcs)"
-    r"|(?:abrir"
-    r"|entrar com) (?:um )?processo|justica"
+    "distress": r"suicid\w*|me (?:matar?|enforcar?)|(?:tirar|acabar com) (?:a )?minha (?:propria )?vida"
+    r"|(?:vou|quero) acabar com tudo|(?:quero|queria|prefiro|vontade de) (?:morrer|estar mort[oa])"
+    rf"|{_NOT} (?:quero|aguento) (?:mais )?viver|desesperad[oa]|depressao|passando fome|internad[oa]|cancer",
+    "bereavement": r"faleceu|falecid[oa]|falecimento|obito"
+    r"|(?:ele|ela|pai|mae|marido|esposa|filh[oa]|titular) morreu",
+    "legal": r"advogad[oa]s?|meu adv|procon|processarei|(?:vou|vamos|irei|quero|te) processar?"
+    r"|process(?:o|ar) (?:voces|vcs)|(?:abrir|entrar com) (?:um )?processo|justica"
     r"|juizado|pequenas causas|defensoria|policia|boletim de ocorrencia|denunciar",
-    "wrong_person": r"(?:numero|pessoa|contato|telefone) errad[oa]|(?:e|foi) engano"
-    rf"|{_NOT} sou (?:eu|ele|ela|essa pessoa)"
-    rf"|{_NOT} sou [oa] (?!favor)\w+|{_NOT} conheco (?:ess[ae] pessoa|nenhum\w*|ninguem|el[ea])",
-    "opt_out": r"(?:par[ae]m?|parar) de (?:me )?(?:mandar|enviar|ligar|cobrar|incomodar|encher)|descadastr\w+"
-    rf"|{_NOT} (?:quero (?:mais )?receber|me (?:mande|envie|ligue|procure)m?)|^(?:sair|parar?|pare|stop)\W*$"
+    "wrong_person": r"(?:numero|pessoa|contato|telefone) (?:errad|trocad)[oa]|(?:e|foi) engano|^engano"
+    rf"|{_NOT} sou (?:eu|ele|ela|essa pessoa)|{_NOT} sou [oa] (?!favor)\w+|aqui {_NOT} e [oa] \w+"
+    rf"|(?:numero|telefone|celular) {_NOT} e (?:mais )?d(?:el[ea]|[oa])|{_NOT} tem nenhuma? \w+ aqui"
+    r"|sou (?:[oa] )?(?:filh[oa]|marido|esposa|mae|pai|irmao?|vizinh[oa]) del[ea]"
+    rf"|{_NOT} conheco (?:ess[ae] pessoa|nenhum\w*|ninguem|el[ea])",
+    "opt_out": r"(?:par[ae]m?|parar) de (?:me )?(?:mandar?|enviar?|ligar?|cobrar?|incomodar|encher|perturbar)"
+    rf"|{_NOT} (?:quero (?:mais )?receber|quero mais (?:mensage[mn]s?|msgs?|contato|ligac\w+))"
+    rf"|{_NOT} me (?:mande|envie|ligue|procure)m?"
+    rf"|{_NOT} (?:me )?(?:mand[ae]|envi[ae]|liga|ligue|procura)m? mais"
+    r"|descadastr\w+|^(?:sair|parar?|pare|stop)\W*$|me (?:tir|remov|exclu)\w+ d\w+ (?:lista|cadastro)"
     r"|(?:remov|tir|exclu|apag)\w+ (?:o )?meus? (?:numero|contato|dados)",
-    "dispute": r"(?<!nao )(?:ja (?:paguei|quitei|foi pag[oa]|esta pag[oa]|ta pag[oa]))"
-    r"|(?<!nao )(?<!nunca )paguei (?:isso|ontem|tudo|essa)"
-    rf"|{_NOT} (?:reconheco|devo (?:nada|isso|ess\w+)|e minha|fiz essa|comprei|contratei)"
-    r"|nunca (?:comprei|contratei)"
-    r"|fraude|golpe|cobranca indevida|contest(?:o|ar)|valor (?:esta |ta )?errado|prescri\w+|caducou",
-    "human": r"atendente|humano|(?:falar|conversar) com (?:uma pessoa|alguem|o gerente|um gerente)",
+    "dispute": rf"{_AFFIRMED}ja (?:paguei|quitei)"
+    rf"|{_AFFIRMED}(?:^|(?:ja|isso|divida|conta|boleto) )(?:foi|esta|ta) (?:pag|quitad)[oa]"
+    rf"|{_AFFIRMED}paguei (?:isso|ontem|hoje|tudo|ess[ae]|(?:n[oa] )?(?:semana|mes|ano))|^(?:eu )?paguei"
+    rf"|{_NOT} (?:reconheco|devo (?:nada|isso|ess\w+)|devo\W*$|e minha|fiz essa|comprei|contratei)"
+    rf"|{_NOT} tenho (?:nenhuma divida|divida nenhuma|essa divida)|nunca (?:comprei|contratei|fiz essa)"
+    r"|fraude|golpe|cobranca indevida|contest(?:o|ar)|prescri\w+|caducou"
+    r"|(?:valor|divida|cobranca) (?:esta |ta )?errad[oa]"
+    r"|(?:cancel|desfa[zc]|desist)\w+ (?:d?o |d?esse |meu )+acordo",
+    "human": r"atendentes?|humano"
+    r"|(?:falar|conversar) com (?:uma pessoa|alguem|gente|o gerente|um gerente)",
 }
 _MOODS = {
     "angry": r"absurdo|palhacada|ladr\w+|roubo|raiva|odeio|merda|porra|droga|ridiculo|vergonha|saco|inferno",

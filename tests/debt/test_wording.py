@@ -1,0 +1,57 @@
+"""Requests that must reach a person, and documents, as people type them."""
+
+import pytest
+
+from debt_assistant.conversation.signals import risk_signal
+from debt_assistant.identity import find_document
+from tests.debt.conftest import Debtor
+
+RISKS = {
+    "distress": ["vou acabar com tudo", "queria morrer", "vou me mata", "não quero viver"],
+    "bereavement": ["minha mãe veio a óbito"],
+    "legal": ["vou chamar meu adv", "meus advogados vão ver", "vou processa vcs"],
+    "wrong_person": ["aqui não é a Maria", "esse número não é dela", "sou o filho dela", "engano"],
+    "opt_out": [
+        "não me manda mais mensagem",
+        "nao me liga mais",
+        "não quero mais mensagens",
+        "me tira dessa lista",
+    ],
+    "dispute": [
+        "eu não devo",
+        "paguei semana passada",
+        "tá pago",
+        "isso já foi pago",
+        "nunca fiz essa compra",
+        "essa dívida tá errada",
+    ],
+    "human": ["quero falar com gente de verdade"],
+    None: [
+        "ainda não tá pago",
+        "n foi pago ainda",
+        "meu salário foi pago hoje",
+        "não paguei mês passado",
+        "não devo conseguir hoje",
+    ],
+}
+
+
+@pytest.mark.parametrize(("text", "risk"), [(text, risk) for risk, texts in RISKS.items() for text in texts])
+def test_risk_is_read_in_everyday_wording(text, risk):
+    assert risk_signal(text) == risk
+
+
+def test_a_wish_to_undo_an_agreement_reaches_a_person(start, engine):
+    debtor = Debtor(start())
+    debtor.verify()
+    debtor.say("sim")
+    assert debtor.say("quero cancelar o acordo").handoff
+    assert {ticket.reason for ticket in debtor.ledger.tickets()} == {"payment_details", "dispute"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["123,456,789-09", "123-456-789-09", "123.456.789 - 09", "123. 456. 789-09", "123.456.789\N{EN DASH}09"],
+)
+def test_a_cpf_is_found_whatever_marks_part_its_groups(text):
+    assert find_document(text) == "12345678909"

@@ -5,6 +5,8 @@ import sys
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.databases"]
+
 os.environ.update(
     CREWAI_DISABLE_TELEMETRY="true",
     CREWAI_DISABLE_VERSION_CHECK="true",

@@ -1,9 +1,11 @@
 """Move a live conversational backend from CrewAI to LangGraph, one conversation state at a time."""
 
+from turnout._conversations import Conversation, Conversations
 from turnout._dispatch.dispatcher import Dispatcher
 from turnout._dispatch.route import Route
-from turnout._errors import ConfigError, EffectInDoubt, TurnFailed, TurnoutError
-from turnout._events import TurnEvent
+from turnout._dispatch.shadow import ShadowLimits
+from turnout._errors import ConfigError, EffectInDoubt, KeyTooLong, StoreUnavailable, TurnFailed, TurnoutError
+from turnout._events import ShadowEvent, TurnEvent
 from turnout._flags.decision import Decision
 from turnout._flags.sources import FlagSource
 from turnout._journal.calls import EffectCall
@@ -14,14 +16,20 @@ from turnout._turn import ConversationKey, Turn
 
 __all__ = [
     "ConfigError",
+    "Conversation",
     "ConversationKey",
+    "Conversations",
     "Decision",
     "Dispatcher",
     "EffectCall",
     "EffectInDoubt",
     "FlagSource",
+    "KeyTooLong",
     "Outcome",
     "Route",
+    "ShadowEvent",
+    "ShadowLimits",
+    "StoreUnavailable",
     "Turn",
     "TurnEvent",
     "TurnFailed",

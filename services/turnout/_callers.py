@@ -21,10 +21,11 @@ T = TypeVar("T")
 
 
 class Overdue(TurnoutError):
-    """Work passed its time limit. It is left running."""
+    """Work passed its time limit. It is left running, and `work` ends when it does."""
 
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None, work: Future[Any] | None = None) -> None:
         super().__init__(f"No answer within {seconds} s.")
+        self.work = work
 
 
 def is_async(function: Callable[..., Any]) -> bool:
@@ -42,16 +43,25 @@ class Caller(Protocol):
     async def wait(self, future: Future[Any], seconds: float | None) -> bool:
         """Whether `future` ended in time."""
 
+    async def complete(self, function: Callable[..., T], *args: Any) -> T:
+        """The result of short blocking work, such as a commit. A cancellation waits for it to end."""
+
 
 class _Blocking:
     can_await = False
+
+    def __init__(self, lane: str) -> None:
+        self._lane = lane
+
+    async def complete(self, function: Callable[..., T], *args: Any) -> T:
+        return function(*args)
 
     async def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
         if timeout is not None and not is_async(function):
             return await self._result(in_thread(partial(function, *args), may_hang=True), timeout)
         result = function(*args)
         if hasattr(type(result), "__await__"):
-            return await self._result(on_loop(result), timeout)
+            return await self._result(on_loop(result, self._lane), timeout)
         return result
 
     async def _result(self, future: Future[T], seconds: float | None) -> T:
@@ -61,7 +71,7 @@ class _Blocking:
             future.cancel()
             raise
         if not ended:
-            raise Overdue(seconds)
+            raise Overdue(seconds, future)
         if future.cancelled():
             raise asyncio.CancelledError
         return future.result()
@@ -78,6 +88,15 @@ class _Blocking:
 
 class _Cooperative:
     can_await = True
+
+    async def complete(self, function: Callable[..., T], *args: Any) -> T:
+        future = in_thread(partial(function, *args))
+        try:
+            await self.wait(future, None)
+        except asyncio.CancelledError:
+            await self.wait(future, None)
+            raise
+        return future.result()
 
     async def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
         if is_async(function):
@@ -119,7 +138,8 @@ class _Cooperative:
         return True
 
 
-BLOCKING: Caller = _Blocking()
+BLOCKING: Caller = _Blocking("turns")
+SHADOW: Caller = _Blocking("shadow")
 COOPERATIVE: Caller = _Cooperative()
 
 

@@ -39,6 +39,14 @@ class EffectInDoubt(TurnoutError):
     """An earlier attempt at this effect may or may not have happened, so it is not run again."""
 
 
+class StoreUnavailable(TurnoutError):
+    """The store did not answer. During a turn it arrives as the cause of a `TurnFailed`."""
+
+
+class KeyTooLong(TurnoutError, ValueError):
+    """A conversation key is longer than the store takes."""
+
+
 class InvalidOutcome(TurnoutError):
     """An engine ended without something that can be sent to the customer."""
 

@@ -6,15 +6,17 @@ import concurrent.futures
 import inspect
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from turnout import _log
 from turnout._flags.decision import Decision, Reason
 from turnout._outcome import Engine
 from turnout._threads import on_loop
 from turnout._turn import ConversationKey
+from turnout.masking import StandIns
+from turnout.parity import Difference
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,30 @@ class TurnEvent:
     @property
     def fell_back(self) -> bool:
         return self.reason == "fallback"
+
+
+@dataclass(frozen=True, slots=True)
+class ShadowEvent:
+    """One turn in shadow mode. `differences` are masked, and include the ignored ones.
+
+    When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room.
+    """
+
+    key: ConversationKey
+    state: str
+    at: datetime
+    match: bool = False
+    differences: tuple[Difference, ...] = ()
+    skipped: str | None = None
+    dropped: bool = False
+    seconds: float = 0.0
+    _golden: Callable[[StandIns], dict[str, Any]] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def result(self) -> Literal["match", "differ", "skipped", "dropped"]:
+        if self.skipped is not None:
+            return "dropped" if self.dropped else "skipped"
+        return "match" if self.match else "differ"
 
 
 Observer = Callable[[Any], object]

@@ -46,3 +46,22 @@ def describe(error: BaseException, turn: Turn | None = None) -> str:
     text: str = mask([turn and turn.context, " ".join(said.split())])[1][:500]
     frames = traceback.extract_tb(error.__traceback__)
     return f"{text} (at {frames[-1].filename}:{frames[-1].lineno})" if frames else text
+
+
+class Outage:
+    """Logs the start and the end of a run of failures, not each one."""
+
+    def __init__(self, event: str, **fields: Any) -> None:
+        self._event = event
+        self._fields = fields
+        self._failing = False
+
+    def failed(self, error: Exception) -> None:
+        if not self._failing:
+            emit(logging.WARNING, f"{self._event}_failed", **self._fields, error=describe(error))
+        self._failing = True
+
+    def recovered(self) -> None:
+        if self._failing:
+            emit(logging.INFO, f"{self._event}_recovered", **self._fields)
+        self._failing = False

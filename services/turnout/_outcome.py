@@ -25,7 +25,8 @@ class Outcome:
     """The reply to one turn, and the conversation as the host should store it.
 
     An engine that builds one may leave out `next_state` (stay) and `context` (as it left it). On the outcome
-    that `dispatch` returns both are filled in, and `effects` lists every effect of the turn.
+    that `dispatch` returns both are filled in, and `effects` lists every effect of the turn. `repeated` says
+    that `Conversations` gave a message its first reply again.
     """
 
     message: str
@@ -37,6 +38,7 @@ class Outcome:
     data: dict[str, Any] = field(default_factory=dict)
     engine: Engine = "legacy"
     reason: Reason = "flag_off"
+    repeated: bool = field(default=False, compare=False)
     _keys: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,7 +89,9 @@ def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> 
     if effects and not (isinstance(effects, list | tuple) and all(map(_is_deferred, effects))):
         raise InvalidOutcome('The outcome\'s "effects" must be a list of calls made with .defer().')
     keys = tuple(fields) if engine == "legacy" and fields is answer else None
-    return Outcome(message, next_state, context, handoff, effects, telemetry, data, engine, reason, keys)
+    return Outcome(
+        message, next_state, context, handoff, effects, telemetry, data, engine, reason, False, keys
+    )
 
 
 def _is_deferred(call: object) -> bool:

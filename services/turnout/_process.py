@@ -1,17 +1,19 @@
-"""What differs between processes: forks, and commands that are not workers."""
+"""What differs between processes: forks, exits, and commands that are not workers."""
 
 from __future__ import annotations
 
+import atexit
 import os
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import count
 
+Hook = Callable[[], None]
+
 _in_command: ContextVar[bool] = ContextVar("turnout_in_command", default=False)
-_after_fork: dict[int, weakref.WeakMethod[Callable[[], None]]] = {}
-_tickets = count()
 
 
 @contextmanager
@@ -28,18 +30,42 @@ def in_command() -> bool:
     return _in_command.get()
 
 
-def after_fork(method: Callable[[], None]) -> None:
-    """Call a bound method in every forked child, in order of registration, for as long as its object lives.
+class _Hooks:
+    """Bound methods, each kept only for as long as its object lives."""
 
-    Threads, locks and connections do not survive a fork, and pre-forking servers fork after the import.
-    """
-    ticket = next(_tickets)
-    if ticket == 0 and hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=_restart)
-    _after_fork[ticket] = weakref.WeakMethod(method, lambda _: _after_fork.pop(ticket, None))
+    def __init__(self, *, newest_first: bool) -> None:
+        self._methods: dict[int, weakref.WeakMethod[Hook]] = {}
+        self._tickets = count()
+        self._step = -1 if newest_first else 1
+
+    def add(self, method: Hook) -> None:
+        _install()
+        ticket = next(self._tickets)
+        self._methods[ticket] = weakref.WeakMethod(method, lambda _: self._methods.pop(ticket, None))
+
+    def __call__(self) -> None:
+        for reference in list(self._methods.copy().values())[:: self._step]:
+            if method := reference():
+                method()
 
 
-def _restart() -> None:
-    for reference in list(_after_fork.values()):
-        if method := reference():
-            method()
+_before, _exit = _Hooks(newest_first=True), _Hooks(newest_first=True)
+_parent, _child = _Hooks(newest_first=False), _Hooks(newest_first=False)
+
+
+@cache
+def _install() -> None:
+    atexit.register(_exit)
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=_before, after_in_parent=_parent, after_in_child=_child)
+
+
+def on_fork(*, before: Hook | None = None, parent: Hook | None = None, child: Hook | None = None) -> None:
+    """Threads, locks and connections do not survive a fork, and pre-forking servers fork after the import."""
+    for hooks, method in ((_before, before), (_parent, parent), (_child, child)):
+        if method is not None:
+            hooks.add(method)
+
+
+def at_exit(method: Hook) -> None:
+    _exit.add(method)

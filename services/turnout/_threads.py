@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 from turnout import _log
-from turnout._process import after_fork
+from turnout._process import on_fork
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class _Shared:
 
     def __init__(self) -> None:
         self.reset()
-        after_fork(self.reset)
+        on_fork(child=self.reset)
 
     def reset(self) -> None:
         self.pool = ThreadPoolExecutor(_POOL_THREADS, thread_name_prefix="turnout")
@@ -50,7 +50,12 @@ class _Shared:
             return self._loop
 
 
-_shared = cache(_Shared)
+@cache
+def _shared(lane: str) -> _Shared:
+    """Shadow runs have a lane of their own, so that one that blocks its loop holds up no reply."""
+    return _Shared()
+
+
 _tasks: set[asyncio.Future[Any]] = set()
 
 
@@ -68,7 +73,7 @@ def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
     """
     context = contextvars.copy_context()
     if not may_hang:
-        return _shared().pool.submit(context.run, work)
+        return _shared("turns").pool.submit(context.run, work)
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -82,9 +87,9 @@ def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
     return future
 
 
-def on_loop(work: Awaitable[T]) -> Future[T]:
+def on_loop(work: Awaitable[T], lane: str = "turns") -> Future[T]:
     """Await `work` on the shared loop, with this thread's context variables. The future can cancel it."""
-    shared = _shared()
+    shared = _shared(lane)
 
     async def wait() -> T:
         if task := asyncio.current_task():
@@ -106,10 +111,11 @@ class Repeater:
         self._name = name
         self._stopped = False
         self._start()
-        after_fork(self._start)
+        on_fork(before=self._pause, parent=self._resume, child=self._start)
 
     def _start(self) -> None:
         self._wake = threading.Event()
+        self._busy = threading.RLock()
         self._thread = threading.Thread(target=self._repeat, name=self._name, daemon=True)
         if not self._stopped:
             self._thread.start()
@@ -117,10 +123,19 @@ class Repeater:
     def _repeat(self) -> None:
         while not self._wake.wait(self._seconds) and (method := self._method()):
             try:
-                method()
+                with self._busy:
+                    method()
             except Exception as error:  # noqa: BLE001 - the next round may succeed
                 _log.emit(logging.ERROR, "background.failed", task=self._name, error=_log.describe(error))
             del method
+
+    def _pause(self) -> None:
+        # A child would inherit the locks and connections of a round in progress, with nobody to end it.
+        self._busy.acquire(timeout=5)
+
+    def _resume(self) -> None:
+        with suppress(RuntimeError):  # the round outlasted the wait
+            self._busy.release()
 
     def stop(self) -> None:
         self._stopped = True

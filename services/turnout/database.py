@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from turnout._errors import ConfigError, require_extra
-from turnout._process import after_fork
+from turnout._process import on_fork
 
 __all__ = ["migrate", "open_database", "reading"]
 
@@ -59,7 +59,7 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
     def upgrade(current: tuple[str, ...], _: object) -> Any:
         if unknown := set(current) - {script.revision for script in scripts.walk_revisions()}:
             raise ConfigError(
-                f"{version_table} is at revision {min(unknown)}, which a newer release wrote. Upgrade turnout."
+                f"{version_table} is at revision {min(unknown)}, from a newer release. Upgrade turnout."
             )
         return scripts._upgrade_revs("heads", current)  # type: ignore[arg-type]
 
@@ -74,7 +74,12 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
 class _Forks:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
-        after_fork(self._forget_connections)
+        on_fork(before=self._close_sqlite, child=self._forget_connections)
+
+    def _close_sqlite(self) -> None:
+        # SQLite keeps its locks in process memory, and a child that inherited them would corrupt the file.
+        if self._engine.dialect.name == "sqlite":
+            self._engine.dispose()
 
     def _forget_connections(self) -> None:
         self._engine.dispose(close=False)

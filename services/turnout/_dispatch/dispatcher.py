@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from types import MappingProxyType
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 from turnout import _log
 from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
 from turnout._dispatch.attempt import Attempt, Legacy
 from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.route import Route
+from turnout._dispatch.shadow import ShadowLimits, Shadows
 from turnout._errors import ConfigError
 from turnout._events import Observer, Observers, TurnEvent
 from turnout._flags.decision import Decision
@@ -27,6 +29,10 @@ from turnout._journal.run import Run
 from turnout._outcome import Outcome
 from turnout._turn import ConversationKey, Turn
 
+if TYPE_CHECKING:
+    from turnout._store.attachment import Attachment
+    from turnout._store.leases import Lease
+
 
 class Dispatcher:
     """Sends each turn to its state's graph or to legacy, as the flags say. Safe to share between threads.
@@ -37,8 +43,11 @@ class Dispatcher:
         states: Every state there is. A graph that names another as its next state falls back.
         observers: Functions that get each event. A sync one runs before the reply returns, so keep it quick.
         flag_sources: Sources besides the environment and the file named by `TURNOUT_FLAGS_FILE`.
-        name: Tells this dispatcher apart from others.
-        clock: Returns an aware `datetime`, which dates events.
+        store: `sqlite:///path` or `postgresql://...`. The default is `TURNOUT_STORE_URL`; "" is none.
+        shadow_deps: Given a turn's `deps` before legacy runs, returns those for its shadow run.
+        shadow_limits: Bounds on shadow work.
+        name: Scopes this dispatcher's rows in the store.
+        clock: Returns an aware `datetime`, which dates events and the ledger.
     """
 
     def __init__(
@@ -49,11 +58,18 @@ class Dispatcher:
         states: Iterable[str] | None = None,
         observers: Iterable[Observer] = (),
         flag_sources: Iterable[FlagSource] = (),
+        store: str | None = None,
+        shadow_deps: Callable[[Any], Any] | None = None,
+        shadow_limits: ShadowLimits | None = None,
         name: str = "default",
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         if legacy is not None and not callable(legacy):
             raise ConfigError("legacy must be a function that takes a Turn, or None.")
+        if not re.fullmatch(r"[\w.:/ -]{1,64}", name):
+            raise ConfigError(
+                "A dispatcher's name is 1 to 64 letters, digits, spaces or the signs _ . : / -."
+            )
         self.name = name
         self.states = None if states is None else frozenset(states)
         self.routes: Mapping[str, Route] = MappingProxyType(_by_state(routes, self.states))
@@ -62,6 +78,8 @@ class Dispatcher:
         self._graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
         self._observers = Observers(observers)
         self._clock = clock
+        self._shadows = Shadows(shadow_limits or ShadowLimits(), shadow_deps, self._observers.publish, clock)
+        self._attachment = _attach(os.environ.get("TURNOUT_STORE_URL") if store is None else store, name)
 
         flags = {state: route.flags for state, route in self.routes.items()}
         names = sorted({flag for own in flags.values() for flag in own})
@@ -69,7 +87,12 @@ class Dispatcher:
         if path := os.environ.get("TURNOUT_FLAGS_FILE"):
             sources.insert(0, FlagsFile(Path(path)))
         self._watched = [Watched(source, names) for source in sources]
-        self._router = Router(flags, [ENVIRONMENT, *self._watched], self.has_legacy)
+        runtime = self._attachment.worker.sources if self._attachment else ()
+        self._router = Router(flags, [ENVIRONMENT, *self._watched, *runtime], self.has_legacy)
+        if self._attachment:
+            self._attachment.start(self)
+            if self._attachment.ledger:
+                self._observers.all.append(self._attachment.ledger)
 
     def dispatch(self, turn: Turn) -> Outcome:
         """Answer one turn. Raises `TurnFailed` when no engine can do so safely."""
@@ -87,13 +110,20 @@ class Dispatcher:
         """Where a state stands for all conversations, and which flag holds it there."""
         return self._router.standing(state)
 
-    def flush(self, timeout: float = 30.0) -> None:
-        """Wait for background work, at most `timeout` seconds."""
-        self._observers.flush(timeout)
+    def flush(self, timeout: float = 60.0) -> None:
+        """Wait up to `timeout` seconds for shadow runs and async observers, and write the ledger."""
+        deadline = time.monotonic() + timeout
+        self._shadows.pool.flush(timeout)
+        self._observers.flush(deadline - time.monotonic())
+        if self._attachment:
+            self._attachment.flush()
 
-    def close(self) -> None:
-        """Flush, and end all background work."""
-        self.flush()
+    def close(self, timeout: float = 5.0) -> None:
+        """Flush, and end all background work. Shadow runs still waiting after `timeout` are dropped."""
+        self.flush(timeout)
+        self._shadows.pool.close()
+        if self._attachment:
+            self._attachment.close()
         for watched in self._watched:
             watched.close()
 
@@ -103,10 +133,14 @@ class Dispatcher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    async def _answer(self, turn: Turn, caller: Caller, router: Router) -> Outcome:
+    async def _answer(
+        self, turn: Turn, caller: Caller, router: Router, lease: Lease | None = None
+    ) -> Outcome:
         # Read the flags once: a flip halfway through must not split a turn across two engines.
         decision = router.decide(turn.key, turn.state)
-        attempt = Attempt(turn, decision.reason, Run(Journal(turn)), caller)
+        journal = self._attachment.journal(turn, lease) if self._attachment else Journal(turn)
+        attempt = Attempt(turn, decision.reason, Run(journal), caller)
+        before = self._shadows.snapshot(turn) if decision.mode == "shadow" else None
         started = time.perf_counter()
         try:
             if decision.mode == "graph":
@@ -119,6 +153,8 @@ class Dispatcher:
             raise
         if self._observers.all or _log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
+        if before is not None:
+            self._shadows.submit(self._graphs[turn.state], before, outcome, journal)
         return outcome
 
     def _report(self, attempt: Attempt, decision: Decision, end: Outcome | Exception, seconds: float) -> None:
@@ -152,6 +188,14 @@ class Dispatcher:
                 error=event.error,
             )
         self._observers.publish(event)
+
+
+def _attach(url: str | None, name: str) -> Attachment | None:
+    if not url:
+        return None
+    from turnout._store.attachment import Attachment
+
+    return Attachment(url, name)
 
 
 def _by_state(routes: Iterable[Route], states: frozenset[str] | None) -> dict[str, Route]:

@@ -70,7 +70,10 @@ class Router:
             return Standing("legacy", "no_route")
         if not self._has_legacy:
             return Standing("graph", "no_legacy")
-        return stand(self._read(state).opinions)
+        return stand(self.opinions(state))
+
+    def opinions(self, state: str) -> tuple[Opinion, ...]:
+        return self._read(state).opinions
 
     def _read(self, state: str) -> _Reading:
         flags = self._flags[state]

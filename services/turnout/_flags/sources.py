@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import logging
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,8 +10,8 @@ from typing import Protocol
 
 from dotenv.parser import parse_stream
 
-from turnout import _log
 from turnout._flags.values import FLAG_NAME
+from turnout._log import Outage
 from turnout._threads import Repeater
 
 POLL_SECONDS = 0.1
@@ -20,7 +19,10 @@ _SETTLE_SECONDS = 0.05
 
 
 class FlagSource(Protocol):
-    """Somewhere that flags are kept. `name` is how decisions and `turnout status` refer to it."""
+    """Somewhere that flags are kept. `name` is how decisions and `turnout status` refer to it.
+
+    It is read every 0.1 s, or every `poll_seconds` if it has that attribute.
+    """
 
     name: str
 
@@ -75,28 +77,18 @@ class Watched:
         self.values: Mapping[str, str] | None = None
         self._source = source
         self._flags = flags
-        self._failing = False
+        self._outage = Outage("flags.source", source=self.name)
         self.refresh()
-        self._repeater = Repeater(self.refresh, POLL_SECONDS, f"turnout-flags-{self.name}")
+        seconds = getattr(source, "poll_seconds", POLL_SECONDS)
+        self._repeater = Repeater(self.refresh, seconds, f"turnout-flags-{self.name}")
 
     def refresh(self) -> None:
         try:
             self.values = {flag: str(value) for flag, value in self._source.read(self._flags).items()}
         except Exception as error:  # noqa: BLE001 - a source never costs a reply
-            if not self._failing:
-                using = "false for every flag" if self.values is None else "its last good values"
-                _log.emit(
-                    logging.WARNING,
-                    "flags.source_failed",
-                    source=self.name,
-                    using=using,
-                    error=_log.describe(error),
-                )
-            self._failing = True
+            self._outage.failed(error)
         else:
-            if self._failing:
-                _log.emit(logging.INFO, "flags.source_recovered", source=self.name)
-            self._failing = False
+            self._outage.recovered()
 
     def close(self) -> None:
         self._repeater.stop()

@@ -9,10 +9,43 @@ from typing import Any
 
 from turnout._callers import Caller
 from turnout._errors import ConfigError
-from turnout._journal.calls import Call
+from turnout._journal.calls import Call, EffectCall
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
+
+
+class ShadowRun(Run):
+    """Gives back what legacy's effects gave. The first call that legacy did not make ends it."""
+
+    performs_effects = False
+
+    def __init__(self, legacy: Journal) -> None:
+        super().__init__(_Copy(legacy))
+        self.unrecorded: list[EffectCall] = []
+
+    async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        entry = self.journal.effects.get(self.journal.effect_id(call))
+        if self.refusal is not None:
+            raise self.refusal
+        if entry is None or entry.digest != self.journal.digest(call.text):
+            self.unrecorded.append(EffectCall(call.mark.name, call.args, "refused"))
+            self._refuse(f"The shadow run ended at {call.mark.name}, which legacy did not call in that way.")
+        return self._replay(entry, call)
+
+
+class _Copy(Journal):
+    """A journal's entries as they are now, cut off from the store."""
+
+    def __init__(self, journal: Journal) -> None:
+        super().__init__(journal.turn)
+        self._original = journal
+        with journal.lock:
+            self.effects.update(journal.effects)
+            self.queries.update(journal.queries)
+
+    def digest(self, text: str) -> str:
+        return self._original.digest(text)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,178 @@
+"""A session store for hosts that have none."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._dispatch.dispatcher import Dispatcher
+from turnout._errors import ConfigError, StoreUnavailable, TurnFailed
+from turnout._outcome import Outcome
+from turnout._turn import ConversationKey, Turn
+
+if TYPE_CHECKING:
+    from turnout._store.leases import Lease
+    from turnout._store.transcripts import Transcript
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A conversation as it was last saved."""
+
+    state: str
+    context: dict[str, Any]
+    history: list[dict[str, str]]
+
+
+class _Options(TypedDict, total=False):
+    initial_state: str | None
+    context: Mapping[str, Any] | None
+    history: Sequence[Mapping[str, Any]]
+    attachments: Sequence[Any]
+    metadata: Mapping[str, Any]
+    deps: Any
+
+
+class Conversations:
+    """Loads, dispatches and saves, one turn at a time per conversation, across every process on the store.
+
+    Args:
+        dispatcher: It needs a store.
+        initial_state: Where a new conversation starts.
+        history_turns: How many earlier turns an engine gets as `history`. All of them are kept.
+        wait: Seconds that a message waits for the turn before it, before it fails.
+        longest_turn: Seconds after which a turn that hangs loses its conversation to the next message.
+    """
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        initial_state: str | None = None,
+        *,
+        history_turns: int = 50,
+        wait: float = 60.0,
+        longest_turn: float = 300.0,
+    ) -> None:
+        if dispatcher._attachment is None:
+            raise ConfigError(
+                "Conversations needs a store. Set TURNOUT_STORE_URL, or pass Dispatcher(store=...)."
+            )
+        from turnout._store.leases import Leases
+
+        self.dispatcher = dispatcher
+        self._store = dispatcher._attachment.store
+        self._initial_state = initial_state
+        self._history_turns = history_turns
+        self._wait = wait
+        self._leases = Leases(self._store, longest_turn)
+
+    def send(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> Outcome:
+        """Answer one message. A `message_id` that was already answered gets its first reply again.
+
+        `initial_state` and `context` start a new conversation, and are ignored by one that exists.
+        `attachments`, `metadata` and `deps` go to the `Turn`, as does `history` in place of the saved one.
+        """
+        return finish(self._send(key, text, message_id, options, BLOCKING))
+
+    async def asend(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> Outcome:
+        return await self._send(key, text, message_id, options, COOPERATIVE)
+
+    def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
+        """The saved conversation, with all its history unless limited; None if it has had no turn."""
+        transcript, _ = self._open(key)
+        row = transcript.row()
+        if row is None or row.state is None:
+            return None
+        return Conversation(row.state, row.context, transcript.history(history_turns))
+
+    def forget(self, key: ConversationKey) -> None:
+        """Erase the conversation from the store: its messages, its journals and its rows in the ledger."""
+        from turnout._store.retention import forget
+
+        self.dispatcher.flush()  # or rows still waiting for the ledger would outlive it
+        forget(self._store, key, self.dispatcher.name)
+
+    def _open(self, key: ConversationKey) -> tuple[Transcript, Lease]:
+        from turnout._store.leases import Lease
+        from turnout._store.store import stored_key
+        from turnout._store.transcripts import Transcript
+
+        names = (self.dispatcher.name, stored_key(key))
+        return Transcript(self._store, *names), Lease(*names)
+
+    async def _send(
+        self, key: ConversationKey, text: str, message_id: str | None, options: _Options, caller: Caller
+    ) -> Outcome:
+        transcript, lease = self._open(key)
+        try:
+            try:
+                row = await self._take(lease, caller)
+                if message_id and (first := await caller.complete(transcript.first_reply, message_id)):
+                    return first
+                history = await caller.complete(transcript.history, self._history_turns) if row.turns else []
+            except StoreUnavailable as error:
+                raise TurnFailed(
+                    f"The conversation could not be loaded, so nothing was done. {error}"
+                ) from error
+            fields: dict[str, Any] = {"history": history, **options}
+            initial_state = fields.pop("initial_state", None) or self._initial_state
+            initial_context = deepcopy(dict(fields.pop("context", None) or {}))
+            if not (state := row.state or initial_state):
+                raise ConfigError(
+                    "A new conversation needs an initial_state, in Conversations() or in send()."
+                )
+            turn = Turn(
+                key,
+                state,
+                text,
+                row.context if row.turns else initial_context,
+                message_id=message_id,
+                **fields,
+            )
+            try:
+                outcome = await self.dispatcher._answer(turn, caller, self.dispatcher._router, lease)
+            except TurnFailed as failure:
+                if failure.outcome is not None:
+                    await self._save(transcript, lease, row.turns + 1, turn, failure.outcome, failure, caller)
+                raise
+            await self._save(transcript, lease, row.turns + 1, turn, outcome, None, caller)
+            return outcome
+        finally:
+            if self._leases.holds(lease):
+                await caller.complete(self._leases.release, lease)
+
+    async def _take(self, lease: Lease, caller: Caller) -> Any:
+        deadline, pause = time.monotonic() + self._wait, 0.005
+        while (row := await caller.complete(self._leases.take, lease)) is None:
+            if time.monotonic() > deadline:
+                raise TurnFailed(f"The conversation's earlier turn did not end within {self._wait:g} s.")
+            await caller.wait(Future(), pause)
+            pause = min(pause * 1.5, 0.1)
+        return row
+
+    async def _save(
+        self,
+        transcript: Transcript,
+        lease: Lease,
+        number: int,
+        turn: Turn,
+        outcome: Outcome,
+        failure: TurnFailed | None,
+        caller: Caller,
+    ) -> None:
+        try:
+            await caller.complete(transcript.save, lease, number, turn, outcome, failure)
+        except (StoreUnavailable, TurnFailed) as error:
+            raise TurnFailed(
+                f"The conversation could not be saved. {error}", effects=outcome.effects
+            ) from error
+        self._leases.ended(lease)

@@ -1,0 +1,126 @@
+"""Runs a graph on a turn that legacy has answered, and compares the two."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+from turnout import _log
+from turnout._callers import SHADOW, Overdue, finish
+from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.shadow_case import golden_case
+from turnout._dispatch.shadow_pool import ShadowPool
+from turnout._events import ShadowEvent
+from turnout._journal.dry import ShadowRun
+from turnout._journal.journal import Journal
+from turnout._outcome import Outcome
+from turnout._turn import Turn, private_copy
+from turnout.parity import Difference, compare
+
+_NEEDS_DEPS = (
+    "The turn has deps, and no automatic copy of a live object is safe. "
+    "Pass Dispatcher(shadow_deps=fn), where fn returns a snapshot or a read-only view of them."
+)
+
+
+@dataclass(frozen=True)
+class ShadowLimits:
+    """Bounds on shadow work in each process.
+
+    `deadline` applies to routes with no `timeout`. `workers` runs go at once and `queue` more may wait; the
+    rest are dropped and counted.
+    """
+
+    deadline: float = 30.0
+    workers: int = 4
+    queue: int = 500
+
+
+class Shadows:
+    def __init__(
+        self,
+        limits: ShadowLimits,
+        copy_deps: Callable[[Any], Any] | None,
+        publish: Callable[[ShadowEvent], None],
+        clock: Callable[[], datetime],
+    ) -> None:
+        self.pool = ShadowPool(limits.workers, limits.queue)
+        self._deadline = limits.deadline
+        self._copy_deps = copy_deps
+        self._publish = publish
+        self._clock = clock
+
+    def snapshot(self, turn: Turn) -> Turn | None:
+        """The turn as it is before legacy runs. None, with an event that says why, if it is not shadowed."""
+        if turn.deps is not None and self._copy_deps is None:
+            self._skip(turn, _NEEDS_DEPS)
+            return None
+        try:
+            return private_copy(
+                turn, self._copy_deps(turn.deps) if self._copy_deps and turn.deps is not None else None
+            )
+        except Exception as error:  # noqa: BLE001 - a shadow never costs a reply
+            self._skip(turn, f"The turn could not be copied: {_log.describe(error)}")
+            return None
+
+    def submit(self, graph: GraphEngine, before: Turn, outcome: Outcome, journal: Journal) -> None:
+        try:
+            legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
+        except Exception as error:  # noqa: BLE001
+            self._skip(before, f"Legacy's outcome could not be copied: {_log.describe(error)}")
+            return
+        self.pool.submit(
+            before.state,
+            partial(self._run, graph, before, legacy, ShadowRun(journal), self._clock()),
+            partial(self._skip, before, dropped=True),
+        )
+
+    def _skip(self, turn: Turn, why: str, *, dropped: bool = False) -> None:
+        self._publish(ShadowEvent(turn.key, turn.state, self._clock(), skipped=why, dropped=dropped))
+
+    def _run(self, graph: GraphEngine, turn: Turn, legacy: Outcome, run: ShadowRun, at: datetime) -> None:
+        route, started = graph.route, perf_counter()
+        outcome, failure = legacy, None
+        try:
+            with run:
+                outcome = finish(
+                    graph.answer(turn, "shadow", SHADOW, timeout=route.timeout or self._deadline)
+                )
+        except BaseException as error:  # noqa: BLE001 - whatever ends a shadow run is a finding
+            failure = error
+            if isinstance(error, Overdue) and error.work is not None:
+                self.pool.note_hung(turn.state, error.work)
+        found: tuple[Difference, ...] = ()
+        if failure is None or run.unrecorded:
+            called = [*run.effects(), *run.unrecorded, *(() if failure else outcome.effects)]
+            effects = [call for at, call in enumerate(called) if call not in called[:at]]
+            # A run that ended at an unrecorded effect has no answer, so only its effects can differ.
+            answer = replace(legacy if run.unrecorded else outcome, effects=effects)
+            found = compare(legacy, answer, rules=route.compare, ignore=route.ignore)
+        ended_by = run.refusal or failure
+        if ended_by is not None and all(difference.ignored for difference in found):
+            found += (Difference("error", None, _log.describe(ended_by)),)
+        beside = [turn.context, legacy.context, outcome.context]
+        match = all(difference.ignored for difference in found)
+        if not match:
+            paths = [difference.path for difference in found if not difference.ignored]
+            _log.emit(
+                logging.INFO, "shadow.differed", conversation=str(turn.key), state=turn.state, paths=paths
+            )
+        self._publish(
+            ShadowEvent(
+                turn.key,
+                turn.state,
+                at,
+                match=match,
+                differences=tuple(difference.masked(beside=beside) for difference in found),
+                seconds=perf_counter() - started,
+                _golden=None if match else partial(golden_case, turn, legacy, run.journal),
+            )
+        )

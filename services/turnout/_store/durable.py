@@ -1,0 +1,234 @@
+"""A turn's journal, committed to the store so that it outlives its worker."""
+
+from __future__ import annotations
+
+import os
+import time
+import uuid
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from turnout import _log
+from turnout._callers import Caller
+from turnout._errors import StoreUnavailable, TurnFailed
+from turnout._journal.calls import Call
+from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
+from turnout._store.leases import Lease
+from turnout._store.liveness import GONE_SECONDS, SILENT_SECONDS, has_ended
+from turnout._store.schema import Now, calls, workers
+from turnout._store.store import stored_key
+from turnout._store.worker import Worker
+from turnout._turn import Turn
+from turnout.masking import mask
+
+
+@dataclass(frozen=True)
+class _Intent:
+    row_id: str
+    attempt: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+
+class DurableJournal(Journal):
+    """Commits keyed effects always, and the others when the turn has a message id or a lease."""
+
+    def __init__(self, turn: Turn, worker: Worker, lease: Lease | None = None) -> None:
+        super().__init__(turn)
+        self._worker = worker
+        self._store = worker.store
+        self._lease = lease
+        self._loaded = False
+        self._unreadable: StoreUnavailable | None = None
+        self._intents: dict[str, _Intent] = {}
+
+    @cached_property
+    def message(self) -> str:
+        return sha256(self.message_id)[:32]
+
+    def digest(self, text: str) -> str:
+        if not self.turn.message_id or self._unreadable:
+            return super().digest(text)  # no later attempt will look these calls up by their arguments
+        return self._keyed(super().digest(text))
+
+    async def load(self, caller: Caller) -> None:
+        if self._loaded or not self.turn.message_id:
+            return
+        failure = None
+        try:
+            rows = await caller.complete(self._read)
+        except StoreUnavailable as error:
+            # Queries can go on without the record, but an effect must not.
+            rows, failure = [], error
+        with self.lock:
+            if not self._loaded:
+                self._loaded, self._unreadable = True, failure
+                for row in rows:
+                    entry = Entry(row.entry, row.name, row.digest, tuple(row.parents), row.preview or {})
+                    _adopt(entry, row)
+                    entry.elsewhere = row.status != "performed"
+                    (self.queries if row.kind == "query" else self.effects)[entry.id] = entry
+
+    async def begin(self, entry: Entry, call: Call, caller: Caller) -> bool:
+        if not (self.turn.message_id or self._lease or call.key is not None):
+            return True
+        intent = _Intent(self._row_id(entry, keyed=call.key is not None))
+        deadline = time.monotonic() + CLAIM_SECONDS
+        while True:
+            try:
+                earlier, busy = await caller.complete(self._commit_intent, intent, entry, call)
+            except BaseException as error:
+                if self._unreadable is None and not isinstance(error, TurnFailed):
+                    # The commit may have gone through unheard, but the effect will not run.
+                    status = "in_doubt" if entry.doubted else "not_performed"
+                    self._worker.owe(partial(self._commit_end, intent, {"status": status}))
+                if isinstance(error, StoreUnavailable):
+                    raise TurnFailed(
+                        f"{entry.name} was not run, as its intent could not be recorded. {error}"
+                    ) from error
+                raise
+            if earlier is None:
+                self._intents[entry.id] = intent
+                return True
+            if not busy or time.monotonic() > deadline:
+                _adopt(entry, earlier)
+                entry.earlier_turn = earlier.message != self.message and entry.status == "performed"
+                return False
+            await caller.wait(Future(), 0.05)
+
+    async def end(self, entry: Entry, caller: Caller) -> None:
+        intent = self._intents.pop(entry.id, None)
+        if intent is None:
+            return
+        end = {
+            "status": entry.status,
+            "result": entry.as_stored() if entry.status == "performed" else None,
+            "note": _log.describe(entry.error, self.turn) if entry.error else None,
+        }
+        commit = partial(self._commit_end, intent, end)
+        try:
+            await caller.complete(commit)
+        except StoreUnavailable as error:
+            self._worker.owe(commit)
+            raise TurnFailed(
+                f"{entry.name} ran, but its result could not be recorded yet. {error}"
+            ) from error
+
+    def _keyed(self, digest: str) -> str:
+        return self._store.digest(os.environ.get("TURNOUT_DIGEST_KEY", "") + digest)
+
+    def _row_id(self, entry: Entry, *, keyed: bool = False) -> str:
+        return sha256(self._worker.name, str(self.turn.key), "" if keyed else self.message_id, entry.id)[:32]
+
+    def _of_this_message(self) -> sa.Select[Any]:
+        return sa.select(calls).where(
+            calls.c.conversation == stored_key(self.turn.key),
+            calls.c.message == self.message,
+            calls.c.dispatcher == self._worker.name,
+            calls.c.kind != "owed",
+        )
+
+    def _read(self) -> list[sa.Row[Any]]:
+        with self._store.connection() as db:
+            return list(db.execute(self._of_this_message().order_by(calls.c.at)))
+
+    def _commit_intent(self, intent: _Intent, entry: Entry, call: Call) -> tuple[sa.Row[Any] | None, bool]:
+        """No row: go ahead. Otherwise the earlier attempt that stands, and whether to wait for it."""
+        if self._unreadable:
+            raise self._unreadable
+        digest = self._keyed(sha256(call.text))
+        row = {
+            **self._row(entry),
+            "id": intent.row_id,
+            "kind": "effect" if call.key is None else "keyed",
+            "digest": digest,
+            "preview": mask(call.args),
+            "status": "running",
+            "result": None,
+            "note": None,
+            # Without a key it depends on the arguments, which a few guesses would then reveal.
+            "idempotency_key": None if call.key is None else self.idempotency_key(call),
+            "worker": self._worker.id,
+            "attempt": intent.attempt,
+        }
+        queries = self._query_rows()
+        with self._store.transaction(lock=stored_key(self.turn.key)) as db:
+            if self._lease:
+                self._lease.confirm(db)
+            found = sa.select(calls, Now().label("now")).where(calls.c.id == intent.row_id).with_for_update()
+            earlier = db.execute(found).first()
+            if earlier is None or earlier.status == "not_performed":
+                self._check_no_rival(db, entry)
+            elif earlier.digest != digest:
+                raise TurnFailed(f"{entry.name} was refused: its key was already used with other arguments.")
+            else:
+                status = self._status(db, earlier)
+                if status != "in_doubt" or not call.mark.idempotent:
+                    return earlier, status == "running"
+                entry.doubted = True
+            db.execute(calls.delete().where(calls.c.id == intent.row_id))
+            db.execute(calls.insert().values(**row, at=Now()))
+            if queries:
+                db.execute(self._store.insert(calls).values(at=Now()).on_conflict_do_nothing(), queries)
+        return None, False
+
+    def _check_no_rival(self, db: sa.Connection, entry: Entry) -> None:
+        """Refuse if another delivery of this message has called it with other arguments since the load."""
+        rivals = self._of_this_message().where(
+            calls.c.name == entry.name, calls.c.kind != "query", calls.c.status != "not_performed"
+        )
+        if self.turn.message_id and any(row.entry not in self.effects for row in db.execute(rivals).all()):
+            raise TurnFailed(
+                f"{entry.name} was refused: another delivery of this message called it with other arguments."
+            )
+
+    @staticmethod
+    def _status(db: sa.Connection, row: sa.Row[Any]) -> str:
+        """The row's status. "running" may turn out to be "in_doubt", or "silent": perhaps only paused."""
+        if row.status != "running":
+            return str(row.status)
+        seen_at = db.scalar(sa.select(workers.c.seen_at).where(workers.c.id == row.worker)) or 0
+        silence = row.now - max(seen_at, row.at)
+        if silence > GONE_SECONDS or has_ended(row.worker):
+            return "in_doubt"
+        return "silent" if silence > SILENT_SECONDS else "running"
+
+    def _row(self, entry: Entry) -> dict[str, Any]:
+        # With no message id nothing is loaded again, and the ids of entries are not keyed.
+        findable = bool(self.turn.message_id)
+        return {
+            "dispatcher": self._worker.name,
+            "conversation": stored_key(self.turn.key),
+            "message": self.message,
+            "entry": entry.id if findable else "",
+            "name": entry.name,
+            "parents": entry.parents if findable else [],
+        }
+
+    def _query_rows(self) -> list[dict[str, Any]]:
+        with self.lock:
+            entries = list(self.queries.values()) if self.turn.message_id else []
+        return [
+            {
+                **self._row(entry),
+                "id": self._row_id(entry),
+                "kind": "query",
+                "digest": entry.digest,
+                "status": "performed",
+                "result": stored,
+            }
+            for entry in entries
+            if entry.stored is None and (stored := entry.as_stored())
+        ]
+
+    def _commit_end(self, intent: _Intent, end: dict[str, Any]) -> None:
+        ours = calls.update().where(calls.c.id == intent.row_id, calls.c.attempt == intent.attempt)
+        with self._store.connection() as db:
+            db.execute(ours.values(end))
+
+
+def _adopt(entry: Entry, row: sa.Row[Any]) -> None:
+    entry.status = "in_doubt" if row.status == "running" else row.status
+    entry.stored = row.result or []

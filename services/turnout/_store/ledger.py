@@ -1,0 +1,157 @@
+"""Writes turns and comparisons in batches, off the reply path, and rolls them up by hour."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import Counter, deque
+from dataclasses import asdict
+from typing import Any
+
+from turnout._errors import StoreUnavailable
+from turnout._events import ShadowEvent, TurnEvent
+from turnout._log import Outage
+from turnout._process import on_fork
+from turnout._store.schema import comparisons, hours, turns
+from turnout._store.store import Store
+from turnout._threads import Repeater
+from turnout.masking import StandIns, mask_text
+
+MAX_WAITING = 50_000
+_BATCH = 2_000
+_WRITE_SECONDS = 0.5
+_BUCKET_RATIO = 1.2
+
+_Count = tuple[int, str, str, str, str]  # hour, state, engine, reason, measure
+
+
+def latency_bucket(seconds: float) -> int:
+    """Bucket N holds the times up to `bucket_seconds(N)`, each 20% above the last."""
+    return math.ceil(math.log(max(seconds, 1e-4) / 1e-4, _BUCKET_RATIO))
+
+
+def bucket_seconds(bucket: int) -> float:
+    return 1e-4 * _BUCKET_RATIO**bucket
+
+
+class Ledger:
+    """An observer. While the store is down it holds `MAX_WAITING` events, and counts those that it drops."""
+
+    def __init__(self, store: Store, name: str) -> None:
+        self._store = store
+        self._name = name
+        self._outage = Outage("ledger.write")
+        self._empty()
+        on_fork(child=self._empty)  # the parent writes what was waiting
+        self._repeater = Repeater(self.flush, _WRITE_SECONDS, "turnout-ledger")
+
+    def __call__(self, event: object) -> None:
+        if not isinstance(event, TurnEvent | ShadowEvent):
+            return
+        if len(self._waiting) < MAX_WAITING:
+            self._waiting.append(event)
+        else:
+            with self._counting:
+                self._dropped[_hour(event), event.state, "ledger", "dropped", "turns"] += 1
+
+    def flush(self) -> None:
+        """Write what is waiting now, if the store is up."""
+        with self._writing:
+            for _ in range(math.ceil(len(self._waiting) / _BATCH)):
+                batch = [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
+                with self._counting:
+                    dropped = self._dropped.copy()
+                try:
+                    self._write(batch, dropped.copy())
+                except StoreUnavailable as error:
+                    self._waiting.extendleft(reversed(batch))
+                    self._outage.failed(error)
+                    return
+                with self._counting:
+                    self._dropped -= dropped
+                self._outage.recovered()
+
+    def close(self) -> None:
+        self._repeater.stop()
+        self.flush()
+
+    def _empty(self) -> None:
+        self._waiting: deque[TurnEvent | ShadowEvent] = deque()
+        self._dropped: Counter[_Count] = Counter()
+        self._writing = threading.Lock()
+        self._counting = threading.Lock()
+
+    def _write(self, batch: list[TurnEvent | ShadowEvent], counts: Counter[_Count]) -> None:
+        turn_rows = [self._turn(event, counts) for event in batch if isinstance(event, TurnEvent)]
+        compared = [self._comparison(event, counts) for event in batch if isinstance(event, ShadowEvent)]
+        # Sorted, so that two workers never wait for each other's rows.
+        totals = [
+            dict(zip(("hour", "state", "engine", "reason", "measure"), count, strict=True))
+            | {"dispatcher": self._name, "total": total}
+            for count, total in sorted(counts.items())
+        ]
+        insert = self._store.insert(hours)
+        add = insert.on_conflict_do_update(
+            index_elements=list(hours.primary_key), set_={"total": hours.c.total + insert.excluded.total}
+        )
+        writes = [
+            (turns.insert(), turn_rows),
+            (comparisons.insert(), list(filter(None, compared))),
+            (add, totals),
+        ]
+        with self._store.transaction() as db:
+            for statement, rows in writes:
+                if rows:
+                    db.execute(statement, rows)
+
+    def _row(self, event: TurnEvent | ShadowEvent) -> dict[str, Any]:
+        return {
+            "dispatcher": self._name,
+            "conversation": self._store.digest(str(event.key)),
+            "state": _storable(event.state),
+            "at": event.at.timestamp(),
+        }
+
+    def _turn(self, event: TurnEvent, counts: Counter[_Count]) -> dict[str, Any]:
+        row = self._row(event)
+        reason = "drill" if event.decision.source == "drill" else event.reason
+        where = (_hour(event), row["state"], event.engine, reason)
+        counts[*where, "turns"] += 1
+        counts[*where, f"latency:{latency_bucket(event.seconds)}"] += 1
+        if event.handoff:
+            counts[*where, "handoffs"] += 1
+        if event.failed:
+            counts[*where, "failed"] += 1
+        row.update(
+            engine=event.engine,
+            reason=reason,
+            share=event.decision.share,
+            by_rule=event.decision.by_rule,
+            handoff=event.handoff,
+            failed=event.failed,
+            refused=event.refused,
+            seconds=event.seconds,
+        )
+        return row
+
+    def _comparison(self, event: ShadowEvent, counts: Counter[_Count]) -> dict[str, Any] | None:
+        row = self._row(event)
+        counts[_hour(event), row["state"], "shadow", event.result, "turns"] += 1
+        if not event.differences:
+            return None
+        golden = event._golden and event._golden(StandIns(self._store.secret))
+        return {
+            **row,
+            "match": event.match,
+            "differences": list(map(asdict, event.differences)),
+            "golden": golden,
+        }
+
+
+def _hour(event: TurnEvent | ShadowEvent) -> int:
+    return int(event.at.timestamp() // 3600)
+
+
+def _storable(state: str) -> str:
+    """An unrouted state is whatever the host sent, and one that is refused would block every batch."""
+    return state if state.isidentifier() and len(state) <= 100 else mask_text(state)[:100]

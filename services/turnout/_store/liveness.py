@@ -1,0 +1,48 @@
+"""Whether a worker is alive, silent, or known to be gone."""
+
+from __future__ import annotations
+
+import os
+import socket
+import uuid
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from turnout._journal.journal import sha256
+
+HEARTBEAT_SECONDS = 1.0
+# A worker that has been silent for this long is not waited for, and its conversations go to others.
+SILENT_SECONDS = 5.0
+# It may still be paused inside an effect, so that is not run again until this much later, or until its
+# process is seen to have ended.
+GONE_SECONDS = 600.0
+
+
+@cache
+def _machine() -> str:
+    """Equal for processes whose ids mean the same, which a host name alone does not ensure in containers."""
+    namespace, boot = Path("/proc/self/ns/pid"), Path("/proc/sys/kernel/random/boot_id")
+    linux = (str(namespace.readlink()), boot.read_text()) if namespace.is_symlink() and boot.exists() else ()
+    return sha256(socket.gethostname(), *linux)[:12]
+
+
+def new_worker_id() -> str:
+    return f"{_machine()}-{os.getpid()}-{uuid.uuid4().hex[:8]}"
+
+
+def process_id(worker_id: str) -> int:
+    return int(worker_id.split("-")[1])
+
+
+def has_ended(worker_id: str) -> bool:
+    """True only when the worker ran on this machine and its process is no more."""
+    if not worker_id.startswith(_machine()):
+        return False
+    try:
+        return psutil.Process(process_id(worker_id)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+    except psutil.AccessDenied:
+        return False

@@ -1,0 +1,91 @@
+"""Flags that operators change while workers run, with who changed them and why."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags
+from turnout._store.store import Store
+
+Source = Literal["store", "drill"]
+
+_CURRENT = sa.select(flags, Now().label("now")).order_by(flags.c.dispatcher != EVERY_DISPATCHER)
+
+
+@dataclass(frozen=True)
+class RuntimeFlags:
+    """What one dispatcher reads from the store. `change_id` is the newest change that this reflects."""
+
+    store: dict[str, str]
+    drill: dict[str, str]
+    change_id: int
+
+
+def read_flags(db: sa.Connection, dispatcher: str) -> RuntimeFlags:
+    values: dict[str, dict[str, str]] = {"store": {}, "drill": {}}
+    rows = db.execute(_CURRENT).all()
+    for row in rows:
+        if row.dispatcher in (EVERY_DISPATCHER, dispatcher) and (row.until is None or row.until > row.now):
+            values[row.source][row.flag] = row.value
+    return RuntimeFlags(values["store"], values["drill"], max((row.change_id for row in rows), default=0))
+
+
+@dataclass(frozen=True)
+class Change:
+    """`action` is what the history calls it: set, unset, rollback, drill, restore and so on."""
+
+    action: str
+    author: str
+    reason: str = ""
+    dispatcher: str = EVERY_DISPATCHER
+    source: Source = "store"
+    lasts: float | None = None
+    evidence: Mapping[str, Any] | None = None
+
+
+def change_flags(store: Store, values: Mapping[str, str], change: Change) -> int:
+    """Set flags together, an empty value being none. Returns the change id that workers will confirm."""
+    # One at a time, so that a worker that has seen a change has seen every earlier one.
+    with store.transaction(lock="flags") as db:
+        return max(write_flag(store, db, flag, value, change) for flag, value in values.items())
+
+
+def write_flag(store: Store, db: sa.Connection, flag: str, value: str, change: Change) -> int:
+    """One flag of `change_flags`, for a caller that holds the "flags" lock and has checks of its own."""
+    before = getattr(read_flags(db, change.dispatcher), change.source).get(flag, "")
+    change_id: int = db.execute(
+        flag_changes.insert()
+        .values(
+            dispatcher=change.dispatcher,
+            flag=flag,
+            action=change.action,
+            before=before,
+            after=value,
+            author=change.author,
+            reason=change.reason,
+            evidence=change.evidence,
+            at=Now(),
+        )
+        .returning(flag_changes.c.id)
+    ).scalar_one()
+    replaced = flags.delete().where(flags.c.flag == flag)
+    if change.source == "drill":  # whereas an operator's change also ends a drill
+        replaced = replaced.where(flags.c.source == "drill")
+    if change.dispatcher != EVERY_DISPATCHER:
+        replaced = replaced.where(flags.c.dispatcher == change.dispatcher)
+    db.execute(replaced)
+    db.execute(
+        flags.insert().values(
+            dispatcher=change.dispatcher,
+            flag=flag,
+            source=change.source,
+            value=value,
+            change_id=change_id,
+            until=None if change.lasts is None else Now() + change.lasts,
+        )
+    )
+    return change_id

@@ -1,0 +1,90 @@
+"""The connection to the store, and the few things that its two databases say differently."""
+
+from __future__ import annotations
+
+import hmac
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from turnout._errors import KeyTooLong, StoreUnavailable
+from turnout._store import schema
+from turnout._turn import ConversationKey
+from turnout.database import migrate, open_database, reading
+
+# A worker that is paused inside a transaction must not hold the others up. Both end with the transaction.
+_POSTGRES_LIMITS = sa.text(
+    "SELECT set_config('idle_in_transaction_session_timeout', '5s', true), "
+    "set_config('lock_timeout', '10s', true)"
+)
+
+
+class Store:
+    """Connects and migrates at first use, so that a worker can start while the database is down."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = open_database(url)
+        self._postgres = self.engine.dialect.name == "postgresql"
+        self._secret: bytes | None = None
+
+    @property
+    def secret(self) -> bytes:
+        """Random, made once for each store."""
+        if self._secret is None:
+            with self._available():
+                migrate(self.engine, Path(__file__).parent / "versions", "turnout_version")
+                with self.engine.begin() as db:
+                    fresh = self.insert(schema.secrets).values(name="digest", value=secrets.token_hex(32))
+                    db.execute(fresh.on_conflict_do_nothing())
+                    self._secret = bytes.fromhex(db.execute(sa.select(schema.secrets.c.value)).scalar_one())
+        return self._secret
+
+    def digest(self, text: str) -> str:
+        return hmac.digest(self.secret, text.encode("utf-8", "surrogatepass"), "sha256")[:16].hex()
+
+    @contextmanager
+    def connection(self) -> Iterator[sa.Connection]:
+        """For reads and for writes of one statement, which commit by themselves."""
+        _ = self.secret
+        with self._available(), reading(self.engine) as db:
+            yield db
+
+    @contextmanager
+    def transaction(self, *, lock: str | None = None) -> Iterator[sa.Connection]:
+        """Transactions that name the same `lock` run one at a time."""
+        _ = self.secret
+        with self._available(), self.engine.begin() as db:
+            if self._postgres:
+                db.execute(_POSTGRES_LIMITS)
+                if lock is not None:
+                    db.execute(sa.select(sa.func.pg_advisory_xact_lock(int(self.digest(lock)[:15], 16))))
+            yield db
+
+    def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+        """An insert that has the `on_conflict_...` methods."""
+        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _available(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).partition("\n")[0]
+            raise StoreUnavailable(f"The store cannot be used: {cause}") from error
+
+
+def stored_key(key: ConversationKey) -> str:
+    """The key as the store holds it, or a `KeyTooLong` that is the same on both databases."""
+    text = str(key)
+    if len(text) > schema.MAX_KEY_LENGTH:
+        raise KeyTooLong(
+            f"The conversation key has {len(text)} characters, and the store takes {schema.MAX_KEY_LENGTH}."
+        )
+    return text

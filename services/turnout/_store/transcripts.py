@@ -1,0 +1,130 @@
+"""The rows behind `Conversations`: what was said, and what was decided."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from turnout._errors import TurnFailed
+from turnout._journal.calls import EffectCall
+from turnout._journal.journal import sha256
+from turnout._outcome import Outcome
+from turnout._store.leases import Lease
+from turnout._store.schema import Now, calls, conversations, messages
+from turnout._store.store import Store
+from turnout._turn import Turn, exchange
+from turnout.masking import mask
+
+
+def message_digest(message_id: object) -> str:
+    return sha256(str(message_id or uuid.uuid4()))[:32]
+
+
+class Transcript:
+    """One conversation of one dispatcher."""
+
+    def __init__(self, store: Store, dispatcher: str, conversation: str) -> None:
+        self._store = store
+        self._names = {"conversation": conversation, "dispatcher": dispatcher}
+
+    def row(self) -> sa.Row[Any] | None:
+        with self._store.connection() as db:
+            return db.execute(sa.select(conversations).filter_by(**self._names)).first()
+
+    def history(self, turns: int | None) -> list[dict[str, str]]:
+        """The messages of the last `turns` turns, oldest first."""
+        latest = sa.select(messages.c.history).filter_by(**self._names).order_by(messages.c.number.desc())
+        with self._store.connection() as db:
+            return [said for added in reversed(db.scalars(latest.limit(turns)).all()) for said in added]
+
+    def first_reply(self, message_id: str) -> Outcome | None:
+        """What this message got before, if it was answered. Raises what it raised, if it was decided."""
+        found = sa.select(messages).filter_by(**self._names, message=message_digest(message_id))
+        with self._store.connection() as db:
+            row = db.execute(found).first()
+        if row is None:
+            return None
+        effects = tuple(EffectCall(**call) for call in row.outcome["effects"])
+        keys = row.outcome["_keys"]
+        outcome = Outcome(
+            **{**row.outcome, "effects": effects, "_keys": keys and tuple(keys), "repeated": True}
+        )
+        if row.failure is not None:
+            raise TurnFailed(row.failure, effects=effects, outcome=outcome)
+        return outcome
+
+    def save(
+        self, lease: Lease, number: int, turn: Turn, outcome: Outcome, failure: TurnFailed | None
+    ) -> None:
+        """Commit the turn and give the lease back, or neither."""
+        message = message_digest(turn.message_id)
+        said = exchange(turn.user_input, outcome.message)
+        row = {
+            **self._names,
+            "number": number,
+            "message": message,
+            "history": said[:1] if failure else said,  # a reply that failed was never sent
+            "outcome": _as_json(outcome),
+            "failure": failure and str(failure),
+        }
+        with self._store.transaction() as db:
+            lease.confirm(
+                db,
+                state=outcome.next_state,
+                context=outcome.context,
+                turns=number,
+                at=Now(),
+                holder=None,
+                held_until=0,
+            )
+            db.execute(messages.insert().values(**row, at=Now()))
+            if failure:
+                self._list_for_an_operator(db, message, failure.effects)
+
+    def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:
+        for call in effects:
+            if call.status == "not_performed":
+                owed = {"id": uuid.uuid4().hex, "kind": "owed", "status": "owed", "entry": "", "digest": ""}
+                db.execute(
+                    calls.insert().values(
+                        **self._names,
+                        **owed,
+                        message=message,
+                        name=call.name,
+                        parents=[],
+                        preview=mask(call.args),
+                        at=Now(),
+                    )
+                )
+
+
+def _as_json(outcome: Outcome) -> dict[str, Any]:
+    for name, value in outcome.context.items():
+        try:
+            json.dumps({name: value})
+        except (TypeError, ValueError) as error:
+            raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
+    return {
+        "message": outcome.message,
+        "next_state": outcome.next_state,
+        "context": outcome.context,
+        "handoff": outcome.handoff,
+        "effects": [{**call.to_dict(), "args": mask(call.args)} for call in outcome.effects],
+        "telemetry": _loosely(outcome.telemetry),
+        "data": _loosely(outcome.data),
+        "engine": outcome.engine,
+        "reason": outcome.reason,
+        "_keys": outcome._keys,
+    }
+
+
+def _loosely(value: object) -> Any:
+    """No later turn reads these, so an odd object in them is no reason to fail this one."""
+    from pydantic_core import to_jsonable_python
+
+    plain = lambda odd: to_jsonable_python(odd, bytes_mode="base64", fallback=lambda it: type(it).__name__)  # noqa: E731
+    return json.loads(json.dumps(value, skipkeys=True, default=plain))

@@ -1,0 +1,149 @@
+import asyncio
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date
+
+import pytest
+
+from tests.library.support import KEY, dispatcher, says
+from tests.library.test_journal import recorder
+from tests.store.support import dump
+from turnout import ConfigError, ConversationKey, Conversations, TurnFailed
+
+
+def count(turn):
+    number = turn.context.get("count", 0) + 1
+    return {
+        "message": f"{number}:{turn.user_input}",
+        "next_state": "NEXT",
+        "context": {"count": number},
+        "x": [1],
+    }
+
+
+def test_it_needs_a_store():
+    with pytest.raises(ConfigError, match="TURNOUT_STORE_URL"):
+        Conversations(dispatcher(), "AUTH")
+
+
+def test_a_conversation_carries_on_through_another_worker_whatever_was_typed(worker):
+    turns, odd = [], "a\0b\ud800"
+    Conversations(worker(legacy=count), "AUTH").send(KEY, odd, odd, context={"count": 10})
+    later = Conversations(worker(legacy=lambda turn: turns.append(turn) or count(turn)), "AUTH")
+    assert (
+        asyncio.run(later.asend(KEY, "b", context={"count": 0}, metadata={"m": 1}, deps=7)).message == "12:b"
+    )
+    history = [{"role": "user", "content": odd}, {"role": "assistant", "content": f"11:{odd}"}]
+    assert (turns[0].state, turns[0].history, turns[0].metadata, turns[0].deps) == (
+        "NEXT",
+        history,
+        {"m": 1},
+        7,
+    )
+    assert (later.get(KEY).context, len(later.get(KEY).history)) == ({"count": 12}, 4)
+    assert later.get(ConversationKey("other", "debt", "s-1")) is None
+
+
+def test_engines_get_a_bounded_history(worker):
+    chats = Conversations(worker(legacy=lambda turn: str(len(turn.history))), "AUTH", history_turns=2)
+    assert [chats.send(KEY, "x").message for _ in range(5)] == ["0", "2", "4", "4", "4"]
+
+
+def test_a_repeated_message_gets_its_first_reply(worker):
+    chats = Conversations(worker(legacy=count), "AUTH")
+    first = chats.send(KEY, "a", "m-1")
+    chats.send(KEY, "b", "m-2")
+    again = chats.send(KEY, "a", "m-1")
+    assert (again, again.to_dict(), again.repeated) == (first, first.to_dict(), True)
+    assert chats.get(KEY).context == {"count": 2}
+
+
+def test_messages_sent_at_once_take_turns(worker):
+    hosts = [Conversations(worker(legacy=count), "AUTH") for _ in range(2)]
+    with ThreadPoolExecutor(8) as pool:
+        replies = pool.map(lambda number: hosts[number % 2].send(KEY, "x").message, range(16))
+        assert set(replies) == {f"{number}:x" for number in range(1, 17)}
+
+
+def test_no_transaction_is_held_while_an_engine_runs(worker):
+    together = threading.Barrier(20)
+    chats = Conversations(worker(legacy=lambda turn: str(together.wait(20))), "AUTH")
+    with ThreadPoolExecutor(20) as pool:
+        keys = [ConversationKey("acme", "debt", str(number)) for number in range(20)]
+        assert len(set(pool.map(lambda key: chats.send(key, "x").message, keys))) == 20
+
+
+def test_a_failed_turn_changes_nothing_and_frees_the_conversation(worker):
+    chats = Conversations(
+        worker(legacy=lambda turn: count(turn) if int(turn.user_input) else None), "AUTH", wait=0
+    )
+    for text, error in (("0", TurnFailed), ("x", ValueError)):
+        with pytest.raises(error):
+            chats.send(KEY, text, "m")
+    assert chats.get(KEY) is None
+    assert chats.send(KEY, "1", "m").message == "1:1"
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_a_decision_is_saved_before_its_failure_is_raised_and_counts_once(worker, store_url):
+    ticket, done = recorder([OSError()])
+    chats = Conversations(worker(says(next_state="DONE", effects=[ticket.defer(1), ticket.defer(2)])), "AUTH")
+    for _ in range(2):
+        with pytest.raises(TurnFailed) as failure:
+            chats.send(KEY, "x", "m")
+        assert [call.status for call in failure.value.effects] == ["in_doubt", "not_performed"]
+    assert (chats.get(KEY).state, chats.get(KEY).history, done) == (
+        "DONE",
+        [{"role": "user", "content": "x"}],
+        [1],
+    )
+    assert "'owed'" in dump(store_url, "turnout_calls")
+
+
+def test_a_context_that_is_not_json_fails_the_turn_by_name(worker):
+    chats = Conversations(worker(legacy=lambda turn: {"message": "", "context": {"due": date.min}}), "AUTH")
+    with pytest.raises(TurnFailed, match='"due"'):
+        chats.send(KEY, "x")
+
+
+@pytest.mark.parametrize("acts", [True, False])
+def test_a_turn_that_lost_its_conversation_commits_neither_intent_nor_save(worker, acts):
+    charge, done = recorder()
+
+    def legacy(turn):
+        chats.forget(KEY)
+        return charge(1) if acts else "ok"
+
+    chats = Conversations(worker(legacy=legacy), "AUTH")
+    with pytest.raises(TurnFailed, match="lost its turn"):
+        chats.send(KEY, "x")
+    assert (done, chats.get(KEY)) == ([], None)
+
+
+def test_a_cancelled_turn_frees_the_conversation(worker):
+    async def scenario():
+        started = asyncio.Event()
+
+        async def legacy(turn):
+            started.set()
+            await asyncio.sleep(int(turn.user_input))
+            return "ok"
+
+        chats = Conversations(worker(legacy=legacy), "AUTH", wait=0)
+        task = asyncio.create_task(chats.asend(KEY, "60"))
+        await started.wait()
+        task.cancel()
+        await asyncio.wait([task])
+        return await chats.asend(KEY, "0")
+
+    assert asyncio.run(scenario()).message == "ok"
+
+
+def test_forgetting_leaves_no_trace_of_that_conversation_alone(worker, store_url):
+    charge, _ = recorder()
+    chats = Conversations(worker(legacy=lambda turn: charge(turn.user_input)), "AUTH")
+    chats.send(KEY, "erased")
+    chats.send(ConversationKey("acme", "debt", "other"), "kept")
+    chats.forget(KEY)
+    assert [text in dump(store_url) for text in ("erased", str(KEY), "kept")] == [False, False, True]
+    assert dump(store_url, "turnout_turns").count("'AUTH'") == 1

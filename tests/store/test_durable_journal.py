@@ -1,0 +1,172 @@
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from tests.library.support import crash, does, says, turn
+from tests.library.test_journal import recorder
+from tests.store.support import dump
+from turnout import ConfigError, ConversationKey, EffectInDoubt, KeyTooLong, TurnFailed, effect, query
+from turnout._store.schema import metadata
+from turnout.database import open_database
+
+
+@dataclass
+class Charge:
+    id: str
+    amount: Decimal
+    due: date
+
+
+def test_the_revisions_build_the_declared_schema(worker, store_url):
+    worker()
+    with open_database(store_url).connect() as db:
+        context = MigrationContext.configure(db, opts={"version_table": "turnout_version"})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_a_store_from_a_newer_release_stops_the_start(worker, store_url):
+    worker()
+    with open_database(store_url).begin() as db:
+        db.exec_driver_sql("UPDATE turnout_version SET version_num = '9999'")
+    with pytest.raises(ConfigError, match="newer release"):
+        worker()
+
+
+def test_a_redelivery_gets_the_recorded_queries_and_rebuilt_results(worker, send, monkeypatch):
+    made, seen, amounts = [], [], itertools.count(10)
+
+    @query
+    def quote() -> Decimal:
+        return Decimal(next(amounts))
+
+    @effect
+    def charge(amount: Decimal) -> Charge:
+        made.append(amount)
+        return Charge("pay\0\ud800", amount, date(2026, 3, 10))
+
+    def pay(*_):
+        seen.append(charge(quote()))
+        return "ok"
+
+    send(worker(legacy=pay), turn(message_id="m-1"))
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "true")
+    assert send(worker(does(pay), says()), turn(message_id="m-1")).engine == "graph"
+    assert seen == [Charge("pay\0\ud800", Decimal(10), date(2026, 3, 10))] * 2
+    send(worker(does(pay), says()), turn(message_id="m-2"))
+    assert made == [10, 11]
+
+
+@pytest.mark.parametrize(("second", "cause"), [(20, "other arguments"), (None, "would hide")])
+def test_a_redelivery_that_goes_another_way_fails(worker, second, cause):
+    charge, done = recorder()
+    clock = query(name="clock")(lambda: "now")
+    worker(legacy=lambda turn: charge(10)).dispatch(turn(message_id="m"))
+    with pytest.raises(TurnFailed, match=cause):
+        worker(legacy=lambda turn: charge(second) if second else clock()).dispatch(turn(message_id="m"))
+    assert done == [10]
+
+
+@pytest.mark.parametrize("message_id", [None, "m-2"])
+def test_a_keyed_effect_happens_once_per_conversation(worker, message_id):
+    charge, done = recorder(key=lambda note, **_: note)
+    app = worker(legacy=lambda turn: charge(int(turn.user_input)))
+    assert app.dispatch(turn("10", message_id="m-1")).message == "charge-1"
+    assert app.dispatch(turn("10", message_id=message_id)).message == "charge-1"
+    with pytest.raises(TurnFailed, match="other arguments"):
+        app.dispatch(turn("20", message_id=message_id))
+    app.dispatch(turn("10", key=ConversationKey("acme", "debt", "other")))
+    assert done == [10, 10]
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_what_an_earlier_turn_did_need_not_be_claimed_by_a_fallback(worker):
+    charge, _ = recorder(key=lambda note, **_: note)
+    worker(does(lambda: charge(1)), says()).dispatch(turn())
+    assert worker(does(lambda: charge(1)), crash).dispatch(turn()).message == "legacy"
+
+
+@pytest.mark.parametrize(
+    ("options", "runs"), [({}, 1), ({"idempotent": True}, 2), ({"not_performed": OSError}, 2)]
+)
+def test_a_call_that_raised_stays_in_doubt_for_later_turns(worker, options, runs):
+    charge, done = recorder([OSError()], key=lambda note, **_: note, **options)
+
+    def legacy(turn):
+        try:
+            return charge(10)
+        except (OSError, EffectInDoubt) as error:
+            return type(error).__name__
+
+    replies = [worker(legacy=legacy).dispatch(turn(message_id=message)).message for message in "ab"]
+    assert (replies, len(done)) == (["OSError", "charge-2" if runs == 2 else "EffectInDoubt"], runs)
+
+
+def test_a_second_delivery_waits_for_the_call_that_is_still_running(worker):
+    started, done = threading.Event(), []
+
+    @effect(idempotent=True)
+    def charge() -> str:
+        started.set()
+        done.append(threading.Event().wait(0.3))
+        return "paid"
+
+    first, second = (worker(legacy=lambda turn: charge()) for _ in range(2))
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(first.dispatch, turn(message_id="m"))
+        assert started.wait(20)
+        assert second.dispatch(turn(message_id="m")).message == running.result().message == "paid"
+    assert len(done) == 1
+
+
+def test_two_deliveries_at_once_send_one_of_their_random_codes(worker):
+    send_code, sent = recorder()
+    together, codes = threading.Barrier(2), itertools.count()
+    new_code = query(name="new_code")(lambda: together.wait(20) * 0 + next(codes))
+    apps = [worker(legacy=lambda turn: send_code(new_code())) for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        errors = [run.exception() for run in [pool.submit(a.dispatch, turn(message_id="m")) for a in apps]]
+    assert sorted(type(error).__name__ for error in errors) == ["NoneType", "TurnFailed"]
+    assert len(sent) == 1
+
+
+def test_a_result_that_cannot_be_stored_is_never_made_up_or_performed_again(worker):
+    done = []
+    connect = effect(name="connect")(lambda: done.append(1) or object())
+    app = worker(legacy=lambda turn: str(connect()))
+    app.dispatch(turn(message_id="m"))
+    with pytest.raises(EffectInDoubt, match="return annotation"):
+        app.dispatch(turn(message_id="m"))
+    assert done == [1]
+
+
+def test_arguments_are_stored_masked(worker, store_url):
+    send_otp = effect(name="send_otp")(lambda phone, code, amount: "sent")
+    app = worker(legacy=lambda turn: send_otp("+5581987650001", "482913", 1250))
+    app.dispatch(turn(message_id="m"))
+    stored = dump(store_url, "turnout_calls")
+    assert [text in stored for text in ("987650001", '"482913"', "1250")] == [False, False, True]
+
+
+def test_dispatchers_with_other_names_share_nothing(worker):
+    charge, done = recorder(key=lambda note, **_: note)
+    for name in ("one", "two"):
+        worker(legacy=lambda turn: charge(1), name=name).dispatch(turn(message_id="m"))
+    assert done == [1, 1]
+
+
+def test_the_longest_key_is_taken_and_one_more_character_is_refused(worker):
+    charge, _ = recorder()
+    app = worker(legacy=lambda turn: charge(1))
+    wide = "".join(chr(0x1F300 + number * 7 % 700) for number in range(508))
+    assert (
+        app.dispatch(turn(key=ConversationKey("t", "a", wide), message_id="m" * 9000)).message == "charge-1"
+    )
+    with pytest.raises(KeyTooLong, match="513 characters"):
+        app.dispatch(turn(key=ConversationKey("t", "a", wide + "x")))

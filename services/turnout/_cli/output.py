@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from turnout._errors import ConfigError
+from turnout._errors import ConfigError, KeyTooLong, StoreUnavailable
 
 DEFAULT_CONFIG = Path("turnout.toml")
 ConfigOption = Annotated[Path, typer.Option("--config", metavar="FILE", help="The project's turnout.toml.")]
@@ -60,13 +60,13 @@ def _literal(text: str, style: str = "") -> Text:
 
 @contextmanager
 def reporting(as_json: bool = False) -> Iterator[Output]:
-    """Run a command's body: what the app prints goes to stderr, and a `ConfigError` exits 2."""
+    """Run a command's body: what the app prints goes to stderr, and a known error is a plain message."""
     output = Output(sys.stdout)
     try:
         with redirect_stdout(sys.stderr):
             yield output
-    except ConfigError as error:
+    except (ConfigError, KeyTooLong, StoreUnavailable) as error:
         Output(sys.stderr).line(f"error: {error}", "red")
         if as_json:
             output.json({"error": str(error)})
-        raise typer.Exit(Status.USAGE) from None
+        raise typer.Exit(Status.FAIL if isinstance(error, StoreUnavailable) else Status.USAGE) from None

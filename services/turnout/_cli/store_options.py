@@ -1,0 +1,28 @@
+"""The options of the commands that work on the store."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from turnout._errors import ConfigError
+
+if TYPE_CHECKING:
+    from turnout._store.store import Store
+
+StoreOption = Annotated[
+    str | None,
+    typer.Option("--store", metavar="URL", envvar="TURNOUT_STORE_URL", help="The workers' store."),
+]
+DispatcherOption = Annotated[
+    str | None, typer.Option("--dispatcher", metavar="NAME", help="Only this dispatcher. Default: all.")
+]
+
+
+def open_store(url: str | None) -> Store:
+    from turnout._store.store import Store
+
+    if not url:
+        raise ConfigError("No store is set. Set TURNOUT_STORE_URL, or pass --store, to the workers' store.")
+    return Store(url)

@@ -94,6 +94,27 @@ class Conversations:
             return None
         return Conversation(row.state, row.context, transcript.history(history_turns))
 
+    def amend(
+        self,
+        key: ConversationKey,
+        *,
+        state: str | None = None,
+        context: Mapping[str, Any] | None = None,
+        said: str | None = None,
+    ) -> None:
+        """Change a conversation between turns, for a handoff or a webhook. What is left out stays as it is.
+
+        `context` replaces the whole context, and `said` joins the history as a message of the assistant.
+        """
+        transcript, lease = self._open(key)
+        try:
+            row = finish(self._take(lease, BLOCKING))
+            context = (row.context or {}) if context is None else context
+            transcript.amend(lease, row.turns + 1, self._state(state or row.state), dict(context), said)
+            self._leases.ended(lease)
+        finally:
+            self._leases.release(lease)
+
     def forget(self, key: ConversationKey) -> None:
         """Erase the conversation from the store: its messages, its journals and its rows in the ledger."""
         from turnout._store.retention import forget
@@ -124,12 +145,9 @@ class Conversations:
                     f"The conversation could not be loaded, so nothing was done. {error}"
                 ) from error
             fields: dict[str, Any] = {"history": history, **options}
-            initial_state = fields.pop("initial_state", None) or self._initial_state
+            initial_state = fields.pop("initial_state", None)
             initial_context = deepcopy(dict(fields.pop("context", None) or {}))
-            if not (state := row.state or initial_state):
-                raise ConfigError(
-                    "A new conversation needs an initial_state, in Conversations() or in send()."
-                )
+            state = self._state(row.state or initial_state)
             turn = Turn(
                 key,
                 state,
@@ -149,6 +167,11 @@ class Conversations:
         finally:
             if self._leases.holds(lease):
                 await caller.complete(self._leases.release, lease)
+
+    def _state(self, known: str | None) -> str:
+        if state := known or self._initial_state:
+            return state
+        raise ConfigError("A new conversation needs an initial_state, in Conversations() or in send().")
 
     async def _take(self, lease: Lease, caller: Caller) -> Any:
         deadline, pause = time.monotonic() + self._wait, 0.005

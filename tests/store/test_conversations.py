@@ -147,3 +147,14 @@ def test_forgetting_leaves_no_trace_of_that_conversation_alone(worker, store_url
     chats.forget(KEY)
     assert [text in dump(store_url) for text in ("erased", str(KEY), "kept")] == [False, False, True]
     assert dump(store_url, "turnout_turns").count("'AUTH'") == 1
+
+
+def test_a_conversation_can_be_amended_between_turns(worker):
+    chats = Conversations(worker(legacy=count), "AUTH")
+    chats.send(KEY, "a")
+    chats.amend(KEY, state="DONE", said="Pago.")
+    saved = chats.get(KEY)
+    assert (saved.state, saved.context) == ("DONE", {"count": 1})
+    assert saved.history[-1] == {"role": "assistant", "content": "Pago."}
+    chats.amend(KEY, context={"count": 5})
+    assert chats.send(KEY, "b").message == "6:b"

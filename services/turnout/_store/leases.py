@@ -79,7 +79,8 @@ class Leases:
         self._held.pop(lease, None)
 
     def release(self, lease: Lease) -> None:
-        self.ended(lease)
+        if self._held.pop(lease, None) is None:
+            return
         with suppress(StoreUnavailable), self._store.connection() as db:  # it lapses by itself
             db.execute(conversations.update().where(lease._row).values(holder=None, held_until=0))
 

@@ -64,26 +64,38 @@ class Transcript:
         message = message_digest(turn.message_id)
         said = exchange(turn.user_input, outcome.message)
         row = {
-            **self._names,
-            "number": number,
             "message": message,
             "history": said[:1] if failure else said,  # a reply that failed was never sent
             "outcome": _as_json(outcome),
             "failure": failure and str(failure),
         }
         with self._store.transaction() as db:
-            lease.confirm(
-                db,
-                state=outcome.next_state,
-                context=outcome.context,
-                turns=number,
-                at=Now(),
-                holder=None,
-                held_until=0,
-            )
-            db.execute(messages.insert().values(**row, at=Now()))
+            self._commit(db, lease, number, outcome.next_state, outcome.context, row)
             if failure:
                 self._list_for_an_operator(db, message, failure.effects)
+
+    def amend(self, lease: Lease, number: int, state: str, context: dict[str, Any], said: str | None) -> None:
+        history = [] if said is None else [{"role": "assistant", "content": said}]
+        row = {"message": message_digest(None), "history": history, "outcome": {}}
+        with self._store.transaction() as db:
+            self._commit(db, lease, number, state, context, row)
+
+    def _commit(
+        self,
+        db: sa.Connection,
+        lease: Lease,
+        number: int,
+        state: str,
+        context: dict[str, Any],
+        row: dict[str, Any],
+    ) -> None:
+        for name, value in context.items():
+            try:
+                json.dumps({name: value})
+            except (TypeError, ValueError) as error:
+                raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
+        lease.confirm(db, state=state, context=context, turns=number, at=Now(), holder=None, held_until=0)
+        db.execute(messages.insert().values(**self._names, **row, number=number, at=Now()))
 
     def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:
         for call in effects:
@@ -103,11 +115,6 @@ class Transcript:
 
 
 def _as_json(outcome: Outcome) -> dict[str, Any]:
-    for name, value in outcome.context.items():
-        try:
-            json.dumps({name: value})
-        except (TypeError, ValueError) as error:
-            raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
     return {
         "message": outcome.message,
         "next_state": outcome.next_state,

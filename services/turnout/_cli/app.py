@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from turnout._cli import golden, init, routing
+from turnout._cli import flags, golden, init, routing
 
 app = typer.Typer(
     help="Move a conversational backend from CrewAI to LangGraph, one state at a time.",
@@ -18,6 +18,8 @@ app = typer.Typer(
 )
 for _command in (init.init, routing.status, routing.explain, routing.graph, golden.golden):
     app.command()(_command)
+for _command in (flags.set_, flags.unset, flags.rollback, flags.drill, flags.history):
+    app.command(_command.__name__.rstrip("_"))(_command)
 
 
 def _print_version(wanted: bool) -> None:

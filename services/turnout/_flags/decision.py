@@ -41,6 +41,11 @@ class Opinion:
     value: str
     answered: bool = True
 
+    def __str__(self) -> str:
+        if not self.answered:
+            return f"{self.source}, which has never answered"
+        return f"{self.flag}={self.value} ({self.source})"
+
     @property
     def valid(self) -> bool:
         return parse(self.value) is not None

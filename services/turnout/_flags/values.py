@@ -31,6 +31,11 @@ def flag_name(state_or_group: str) -> str:
     return f"MIGRATE_{name}_TO_LANGGRAPH"
 
 
+def short_name(flag: str) -> str:
+    """The state or group in a flag's name. The master switch has none, and keeps its own."""
+    return flag if flag == MASTER_FLAG else flag.removeprefix("MIGRATE_").removesuffix("_TO_LANGGRAPH")
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """`mode` for a `share` (None: all) of one tenant's and agent's conversations (None: any)."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -45,6 +45,44 @@ class Change:
     source: Source = "store"
     lasts: float | None = None
     evidence: Mapping[str, Any] | None = None
+
+    @property
+    def scope(self) -> str | None:
+        """The one dispatcher that this is for, or None for all."""
+        return None if self.dispatcher == EVERY_DISPATCHER else self.dispatcher
+
+
+@dataclass(frozen=True)
+class PastChange:
+    id: int
+    dispatcher: str
+    flag: str
+    action: str
+    before: str
+    after: str
+    author: str
+    reason: str
+    evidence: Mapping[str, Any] | None
+    at: float
+
+
+def history(
+    store: Store,
+    names: Collection[str] | None = None,
+    dispatcher: str | None = None,
+    *,
+    after: int = 0,
+    limit: int | None = None,
+) -> list[PastChange]:
+    """The changes to these flags, or to all, that reach a dispatcher, newest first. `after` is an id."""
+    query = sa.select(flag_changes).where(flag_changes.c.id > after)
+    if names is not None:
+        query = query.where(flag_changes.c.flag.in_(names))
+    if dispatcher is not None:
+        query = query.where(flag_changes.c.dispatcher.in_([dispatcher, EVERY_DISPATCHER]))
+    with store.connection() as db:
+        rows = db.execute(query.order_by(flag_changes.c.id.desc()).limit(limit))
+        return [PastChange(**row._asdict()) for row in rows]
 
 
 def change_flags(store: Store, values: Mapping[str, str], change: Change) -> int:

@@ -1,0 +1,114 @@
+"""Changing runtime flags, and finding out whether the change took effect. Needs only the store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from turnout._errors import ConfigError
+from turnout._flags.decision import Opinion
+from turnout._flags.standing import stand
+from turnout._flags.values import ACCEPTED, FLAG_NAME, MASTER_FLAG, flag_name, parse, short_name
+from turnout._release.positions import Position, known_routes, positions
+from turnout._release.schema import suggest
+from turnout._store.fleet import Confirmation, confirm
+from turnout._store.runtime_flags import Change, PastChange, change_flags, history
+from turnout._store.store import Store
+
+TIMEOUT_SECONDS = 10.0
+MAX_NAME_LENGTH = 200
+
+
+@dataclass(frozen=True)
+class Rollout:
+    """A change that is stored. `problems` say why it may not be in effect on every worker."""
+
+    values: Mapping[str, str]
+    confirmation: Confirmation
+    positions: tuple[Position, ...]
+    problems: tuple[str, ...]
+
+    @property
+    def succeeded(self) -> bool:
+        return not self.problems
+
+
+def set_flag(
+    store: Store, name: str, value: str, change: Change, timeout: float = TIMEOUT_SECONDS
+) -> Rollout:
+    """Give a state, a group or a flag a value. A bad name or value raises, and writes nothing."""
+    value = " ".join(value.split())
+    if not parse(value) or not value.isprintable():
+        raise ConfigError(f'"{value}" is not a flag value, so nothing was changed. {ACCEPTED}')
+    return _roll_out(store, {find_flag(store, name, change.scope): value}, change, timeout)
+
+
+def unset_flag(store: Store, name: str, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
+    """Withdraw the store's opinion, which leaves the other sources to decide."""
+    return _roll_out(store, {find_flag(store, name, change.scope): ""}, change, timeout)
+
+
+def roll_back_all(store: Store, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
+    """Turn off every known state by its own flag, so that each can be turned on again alone."""
+    flags = sorted(map(flag_name, known_routes(store, change.scope))) or [MASTER_FLAG]
+    return _roll_out(store, dict.fromkeys(flags, "false"), change, timeout)
+
+
+def flag_history(store: Store, name: str | None, dispatcher: str | None, limit: int) -> list[PastChange]:
+    """The latest changes: all of them, or those to a name's flag and, for a state, its group's and master."""
+    routes = known_routes(store, dispatcher)
+    if name is None:
+        return history(store, None, dispatcher, limit=limit)
+    flag = find_flag(store, name, dispatcher)
+    flags = next((flags for state, flags in routes.items() if flag_name(state) == flag), {flag})
+    return history(store, flags, dispatcher, limit=limit)
+
+
+def find_flag(store: Store, name: str, dispatcher: str | None) -> str:
+    """The flag that a state, a group or a flag's own name means, in any letter case."""
+    typed = name.strip().upper()
+    if not 0 < len(typed) <= MAX_NAME_LENGTH:
+        raise ConfigError(f"Name a state, a group or a flag, in 1 to {MAX_NAME_LENGTH} characters.")
+    flag = typed if FLAG_NAME.fullmatch(typed) else flag_name(typed)
+    known = {each for flags in known_routes(store, dispatcher).values() for each in flags}
+    if known and flag not in known:
+        hint = suggest(short_name(flag), map(short_name, known))
+        raise ConfigError(f'No worker has reported a route or a group named "{name}". {hint}')
+    return flag
+
+
+def unconfirmed(confirmation: Confirmation) -> Iterator[str]:
+    for worker in confirmation.missing:
+        yield (
+            f"Not confirmed by {worker.label}, last heard {worker.quiet_for:.1f} s ago. "
+            "It keeps its old flags until it reads the store again."
+        )
+
+
+def obstacles(found: tuple[Position, ...], wanted: Opinion) -> Iterator[str]:
+    """What keeps an opinion from deciding, on workers that have confirmed it."""
+    for position in found:
+        standing = position.standing
+        where = f"{position.state} on {position.workers} worker(s) of {position.dispatcher}"
+        if standing.reason == "no_legacy":
+            if stand([Opinion("", wanted.source, wanted.value)]).reason != "flag_on":
+                yield f"{where} stays on its graph: there is no legacy to go back to."
+        elif wanted not in standing.opinions:
+            yield f"{where} does not have {wanted}: a later change replaced it. See `turnout history`."
+        else:
+            for other in standing.opinions:
+                if other in stand([wanted, other]).held_back_by:
+                    yield f"{where} is held back by {other}."
+
+
+def _roll_out(store: Store, values: Mapping[str, str], change: Change, timeout: float) -> Rollout:
+    confirmation = confirm(
+        store, lambda: change_flags(store, values, change), values, dispatcher=change.scope, timeout=timeout
+    )
+    problems = list(unconfirmed(confirmation))
+    if not confirmation.workers:
+        problems.append("No live worker reads this flag. The change is stored, and applies when one starts.")
+    for flag, value in values.items():
+        if value:
+            problems += obstacles(positions(confirmation.confirmed, [flag]), Opinion(flag, "store", value))
+    return Rollout(values, confirmation, positions(confirmation.confirmed, values), tuple(problems))

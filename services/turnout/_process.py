@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from itertools import count
+from types import MethodType
+from typing import cast
 
 Hook = Callable[[], None]
 
@@ -31,22 +32,22 @@ def in_command() -> bool:
 
 
 class _Hooks:
-    """Bound methods, each kept only for as long as its object lives."""
+    """One bound method for each object, kept only for as long as the object lives."""
 
     def __init__(self, *, newest_first: bool) -> None:
-        self._methods: dict[int, weakref.WeakMethod[Hook]] = {}
-        self._tickets = count()
+        self._methods: weakref.WeakKeyDictionary[object, Callable[[object], None]] = (
+            weakref.WeakKeyDictionary()
+        )
         self._step = -1 if newest_first else 1
 
     def add(self, method: Hook) -> None:
         _install()
-        ticket = next(self._tickets)
-        self._methods[ticket] = weakref.WeakMethod(method, lambda _: self._methods.pop(ticket, None))
+        bound = cast(MethodType, method)
+        self._methods[bound.__self__] = bound.__func__
 
     def __call__(self) -> None:
-        for reference in list(self._methods.copy().values())[:: self._step]:
-            if method := reference():
-                method()
+        for owner, function in list(self._methods.items())[:: self._step]:
+            function(owner)
 
 
 _before, _exit = _Hooks(newest_first=True), _Hooks(newest_first=True)

@@ -1,0 +1,105 @@
+"""Real workers, killed and frozen at each step of a charge."""
+
+import json
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.store.support import dump
+
+PAID = {"reply": "pay-1", "turns": 1}
+
+
+class Worker(subprocess.Popen):
+    def __init__(self, *arguments):
+        command = [sys.executable, Path(__file__).with_name("checkout_worker.py"), *map(str, arguments)]
+        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def ask(self, **order):
+        print(json.dumps(order), file=self.stdin, flush=True)
+        return self.hear()
+
+    def hear(self):
+        return json.loads(self.stdout.readline())
+
+
+@pytest.fixture
+def side_by_side(store_url, tmp_path, request):
+    """Plays each case on a database of its own, all at once, since each waits out a dead worker's lease."""
+
+    def play(scenario, cases):
+        def one(number, url, case):
+            provider = tmp_path / f"charges-{number}"
+            provider.touch()
+            with ExitStack() as stack:
+
+                def start(idempotent):
+                    worker = stack.enter_context(Worker(url, provider, idempotent))
+                    stack.callback(worker.kill)
+                    return worker
+
+                return case, scenario(start, *case), len(provider.read_text().splitlines())
+
+        if store_url.startswith("sqlite"):
+            urls = [f"{store_url}{number}" for number in range(len(cases))]
+        else:
+            urls = [request.getfixturevalue("postgres").new_database() for _ in cases]
+        with ThreadPoolExecutor(len(cases)) as pool:
+            return list(pool.map(one, range(len(cases)), urls, cases))
+
+    return play
+
+
+def test_a_killed_worker_and_a_second_message_make_one_charge(side_by_side):
+    def scenario(start, point, second_id, idempotent):
+        first, second = start(idempotent), start(idempotent)
+        assert first.ask(id="m-1", at=point, signal="SIGKILL") == {"reached": point}
+        return second.ask(id=second_id)
+
+    expected = {
+        ("before the charge", "m-1", True): PAID,
+        ("after the charge", "m-1", True): PAID,
+        ("after the charge", "retyped", True): PAID,
+        ("after the charge", "retyped", False): {"error": "EffectInDoubt"},
+        ("before the save", "m-1", False): PAID,
+        ("before the save", "retyped", False): PAID,
+    }
+    assert side_by_side(scenario, list(expected)) == [(case, reply, 1) for case, reply in expected.items()]
+
+
+def test_a_worker_that_is_paused_past_its_turn_and_wakes_makes_one_charge(side_by_side):
+    def scenario(start, point):
+        first, second = start(True), start(True)
+        assert first.ask(id="m-1", at=point, signal="SIGSTOP") == {"reached": point}
+        meanwhile = second.ask(id="m-1")
+        first.send_signal(signal.SIGCONT)
+        return [meanwhile, first.hear(), second.ask(id="m-1")]
+
+    lost, in_doubt = {"error": "TurnFailed"}, {"error": "EffectInDoubt"}
+    expected = {
+        ("before the intent",): [PAID, lost, PAID],
+        ("before the charge",): [in_doubt, lost, PAID],
+        ("after the charge",): [in_doubt, lost, PAID],
+        ("before the save",): [PAID, lost, PAID],
+    }
+    assert side_by_side(scenario, list(expected)) == [(case, told, 1) for case, told in expected.items()]
+
+
+def test_workers_that_start_together_on_an_empty_database_all_come_up(store_url):
+    code = f"""
+import os, alembic.script, turnout._store.attachment
+from turnout import ConversationKey, Conversations, Dispatcher
+for _ in range(3):
+    os.fork()
+with Dispatcher(lambda turn: "up", store={store_url!r}) as app:
+    reply = Conversations(app, "AUTH").send(ConversationKey("t", "a", str(os.getpid())), "oi").message
+os.write(1, reply.encode())
+"""
+    ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("up" * 8, "")
+    assert dump(store_url, "turnout_turns").count("'AUTH'") == 8

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from turnout._cli import flags, golden, init, routing
+from turnout._cli import effects, flags, golden, init, ledger, routing
 
 app = typer.Typer(
     help="Move a conversational backend from CrewAI to LangGraph, one state at a time.",
@@ -20,6 +20,8 @@ for _command in (init.init, routing.status, routing.explain, routing.graph, gold
     app.command()(_command)
 for _command in (flags.set_, flags.unset, flags.rollback, flags.drill, flags.history):
     app.command(_command.__name__.rstrip("_"))(_command)
+for _command in (ledger.diffs, effects.effects, ledger.prune, ledger.forget):
+    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:

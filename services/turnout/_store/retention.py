@@ -2,13 +2,48 @@
 
 from __future__ import annotations
 
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
 from turnout._store import schema
+from turnout._store.doubts import UNSETTLED
+from turnout._store.schema import Now, calls, workers
 from turnout._store.store import Store, stored_key
 from turnout._turn import ConversationKey
 
+BATCH = 500
+# SQLite has one writer and no queue for it: without a gap, a waiting turn would keep missing its chance.
+_GAP_SECONDS = 0.02
 
-def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) -> dict[str, int]:
-    """Erase one conversation, for one dispatcher or all. Returns the rows erased, by table."""
+_Condition = sa.ColumnElement[bool]
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """The rows erased, by table, and the names of the erased effects that were running, in doubt or owed."""
+
+    rows: Mapping[str, int]
+    in_doubt: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """What was deleted, or would be. `keyed_effects` went with their `conversations`."""
+
+    turns: int
+    comparisons: int
+    calls: int
+    workers: int
+    conversations: int
+    keyed_effects: int
+
+
+def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) -> Forgotten:
+    """Erase one conversation, for one dispatcher or all."""
     name = stored_key(key)
     digest = store.digest(name)
     # The conversation's row goes first: a turn in flight then fails to commit anything more.
@@ -19,9 +54,120 @@ def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) ->
         schema.turns: digest,
         schema.comparisons: digest,
     }
-    scope = {} if dispatcher is None else {"dispatcher": dispatcher}
+    unsettled = sa.select(calls.c.name).where(
+        calls.c.conversation == name, calls.c.status.in_(UNSETTLED), _of(calls, dispatcher)
+    )
+    rows, in_doubt = {}, tuple[str, ...]()
     with store.transaction(lock=name) as db:
-        return {
-            table.name: db.execute(table.delete().filter_by(conversation=known, **scope)).rowcount
-            for table, known in known_as.items()
-        }
+        for table, known in known_as.items():
+            if table is calls:
+                in_doubt = tuple(db.scalars(unsettled.order_by(calls.c.at)))
+            erase = table.delete().where(table.c.conversation == known, _of(table, dispatcher))
+            rows[_label(table)] = db.execute(erase).rowcount
+    return Forgotten(rows, in_doubt)
+
+
+def prune(
+    store: Store,
+    days: int,
+    *,
+    dispatcher: str | None = None,
+    conversations: bool = False,
+    dry_run: bool = False,
+) -> Pruned:
+    """Delete what is older than `days`, in short transactions. It is safe to interrupt and to run again."""
+    with store.connection() as db:
+        cutoff = db.execute(sa.select(Now())).scalar_one() - days * 86_400
+    newer = workers.alias()
+    old = {
+        schema.turns: schema.turns.c.at < cutoff,
+        schema.comparisons: schema.comparisons.c.at < cutoff,
+        # A redelivery needs all of its message's journal, so that goes whole or not at all.
+        calls: sa.and_(
+            calls.c.at < cutoff,
+            calls.c.kind != "keyed",
+            ~_has_needed_call(calls, cutoff, "message"),
+        ),
+        # Commands learn a dispatcher's routes from its newest worker.
+        workers: sa.and_(
+            workers.c.seen_at < cutoff,
+            sa.exists().where(
+                newer.c.dispatcher == workers.c.dispatcher, newer.c.seen_at > workers.c.seen_at
+            ),
+        ),
+    }
+    deleted = {
+        _label(table): _delete(store, table, where & _of(table, dispatcher), dry_run)
+        for table, where in old.items()
+    }
+    keyed = list(_erase_idle(store, cutoff, dispatcher, dry_run)) if conversations else []
+    return Pruned(**deleted, conversations=len(keyed), keyed_effects=sum(keyed))
+
+
+def _label(table: sa.Table) -> str:
+    return table.name.removeprefix("turnout_")
+
+
+def _of(table: sa.Table, dispatcher: str | None) -> _Condition:
+    return sa.true() if dispatcher is None else table.c.dispatcher == dispatcher
+
+
+def _has_needed_call(table: sa.Table, cutoff: float, *also_by: str) -> _Condition:
+    """Whether the row's conversation has a call that is recent or unsettled."""
+    other = calls.alias()
+    same = [other.c[column] == table.c[column] for column in ("conversation", "dispatcher", *also_by)]
+    return sa.exists().where(*same, other.c.status.in_(UNSETTLED) | (other.c.at >= cutoff)).correlate(table)
+
+
+def _batches(store: Store, table: sa.Table, where: _Condition) -> Iterator[Sequence[sa.Row[Any]]]:
+    """The primary keys of matching rows, found by plain reads so that searching holds no lock."""
+    key = list(table.primary_key)
+    page = first = sa.select(*key).where(where).order_by(*key).limit(BATCH)
+    while True:
+        with store.connection() as db:
+            rows = db.execute(page).all()
+        if not rows:
+            return
+        yield rows
+        page = first.where(sa.tuple_(*key) > tuple(rows[-1]))
+
+
+def _delete(store: Store, table: sa.Table, where: _Condition, dry_run: bool) -> int:
+    total = 0
+    for rows in _batches(store, table, where):
+        if dry_run:
+            total += len(rows)
+            continue
+        with store.transaction() as db:
+            total += db.execute(table.delete().where(table.c.id.in_([r.id for r in rows]), where)).rowcount
+        time.sleep(_GAP_SECONDS)
+    return total
+
+
+def _erase_idle(store: Store, cutoff: float, dispatcher: str | None, dry_run: bool) -> Iterator[int]:
+    """Erase idle conversations, and yield how many keyed effects each had. Their ledger rows go by age."""
+    table = schema.conversations
+    idle = sa.and_(
+        table.c.at < cutoff,
+        table.c.held_until < Now(),
+        ~_has_needed_call(table, cutoff),
+        _of(table, dispatcher),
+    )
+    for rows in _batches(store, table, idle):
+        for row in rows:
+            names = row._asdict()
+            with store.connection() as db:
+                count = sa.select(sa.func.count()).select_from(calls).filter_by(**names, kind="keyed")
+                keyed = db.execute(count).scalar_one()
+            if dry_run or _erase_if(store, idle, names):
+                yield keyed
+
+
+def _erase_if(store: Store, idle: _Condition, names: dict[str, Any]) -> bool:
+    with store.transaction(lock=names["conversation"]) as db:
+        # Asked again, as the customer may have come back since the search.
+        erased = bool(db.execute(schema.conversations.delete().filter_by(**names).where(idle)).rowcount)
+        for table in (schema.messages, calls) if erased else ():
+            db.execute(table.delete().filter_by(**names))
+    time.sleep(_GAP_SECONDS / 10)
+    return erased

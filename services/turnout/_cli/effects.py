@@ -1,0 +1,115 @@
+"""`turnout effects`."""
+
+import getpass
+import json
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import asdict
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from turnout._cli.output import JsonOption, Output, Status, reporting
+from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._errors import ConfigError
+
+if TYPE_CHECKING:
+    from turnout._store.doubts import Doubt, Settlement
+
+_CAUSES = {
+    "raised": "it ended without saying whether it acted",
+    "worker_silent": "its worker is silent, and may only be paused",
+    "worker_gone": "its worker is gone",
+    "owed": "a turn that was decided failed before performing it",
+}
+
+
+def effects(
+    call: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Settle this call. A prefix will do.")
+    ] = None,
+    performed: Annotated[bool, typer.Option("--performed", help="It happened. Never run it again.")] = False,
+    not_performed: Annotated[
+        bool, typer.Option("--not-performed", help="It did not happen. A turn may run it again.")
+    ] = False,
+    result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
+    reason: Annotated[str, typer.Option(help="How you know. Required to settle.")] = "",
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your login.")] = None,
+    store: StoreOption = None,
+    dispatcher: DispatcherOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the effects in doubt, or settle one."""
+    with reporting(as_json) as out, closing(open_store(store)) as opened:
+        from turnout._store.doubts import CannotSettle, list_doubts, settle
+
+        if call is None and not (performed or not_performed or result or reason):
+            doubts = list_doubts(opened, dispatcher)
+            if as_json:
+                out.json({"effects": list(map(asdict, doubts))})
+            else:
+                _print_doubts(out, doubts)
+            return
+        if call is None or performed == not_performed or not reason.strip():
+            raise ConfigError("To settle a call, give its id, --performed or --not-performed, and --reason.")
+        if not_performed and result is not None:
+            raise ConfigError("A call that was not performed has no result. Leave out --result.")
+        try:
+            settled = settle(
+                opened,
+                call.strip(),
+                performed=performed,
+                result=_parse(result),
+                author=by or getpass.getuser(),
+                reason=reason,
+                dispatcher=dispatcher,
+            )
+        except CannotSettle as refusal:
+            if as_json:
+                out.json({"error": str(refusal)})
+            else:
+                out.line(f"Nothing was changed. {refusal}", "red")
+            raise typer.Exit(Status.FAIL) from None
+        if as_json:
+            out.json(asdict(settled))
+        else:
+            _print_settlement(out, settled, has_result=result is not None)
+
+
+def _parse(result: str | None) -> Any:
+    try:
+        return None if result is None else json.loads(result)
+    except ValueError as error:
+        raise ConfigError(f"--result is not JSON: {error}. Text needs quotes, as in '\"pay-1\"'.") from None
+
+
+def _print_doubts(out: Output, doubts: "Sequence[Doubt]") -> None:
+    for doubt in doubts:
+        out.line(f"{doubt.id[:12]}  {doubt.name}", "bold")
+        details = {
+            "conversation": f"{doubt.conversation} (dispatcher {doubt.dispatcher})",
+            "arguments": json.dumps(doubt.arguments, ensure_ascii=False),
+            "idempotency key": doubt.idempotency_key or "-",
+            "age": timedelta(seconds=int(doubt.age_seconds)),
+            "cause": doubt.error or _CAUSES[doubt.cause],
+        }
+        for label, value in details.items():
+            out.line(f"  {label:<16} {value}")
+        out.line()
+    if doubts:
+        out.line("Settle one with: turnout effects ID --performed|--not-performed --reason TEXT")
+    else:
+        out.line("No effect is in doubt.")
+
+
+def _print_settlement(out: Output, settled: "Settlement", *, has_result: bool) -> None:
+    out.line(f"{settled.name} in {settled.conversation} is settled as {settled.status.replace('_', ' ')}.")
+    if settled.status == "performed" and not has_result:
+        out.line("A turn that asks for its result gets None. If it needs more, repeat this with --result.")
+    if settled.may_wake:
+        risk = " With a retry, it would then happen twice." if settled.status == "not_performed" else ""
+        out.line(
+            f"Its worker may only be paused, and could still finish the call.{risk} Stop that worker.",
+            "yellow",
+        )

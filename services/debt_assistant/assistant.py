@@ -1,10 +1,8 @@
 """The service: settings in, replies out."""
 
+import hashlib
 import logging
-import threading
-from collections import deque
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, Self
 from uuid import uuid4
@@ -20,28 +18,30 @@ from debt_assistant.records.values import Ticket
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import sample_records
 from debt_assistant.settings import Settings
-from turnout import ConversationKey, Dispatcher, Outcome, Turn, TurnFailed
+from turnout import (
+    Conversation,
+    ConversationKey,
+    Conversations,
+    Outcome,
+    Route,
+    StoreUnavailable,
+    TurnFailed,
+)
 
 MAX_MESSAGE_CHARACTERS = 4096
+_HAND_OVER = hand_off("failure", replies.APOLOGY)
 _log = logging.getLogger(__name__)
 
 
-@dataclass
-class _Conversation:
-    state: str = AUTH
-    context: dict[str, Any] = field(default_factory=dict)
-    answered: deque[tuple[str, Outcome]] = field(default_factory=lambda: deque(maxlen=50))
-    lock: threading.Lock = field(default_factory=threading.Lock)
-
-
 class Assistant:
-    """The debt assistant. Business records are in the database; conversations are in this object's memory."""
+    """The debt assistant: one worker, which keeps nothing that another on the same databases would miss."""
 
     def __init__(
         self,
         settings: Settings,
         *,
-        dispatcher: Dispatcher = migration.dispatcher,
+        routes: Iterable[Route] = migration.ROUTES,
+        observers: Iterable[Callable[[Any], object]] = (),
         sender: CodeSender | None = None,
         clock: Callable[[], datetime] = system_clock,
     ) -> None:
@@ -49,10 +49,11 @@ class Assistant:
         self.records = Records(url) if url else sample_records(clock().astimezone(BRASILIA).date())
         self.model = Model(settings)
         self.sender = sender or Outbox()
+        store = settings.store_url or self.records.url
+        self.dispatcher = migration.build_dispatcher(routes, store=store, observers=observers)
+        self.conversations = Conversations(self.dispatcher, AUTH)
         self._uses_samples = url is None
-        self._dispatcher = dispatcher
         self._clock = clock
-        self._conversations: dict[ConversationKey, _Conversation] = {}
 
     def describe(self) -> list[str]:
         """What is real and what is not, for an operator to read at start-up."""
@@ -73,33 +74,29 @@ class Assistant:
     ) -> Outcome:
         """Answer one message; `metadata["user_id"]` is the sender's phone. A failed turn gets an apology.
 
-        A conversation takes one turn at a time, and a recent `message_id` gets its first reply again.
+        A conversation takes one turn at a time, and a repeated `message_id` gets its first reply again.
         """
-        conversation = self._conversations.setdefault(key, _Conversation())
-        with conversation.lock:
-            state, context = conversation.state, conversation.context
-            if len(text) > MAX_MESSAGE_CHARACTERS:
-                conversation.context = {**context, "offer_stated_at": None}
-                return Outcome(replies.too_long(MAX_MESSAGE_CHARACTERS), state, conversation.context)
-            if message_id and (first := dict(conversation.answered).get(message_id)):
-                return first
-            outcome = self._answer(
-                Turn(
-                    key,
-                    state,
-                    text,
-                    context,
-                    message_id=message_id,
-                    metadata=metadata or {},
-                    deps=self.manager(key),
-                )
+        delivery = hashlib.sha256(ascii((str(key), message_id or uuid4().hex)).encode()).hexdigest()[:32]
+        try:
+            saved = self._saved(key)
+        except StoreUnavailable:
+            _log.error("The store did not answer, so a message was not handled. Check the database.")
+            return Outcome(replies.APOLOGY_ALONE, AUTH, {})
+        if saved.context.get("failure_ticket") == delivery:
+            return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True, repeated=True)
+        if len(text) > MAX_MESSAGE_CHARACTERS:
+            return self._keep(key, _aside(replies.too_long(MAX_MESSAGE_CHARACTERS), saved))
+        try:
+            return self.conversations.send(
+                key, text, message_id, metadata=metadata or {}, deps=self.manager(key)
             )
-            conversation.state, conversation.context = outcome.next_state, outcome.context
-            if message_id:
-                conversation.answered.append((message_id, outcome))
-            return outcome
+        except Exception as error:  # noqa: BLE001 - legacy's own errors pass through the dispatcher unchanged
+            # Only the type: a database error's text can quote a document or a phone.
+            _log.error("A turn in %s failed with %s.", saved.state, type(error).__name__)
+            return self._apologise(key, delivery, saved, error)
 
     def close(self) -> None:
+        self.dispatcher.close()
         self.model.close()
         self.records.close()
 
@@ -109,30 +106,48 @@ class Assistant:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _answer(self, turn: Turn) -> Outcome:
-        try:
-            return self._dispatcher.dispatch(turn)
-        except Exception as error:  # noqa: BLE001 - legacy's own errors pass through the dispatcher unchanged
-            # Only the type: a database error's text can quote a document or a phone.
-            _log.error("A turn in %s failed with %s.", turn.state, type(error).__name__)
-            decided = error.outcome if isinstance(error, TurnFailed) else None
-            return self._apologise(turn, decided.context if decided else turn.context)
+    def _saved(self, key: ConversationKey) -> Conversation:
+        return self.conversations.get(key, history_turns=0) or Conversation(AUTH, {}, [])
 
-    def _apologise(self, turn: Turn, context: Mapping[str, Any]) -> Outcome:
-        answer = hand_off("failure", replies.APOLOGY)
-        ticket = Ticket(context.get("debtor_id"), str(turn.key), "failure")
+    def _apologise(
+        self, key: ConversationKey, delivery: str, before: Conversation, error: Exception
+    ) -> Outcome:
         try:
-            self.records.of(turn.key.tenant_id).add_ticket(uuid4().hex, ticket, self._clock())
+            saved = self._saved(key)
+        except StoreUnavailable:
+            saved = before
+        if self._open_ticket(delivery, key, saved.context.get("debtor_id")):
+            outcome = Outcome(**_HAND_OVER.outcome({**saved.context, "failure_ticket": delivery}))
+            # The same message may have failed in another worker meanwhile.
+            return outcome if saved.context.get("failure_ticket") == delivery else self._keep(key, outcome)
+        # Nobody was told, so no person is promised, and the customer may try again.
+        if isinstance(error, TurnFailed) and error.outcome and not error.outcome.repeated:
+            # The saved decision may be a handoff that has no ticket. The records still hold what was done.
+            saved = Conversation(AUTH, {"debtor_id": saved.context.get("debtor_id")}, [])
+        return self._keep(key, _aside(replies.APOLOGY_ALONE, saved))
+
+    def _open_ticket(self, ticket_id: str, key: ConversationKey, debtor_id: str | None) -> bool:
+        ticket = Ticket(debtor_id, str(key), "failure")
+        try:
+            self.records.of(key.tenant_id).add_ticket(ticket_id, ticket, self._clock())
         except Exception as error:  # noqa: BLE001 - the customer still gets a reply
             _log.error(
                 "No ticket was opened for a failed turn: %s. Check the database.", type(error).__name__
             )
-            # Nobody was told, so no person is promised, and the customer may try again.
-            return Outcome(replies.APOLOGY_ALONE, turn.state, _attempts_kept(turn.context, context))
-        return Outcome(**answer.outcome(context))
+            return False
+        return True
+
+    def _keep(self, key: ConversationKey, outcome: Outcome) -> Outcome:
+        """Save a reply that no engine gave. The customer gets it even if that fails."""
+        try:
+            self.conversations.amend(
+                key, state=outcome.next_state, context=outcome.context, said=outcome.message
+            )
+        except (StoreUnavailable, TurnFailed) as error:
+            _log.error("A reply was not saved: %s. Check the store.", type(error).__name__)
+        return outcome
 
 
-def _attempts_kept(before: Mapping[str, Any], decided: Mapping[str, Any]) -> dict[str, Any]:
-    """The context from before the turn, except that a wrong code still counts and no offer stands."""
-    attempts = max(before.get("attempts", 0), decided.get("attempts", 0))
-    return {**before, "attempts": attempts, "offer_stated_at": None}
+def _aside(message: str, saved: Conversation) -> Outcome:
+    """A reply that leaves the conversation where it is, except that a yes to it closes nothing."""
+    return Outcome(message, saved.state, {**saved.context, "offer_stated_at": None})

@@ -11,7 +11,7 @@ from dotenv import load_dotenv
 from turnout import ConfigError, ConversationKey
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-# Commands import the service when they run: the dispatcher must be built after `.env` is loaded.
+# Commands import the service when they run: `--help` is quick, and a missing extra is named.
 
 
 @app.callback()
@@ -50,7 +50,7 @@ def chat(
 def demo(
     golden: Annotated[bool, typer.Option(help="End with the golden suite, from ./turnout.toml.")] = True,
 ) -> None:
-    """Play the migration on sample debtors: both engines, a flag flip, a broken graph, the golden suite."""
+    """Play the migration on sample debtors: both engines, a flag flip, a crash, shadow, a rollback."""
     from debt_assistant.demo.programme import play
     from debt_assistant.settings import Settings
 

@@ -1,8 +1,9 @@
 """The migration: which states have a graph, and the legacy engine behind them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
+from typing import Any
 
 from debt_assistant.conversation.answer import AUTH, NEGOTIATION, STATES
 from debt_assistant.conversation.langgraph.auth.graph import build_auth_graph
@@ -23,11 +24,30 @@ ROUTES = (
 )
 
 
-def build_dispatcher(routes: Iterable[Route] = ROUTES) -> Dispatcher:
-    return Dispatcher(legacy=process_turn, routes=routes, states=STATES, name="debt")
+def build_dispatcher(
+    routes: Iterable[Route] = ROUTES,
+    *,
+    store: str | None = None,
+    observers: Iterable[Callable[[Any], object]] = (),
+) -> Dispatcher:
+    return Dispatcher(
+        legacy=process_turn,
+        routes=routes,
+        states=STATES,
+        name="debt",
+        store=store,
+        observers=observers,
+        # A state manager holds no conversation state and writes only through effects, so it needs no copy.
+        shadow_deps=lambda manager: manager,
+    )
 
 
-dispatcher = build_dispatcher()
+@cache
+def __getattr__(name: str) -> Dispatcher:
+    """`dispatcher`, for turnout's commands. Built at import, it would be an idle worker in every service."""
+    if name != "dispatcher":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return build_dispatcher()
 
 
 def deps(turn: Turn) -> StateManager:

@@ -47,5 +47,8 @@ class Settings(BaseSettings):
 
     @property
     def database_url(self) -> str | None:
-        url = self.debt_database_url or self.turnout_store_url
-        return url.get_secret_value() if url else None
+        return self.debt_database_url.get_secret_value() if self.debt_database_url else self.store_url
+
+    @property
+    def store_url(self) -> str | None:
+        return self.turnout_store_url.get_secret_value() if self.turnout_store_url else None

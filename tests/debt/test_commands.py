@@ -1,7 +1,9 @@
 import os
 import re
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -27,6 +29,8 @@ def test_the_demo_proves_its_claims_whatever_the_flags_say(monkeypatch, tmp_path
     result = CliRunner().invoke(app, ["demo", "--no-golden"])
     assert result.exit_code == 0, result.output
     assert "ok: no second code was sent" in result.output
+    assert "ok: shadow caught the planted difference" in result.output
+    assert "ok: 4 workers confirmed the rollback" in result.output
     assert "scripted" in result.output
     assert not list(tmp_path.iterdir())
 
@@ -38,6 +42,16 @@ def test_chat_reads_a_dotenv_as_windows_saves_it_and_shows_the_engine(tmp_path):
     assert "[/bold] oi" in result.stdout
     assert "[graph: flag_on] now AUTH" in result.stdout
     assert re.search(r"\[sandbox outbox\] code \d{6}", result.stdout)
+
+
+def test_a_store_named_in_the_dotenv_gets_the_conversation_and_one_worker(tmp_path):
+    (tmp_path / ".env").write_text(
+        "TURNOUT_STORE_URL=sqlite:///store.db\nDEBT_DATABASE_URL=sqlite:///debts.db"
+    )
+    assert run(tmp_path, COMMAND, "chat", typed="oi\n").returncode == 0
+    with closing(sqlite3.connect(tmp_path / "store.db")) as db:
+        assert db.execute("SELECT state FROM turnout_conversations").fetchall() == [("AUTH",)]
+        assert db.execute("SELECT dispatcher FROM turnout_workers").fetchall() == [("debt",)]
 
 
 def test_a_bad_setting_is_named(tmp_path):
@@ -73,6 +87,7 @@ assert not any(b"segredo" in path.read_bytes() for path in kept)
 """
     result = run(tmp_path, sys.executable, "-c", program)
     assert result.returncode == 0, result.stderr
+    assert "context window" not in result.stdout + result.stderr
     assert [path.name for path in tmp_path.iterdir()] == [".env"]
 
 

@@ -35,11 +35,11 @@ def test_a_fallback_repeats_no_agreement_or_ticket(start, use_engine):
             getattr(state["state_manager_ref"], call.name)(**call.args)
         raise RuntimeError
 
-    route = migration.dispatcher.routes["NEGOTIATION"]
+    [route] = (route for route in migration.ROUTES if route.state == "NEGOTIATION")
     graph = StateGraph(NegotiationState).add_sequence([("real", route.graph), ("crash", act_then_crash)])
     broken = replace(route, graph=graph.add_edge(START, "real").compile())
     use_engine("graph")
-    debtor = Debtor(start(dispatcher=migration.build_dispatcher([broken])))
+    debtor = Debtor(start(routes=[broken]))
     debtor.verify()
     outcome = debtor.say("sim")
     assert (outcome.reason, outcome.next_state) == ("fallback", "CHECKOUT")

@@ -1,57 +1,29 @@
 """The same promises on SQLite and on Postgres."""
 
-import os
-import shutil
-import subprocess
-import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from debt_assistant.conversation import auth
 from debt_assistant.records import tables
-from debt_assistant.records.repository import DebtsAlreadyAgreed
-from debt_assistant.records.values import Terms
+from debt_assistant.records.repository import DebtsAlreadyAgreed, Ledger
+from debt_assistant.records.values import CodeUse, Terms
 from debt_assistant.sandbox.samples import TENANT
 from tests.debt.conftest import Debtor
 
 
-@pytest.fixture(scope="module")
-def postgres_url():
-    pytest.importorskip("psycopg")
-    if not shutil.which("pg_ctl"):
-        pytest.skip("Postgres is not installed")
-    user = "nobody" if os.geteuid() == 0 else None  # Postgres refuses to run as root.
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def pg_ctl(*arguments):
-            command = [Path(shutil.which("pg_ctl")).resolve(), "-s", "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, user=user, cwd=folder, check=True)
-
-        pg_ctl("init", "-o", "-U postgres -A trust -E UTF8 --no-sync")
-        pg_ctl("start", "-l", f"{folder}/log", "-o", f"-k {folder} -c listen_addresses= -c fsync=off")
-        yield f"postgresql://postgres@/postgres?host={folder}"
-        pg_ctl("stop", "-m", "immediate")
-
-
-@pytest.fixture(params=["sqlite", "postgresql"])
-def assistant(request, start):
-    url = {"debt_database_url": request.getfixturevalue("postgres_url")} if request.param != "sqlite" else {}
-    assistant = start(url)
-    assert assistant.records.engine.name == request.param
-    yield assistant
-    with assistant.records.engine.begin() as db:
-        for table in tables.metadata.sorted_tables:
-            db.execute(table.delete())
+@pytest.fixture
+def assistant(start, store_url):
+    return start({"debt_database_url": store_url})
 
 
 def test_the_revisions_create_the_declared_tables(assistant):
     with assistant.records.engine.connect() as db:
-        context = MigrationContext.configure(db, opts={"version_table": "debt_schema_version"})
+        ours = {"include_name": lambda name, kind, _: kind != "table" or name.startswith("debt_")}
+        context = MigrationContext.configure(db, opts={"version_table": "debt_schema_version", **ours})
         assert compare_metadata(context, tables.metadata) == []
 
 
@@ -82,3 +54,27 @@ def test_of_racing_agreements_exactly_one_is_recorded(assistant, clock):
         [winner] = filter(None, pool.map(agree, range(1, 7)))
     assert agree(winner) == winner
     assert ledger.agreements("maria") == [Terms(winner)]
+
+
+def test_simultaneous_sessions_share_three_codes_and_three_guesses(assistant, engine, mocker):
+    sessions = [Debtor(assistant) for _ in range(6)]
+
+    def all_at_once(debtors, act):
+        """Every session reads the counts before any adds to them."""
+        barrier, read = threading.Barrier(len(debtors), timeout=30), Ledger.code_use
+        with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor(len(debtors)) as pool:
+            patch.setattr(Ledger, "code_use", lambda *given: (read(*given), barrier.wait())[0])
+            return list(pool.map(act, debtors))
+
+    greeted = all_at_once(sessions, lambda debtor: debtor.say("oi"))
+    assert len(assistant.sender.sent) == 3
+    waiting = [debtor for debtor, outcome in zip(sessions, greeted, strict=True) if not outcome.handoff]
+    assert len(waiting) == 3
+
+    wrong = min({"000000", "000001", "000002", "000003"} - {sent.code for sent in assistant.sender.sent})
+    assert [waiting[0].say(wrong).context["attempts"] for _ in range(2)] == [1, 2]
+    compared = mocker.patch.object(auth, "hmac", wraps=auth.hmac).compare_digest
+    guessed = all_at_once(waiting, lambda debtor: debtor.say(wrong))
+    assert [outcome.context["handoff_reason"] for outcome in guessed] == ["otp"] * 3
+    assert compared.call_count == 1
+    assert assistant.manager(waiting[0].key).code_use("maria") == CodeUse(sent=3, wrong=3)

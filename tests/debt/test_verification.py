@@ -97,12 +97,27 @@ def test_the_third_wrong_code_counts_while_ticketing_is_down(start, engine, mock
     assert not outcome.handoff
     mocker.stop(down)
     assert debtor.say(debtor.assistant.sender.sent[-1].code).context["handoff_reason"] == "otp"
+    assert [ticket.reason for ticket in debtor.ledger.tickets()] == ["otp"]
+
+
+@pytest.mark.parametrize(("said", "state"), [("em 3x", "NEGOTIATION"), ("sim", "CHECKOUT")])
+def test_verification_lasts_until_half_an_hour_of_silence(start, engine, clock, said, state):
+    debtor = Debtor(start())
+    debtor.verify()
+    for text in (said, "quanto devo?", "quanto devo?"):
+        clock.advance(minutes=29)
+        assert "R$" in debtor.say(text).message
+    clock.advance(minutes=30)
+    lapsed = debtor.say("sim")
+    assert (lapsed.next_state, "R$" in lapsed.message) == ("AUTH", False)
+    assert debtor.verify().next_state == state
 
 
 def test_a_redelivered_message_sends_no_second_code(start, engine):
     debtor = Debtor(start())
     debtor.say("oi")
-    assert debtor.say("reenviar", message_id="m") == debtor.say("reenviar", message_id="m")
+    first, again = (debtor.say("reenviar", message_id="m") for _ in range(2))
+    assert (again.message, again.context, again.repeated) == (first.message, first.context, True)
     assert len(debtor.assistant.sender.sent) == 2
 
 

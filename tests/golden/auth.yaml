@@ -11,7 +11,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: a code typed with a space
   category: auth
@@ -24,7 +24,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: a code inside a sentence
   category: auth
@@ -37,7 +37,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: a code with a dash and a full stop
   category: auth
@@ -50,7 +50,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: a placeholder is not the code
   category: auth
@@ -133,19 +133,19 @@
         next_state: AUTH
         context: {attempts: 1}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
     - user: "222222"
       expect:
         next_state: AUTH
         context: {attempts: 2}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
     - user: "333333"
       expect:
         next_state: DONE
         handoff: true
         contains: [atendente, 24 horas]
-        effects: [{name: count_wrong_code}, {name: open_ticket, args: {reason: otp}}]
+        effects: [{name: count_attempt}, {name: open_ticket, args: {reason: otp}}]
     - user: "482913"
       expect: {next_state: DONE, not_contains: ["R$", Maria, Loja, "482913"], effects: []}
 
@@ -160,7 +160,30 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
+
+- name: the right code is too late once another session has used the last attempt
+  category: auth
+  state: AUTH
+  key: loja-exemplo:debt:golden
+  context: *wait
+  turns:
+    - user: "482913"
+      calls: [{name: count_attempt, returns: 4}]
+      expect:
+        handoff: true
+        not_contains: ["R$", Maria, Loja]
+        effects: [{name: count_attempt}, {name: open_ticket, args: {reason: otp}}]
+
+- name: the last code still works once another session has used the last resend
+  category: auth
+  state: AUTH
+  key: loja-exemplo:debt:golden
+  context: *wait
+  turns:
+    - user: "reenviar"
+      calls: [{name: send_otp, returns: code_limit}, {name: new_otp, returns: "007315"}]
+      expect: {next_state: AUTH, contains: [último], context: {expected_otp: "482913"}}
 
 - name: a new session keeps the attempts
   category: auth
@@ -206,7 +229,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: a resend voids the old code and keeps the attempts
   category: auth
@@ -225,7 +248,7 @@
         next_state: AUTH
         context: {attempts: 2}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
 
 - name: a fourth code is refused while the last still works
   category: auth
@@ -240,7 +263,7 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
 
 - name: with no code left a person takes over
   category: auth

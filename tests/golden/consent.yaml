@@ -7,6 +7,7 @@
   context: &offered
     debtor_id: maria
     verified: true
+    verified_until: "2026-03-10T15:29:00+00:00"
     offer: {total_cents: 135000, instalments: 1, cash_cents: 135000, balance_cents: 150000}
     offer_stated_at: "2026-03-10T14:59:00+00:00"
   turns:
@@ -104,17 +105,23 @@
         context: {offer: {total_cents: 135000, instalments: 2}}
         effects: []
 
-- name: a yes to an offer from last week is asked again
+- name: a yes after half an hour of silence needs a new code
   category: consent
   state: NEGOTIATION
   key: loja-exemplo:debt:golden
-  context: {<<: *offered, offer_stated_at: "2026-03-03T15:00:00+00:00"}
+  context: {<<: *offered, verified_until: "2026-03-10T15:00:00+00:00"}
   turns:
     - user: "sim"
-      expect:
-        next_state: NEGOTIATION
-        context: {offer: {total_cents: 135000, instalments: 1}}
-        effects: []
+      expect: {next_state: AUTH, context: {verified: false}, not_contains: ["R$", Maria, Loja], effects: []}
+
+- name: asking for a person needs no new code
+  category: consent
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: {<<: *offered, verified_until: "2026-03-10T15:00:00+00:00"}
+  turns:
+    - user: "atendente"
+      expect: {handoff: true, not_contains: ["R$"], effects: [{name: open_ticket, args: {reason: human}}]}
 
 - name: a yes after the balance changed is asked again
   category: consent

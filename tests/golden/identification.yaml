@@ -74,7 +74,7 @@
         next_state: AUTH
         context: {attempts: 1}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
 
 - name: a code does not prove another debtor
   category: identification
@@ -93,7 +93,7 @@
         next_state: AUTH
         context: {attempts: 1}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
 
 - name: another contractor sees only its own debt
   category: identification

@@ -17,13 +17,13 @@
         next_state: AUTH
         context: {attempts: 1}
         not_contains: ["R$", Maria, Loja, "482913"]
-        effects: [{name: count_wrong_code}]
+        effects: [{name: count_attempt}]
     - user: "desculpa, 482913"
       expect:
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]
     - user: "tem como parcelar?"
       expect:
         next_state: NEGOTIATION
@@ -59,4 +59,4 @@
         next_state: NEGOTIATION
         contains: ["R$ 1.500,00", "R$ 1.350,00"]
         context: {verified: true, expected_otp: null}
-        effects: [{name: clear_attempts}]
+        effects: [{name: count_attempt}, {name: clear_attempts}]

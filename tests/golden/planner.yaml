@@ -7,6 +7,7 @@
   context: &offered
     debtor_id: maria
     verified: true
+    verified_until: "2026-03-10T15:29:00+00:00"
     offer: {total_cents: 135000, instalments: 1, cash_cents: 135000, balance_cents: 150000}
     offer_stated_at: "2026-03-10T14:59:00+00:00"
   turns:

@@ -6,17 +6,13 @@ import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from debt_assistant.conversation import replies
+from debt_assistant.conversation import replies, session
 from debt_assistant.conversation.answer import AUTH, Answer, Context, hand_off
 from debt_assistant.conversation.figures import plain
+from debt_assistant.conversation.limits import CODE_MINUTES, LOCK_HOURS, MAX_ATTEMPTS
 from debt_assistant.conversation.negotiation import open_negotiation
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.identity import find_document, normal_phone
-
-MAX_ATTEMPTS = 3
-MAX_CODES = 3
-CODE_MINUTES = 10
-LOCK_HOURS = 24
 
 _DIGIT_RUN = re.compile(r"[0-9](?:[ .-]?[0-9])*")
 _RESEND = re.compile(
@@ -54,18 +50,18 @@ def identify(manager: StateManager, text: str, sender: object, context: Context)
 
 
 def load_challenge(manager: StateManager, debtor_id: str, context: Context) -> Challenge:
-    now, use = manager.now(), manager.code_use(debtor_id, LOCK_HOURS)
+    now, use = manager.now(), manager.code_use(debtor_id)
     expiry = datetime.fromisoformat(context.get("otp_expires_at") or now.isoformat())
     # A code proves only the debtor it was sent to.
     code = context.get("expected_otp") if context.get("debtor_id") == debtor_id else None
-    session = context if now - expiry < timedelta(hours=LOCK_HOURS) else {}
+    own = context if now - expiry < timedelta(hours=LOCK_HOURS) else {}
     return Challenge(
         debtor_id,
         now,
         code=code if now < expiry else None,
         expired=bool(code) and now >= expiry,
-        attempts=max(use.wrong, session.get("attempts", 0)),
-        codes_sent=max(use.sent, session.get("codes_sent", 0)),
+        attempts=max(use.wrong, own.get("attempts", 0)),
+        codes_sent=max(use.sent, own.get("codes_sent", 0)),
     )
 
 
@@ -79,8 +75,15 @@ def needs_code(challenge: Challenge, text: str) -> bool:
     return challenge.code is None or (read_code(text) is None and bool(_RESEND.search(plain(text))))
 
 
-def is_right(submitted: str, expected: str | None) -> bool:
-    return expected is not None and hmac.compare_digest(submitted.encode(), expected.encode())
+def try_code(manager: StateManager, challenge: Challenge, submitted: str) -> tuple[bool, int]:
+    """Whether the code is right, and the attempts used with this one.
+
+    The attempt is counted first, since other sessions may have used up the rest since the challenge was read.
+    """
+    attempts = max(manager.count_attempt(challenge.debtor_id) or 0, challenge.attempts + 1)
+    if attempts > MAX_ATTEMPTS or challenge.code is None:
+        return False, MAX_ATTEMPTS
+    return hmac.compare_digest(submitted.encode(), challenge.code.encode()), attempts
 
 
 def is_locked(attempts: int) -> bool:
@@ -108,6 +111,12 @@ def code_sent(challenge: Challenge, code: str) -> Answer:
     return Answer(replies.code_sent(CODE_MINUTES, expired=challenge.expired), AUTH, changes)
 
 
+def code_not_sent(challenge: Challenge, problem: str) -> Answer:
+    if problem == "code_limit":
+        return no_more_codes(challenge)
+    return hand_off(problem, debtor_id=challenge.debtor_id)
+
+
 def no_more_codes(challenge: Challenge) -> Answer:
     if challenge.code:
         return Answer(replies.USE_LAST_CODE, AUTH)
@@ -127,7 +136,7 @@ def lock_out(challenge: Challenge, attempts: int) -> Answer:
 def welcome(manager: StateManager, debtor_id: str) -> Answer:
     opening = open_negotiation(manager, debtor_id)
     spent = {"verified": True, "expected_otp": None, "otp_expires_at": None, "attempts": 0, "codes_sent": 0}
-    return replace(opening, changes={**opening.changes, **spent})
+    return replace(opening, changes={**opening.changes, **spent, **session.renewal(manager)})
 
 
 def _digit_runs(text: str) -> list[str]:

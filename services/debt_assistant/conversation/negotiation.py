@@ -1,15 +1,13 @@
 """The rules of a negotiation, which both engines call."""
 
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from debt_assistant.conversation import policy, replies
-from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, NEGOTIATION, Answer, Context, hand_off
+from debt_assistant.conversation.answer import CHECKOUT, DONE, NEGOTIATION, Answer, Context, hand_off
 from debt_assistant.conversation.intent import Intent, Proposal
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.records.values import Account, Terms
-
-_OFFER_LASTS = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,7 @@ class Table:
 
 
 def load_table(manager: StateManager, context: Context) -> Table | Answer:
-    """The table for a verified debtor with something to negotiate; otherwise the answer that says why not."""
-    if context.get("verified") is not True or not context.get("debtor_id"):
-        return Answer(replies.VERIFY_FIRST, AUTH)
+    """The table, or the answer that says why there is nothing to negotiate. Only for a verified debtor."""
     account = manager.account(context["debtor_id"])
     if account.balance_cents <= 0:
         if account.agreement:
@@ -37,17 +33,17 @@ def load_table(manager: StateManager, context: Context) -> Table | Answer:
         return Answer(replies.NO_DEBT, DONE)
     if account.balance_cents < policy.PIX_MINIMUM_CENTS:
         return hand_off("below_minimum")
-    now, offer, stated_at = manager.now(), context.get("offer"), context.get("offer_stated_at")
+    now, offer = manager.now(), context.get("offer")
     if not offer or offer["balance_cents"] != account.balance_cents:
         price = policy.opening_price(account)
         return Table(account, now, Terms(price), price)
-    fresh = bool(stated_at and now - datetime.fromisoformat(stated_at) <= _OFFER_LASTS)
+    fresh = bool(context.get("offer_stated_at"))
     return Table(account, now, Terms(offer["total_cents"], offer["instalments"]), offer["cash_cents"], fresh)
 
 
 def open_negotiation(manager: StateManager, debtor_id: str) -> Answer:
     """The first words about the debt, said once the code is right."""
-    table = load_table(manager, {"debtor_id": debtor_id, "verified": True})
+    table = load_table(manager, {"debtor_id": debtor_id})
     if isinstance(table, Answer):
         return table
     lead = f"{replies.greeting(table.account)} {replies.balance(table.account)} "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
+from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_CODES
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
 from debt_assistant.records.repository import Ledger, Records
@@ -14,6 +15,7 @@ from turnout import ConversationKey, effect, idempotency_key, query
 
 BRASILIA = timezone(timedelta(hours=-3))
 _SELF = ["self"]
+_WINDOW = timedelta(hours=LOCK_HOURS)
 
 
 def system_clock() -> datetime:
@@ -38,6 +40,12 @@ class StateManager:
     def _ledger(self) -> Ledger:
         return self.records.of(self.key.tenant_id)
 
+    def _count(self, debtor_id: str, kind: Literal["sent", "wrong"], limit: int) -> int:
+        now = self.clock()
+        return self._ledger.count_code_event(
+            idempotency_key(), debtor_id, kind, at=now, since=now - _WINDOW, limit=limit
+        )
+
     @query(name="now", ignore=_SELF)
     def now(self) -> datetime:
         return self.clock()
@@ -51,8 +59,8 @@ class StateManager:
         return self._ledger.find_debtor(by, value)
 
     @query(name="code_use", ignore=_SELF)
-    def code_use(self, debtor_id: str, hours: int) -> CodeUse:
-        return self._ledger.code_use(debtor_id, self.clock() - timedelta(hours=hours))
+    def code_use(self, debtor_id: str) -> CodeUse:
+        return self._ledger.code_use(debtor_id, self.clock() - _WINDOW)
 
     @query(name="account", ignore=_SELF)
     def account(self, debtor_id: str) -> Account:
@@ -63,9 +71,10 @@ class StateManager:
         return self._ledger.facts(debtor_id)
 
     @effect(name="send_otp", ignore=_SELF)
-    def send_otp(self, debtor_id: str, code: str) -> Literal["undeliverable"] | None:
+    def send_otp(self, debtor_id: str, code: str) -> Literal["code_limit", "undeliverable"] | None:
         """Send the code to the phone on record, never to one given in the conversation."""
-        self._ledger.add_code_event(idempotency_key(), debtor_id, "sent", self.clock())
+        if self._count(debtor_id, "sent", MAX_CODES) > MAX_CODES:
+            return "code_limit"
         debtor = self._ledger.debtor(debtor_id)
         if debtor is None or debtor.phone is None:
             return (
@@ -77,9 +86,10 @@ class StateManager:
             return "undeliverable"
         return None
 
-    @effect(name="count_wrong_code", ignore=_SELF, idempotent=True)
-    def count_wrong_code(self, debtor_id: str) -> None:
-        self._ledger.add_code_event(idempotency_key(), debtor_id, "wrong", self.clock())
+    @effect(name="count_attempt", ignore=_SELF, idempotent=True)
+    def count_attempt(self, debtor_id: str) -> int | None:
+        """This attempt's number over all sessions; None in a golden run. It is wrong until cleared."""
+        return self._count(debtor_id, "wrong", MAX_ATTEMPTS)
 
     @effect(name="clear_attempts", ignore=_SELF, idempotent=True)
     def clear_attempts(self, debtor_id: str) -> None:

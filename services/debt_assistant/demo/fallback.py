@@ -1,16 +1,10 @@
 """Scene: a graph breaks after it has changed the world."""
 
-from dataclasses import replace
-
-from langgraph.graph import START, StateGraph
-
-from debt_assistant import migration
 from debt_assistant.conversation.answer import AUTH, NEGOTIATION
 from debt_assistant.conversation.langgraph.auth.state import AuthState
-from debt_assistant.demo.stage import confirm, stage
+from debt_assistant.demo.stage import confirm, stage, with_a_fault
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
-from turnout import Turn
 
 
 def broken_graph(settings: Settings) -> None:
@@ -24,10 +18,7 @@ def broken_graph(settings: Settings) -> None:
             raise RuntimeError("a crash planted by the demo")
         return {}
 
-    route = migration.dispatcher.routes[AUTH]
-    graph = StateGraph(AuthState, context_schema=Turn).add_node("auth", route.graph).add_node(crash)
-    graph.add_edge(START, "auth").add_edge("auth", "crash")
-    with stage(settings, migration.build_dispatcher([replace(route, graph=graph.compile())])) as debtor:
+    with stage(settings, [with_a_fault(AUTH, AuthState, crash)]) as debtor:
         debtor.set_flags({AUTH: "true"})
         rescued = debtor.say("oi")
         verified = debtor.say(debtor.codes[-1])

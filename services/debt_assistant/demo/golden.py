@@ -1,10 +1,9 @@
 """Scene: the release gate."""
 
 import subprocess
-import sysconfig
 from pathlib import Path
 
-from debt_assistant.demo.stage import confirm
+from debt_assistant.demo.stage import TURNOUT, confirm
 from debt_assistant.settings import Settings
 from debt_assistant.terminal import show
 
@@ -14,5 +13,4 @@ def golden_suite(_: Settings) -> None:
     if not Path("turnout.toml").exists():
         show("Not run: this folder has no turnout.toml. Start the demo in the repository's root.", "yellow")
         return
-    command = [str(Path(sysconfig.get_path("scripts"), "turnout")), "golden"]
-    confirm(subprocess.run(command, check=False).returncode == 0, "the golden suite is green")
+    confirm(subprocess.run([TURNOUT, "golden"], check=False).returncode == 0, "the golden suite is green")

@@ -3,13 +3,15 @@
 from debt_assistant.demo.engines import both_engines, flag_flip
 from debt_assistant.demo.fallback import broken_graph
 from debt_assistant.demo.golden import golden_suite
+from debt_assistant.demo.rollback import timed_rollback
+from debt_assistant.demo.shadow import planted_difference
 from debt_assistant.demo.stage import SceneFailed
 from debt_assistant.model import Model
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
 from debt_assistant.terminal import show
 
-_SCENES = (both_engines, flag_flip, broken_graph)
+_SCENES = (both_engines, flag_flip, broken_graph, planted_difference, timed_rollback)
 
 
 def play(settings: Settings, *, golden: bool) -> bool:

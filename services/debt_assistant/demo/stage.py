@@ -1,7 +1,13 @@
 """What every scene of the demo plays on."""
 
-from collections.abc import Iterator, Mapping
+import sysconfig
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from langgraph.graph import START, StateGraph
 
 from debt_assistant import migration
 from debt_assistant.assistant import Assistant
@@ -10,8 +16,10 @@ from debt_assistant.sandbox import samples
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
 from debt_assistant.terminal import show, show_reply
-from turnout import ConversationKey, Dispatcher, Outcome
+from turnout import ConversationKey, Outcome, Route, Turn
 from turnout.testing import Chat
+
+TURNOUT = str(Path(sysconfig.get_path("scripts"), "turnout"))
 
 
 class SceneFailed(Exception):
@@ -23,6 +31,13 @@ def confirm(holds: bool, claim: str) -> None:
     if not holds:
         raise SceneFailed(claim)
     show(f"ok: {claim}", "bold green")
+
+
+def with_a_fault(state: str, schema: type[Any], fault: Any) -> Route:
+    """A state's real route, with the node `fault` added after its graph."""
+    [route] = (route for route in migration.ROUTES if route.state == state)
+    graph = StateGraph(schema, context_schema=Turn).add_sequence([("real", route.graph), ("fault", fault)])
+    return replace(route, graph=graph.add_edge(START, "real").compile())
 
 
 class Stage:
@@ -45,7 +60,11 @@ class Stage:
 
 
 @contextmanager
-def stage(settings: Settings, dispatcher: Dispatcher = migration.dispatcher) -> Iterator[Stage]:
+def stage(
+    settings: Settings,
+    routes: Iterable[Route] = migration.ROUTES,
+    observers: Iterable[Callable[[Any], object]] = (),
+) -> Iterator[Stage]:
     outbox, key = Outbox(), ConversationKey(samples.TENANT, "debt", "demo")
-    with Assistant(settings, sender=outbox) as assistant:
-        yield Stage(Chat(dispatcher, AUTH, flags={}, key=key, deps=assistant.manager(key)), outbox)
+    with Assistant(settings, routes=routes, observers=observers, sender=outbox) as assistant:
+        yield Stage(Chat(assistant.dispatcher, AUTH, flags={}, key=key, deps=assistant.manager(key)), outbox)

@@ -22,6 +22,7 @@ class Records:
     """The database, brought to the latest revision when opened."""
 
     def __init__(self, url: str) -> None:
+        self.url = url
         self.engine = open_database(url)
         migrate(self.engine, Path(__file__).with_name("revisions"), "debt_schema_version")
 
@@ -71,15 +72,40 @@ class Ledger:
         )
 
     def code_use(self, debtor_id: str, since: datetime) -> CodeUse:
-        events = t.code_events.c
-        rows = self._rows(t.code_events, events.debtor_id == debtor_id, events.at > since.astimezone(UTC))
-        kinds = [row.kind for row in rows]
+        kinds = [row.kind for row in self._rows(t.code_events, _recent_codes(debtor_id, since))]
         return CodeUse(sent=kinds.count("sent"), wrong=kinds.count("wrong"))
 
-    def add_code_event(
-        self, event: str, debtor_id: str, kind: Literal["sent", "wrong"], at: datetime
-    ) -> None:
-        self._add(t.code_events, id=event, debtor_id=debtor_id, kind=kind, at=at.astimezone(UTC))
+    def count_code_event(
+        self,
+        event: str,
+        debtor_id: str,
+        kind: Literal["sent", "wrong"],
+        *,
+        at: datetime,
+        since: datetime,
+        limit: int,
+    ) -> int:
+        """This event's number among the debtor's recent ones of its kind. Past `limit` it is not added.
+
+        Counting and adding are one step, so simultaneous sessions never get the same number.
+        """
+        events = t.code_events.c
+        others = sa.select(sa.func.count()).where(
+            self._mine(t.code_events),
+            _recent_codes(debtor_id, since),
+            events.kind == kind,
+            events.id != event,
+        )
+        row = self._insert(t.code_events, id=event, debtor_id=debtor_id, kind=kind, at=at.astimezone(UTC))
+        with self._engine.begin() as db:  # which on SQLite takes the write lock
+            if self._engine.name == "postgresql":
+                # Not a row lock: a document that is not on record is counted too, and has no row.
+                names = sa.func.hashtext(self._tenant_id), sa.func.hashtext(debtor_id)
+                db.execute(sa.select(sa.func.pg_advisory_xact_lock(*names)))
+            number = db.execute(others).scalar_one() + 1
+            if number <= limit:
+                db.execute(row.on_conflict_do_nothing())
+        return number
 
     def clear_code_events(self, debtor_id: str) -> None:
         with self._engine.begin() as db:
@@ -137,3 +163,7 @@ class Ledger:
     def _add(self, table: sa.Table, **values: object) -> None:
         with self._engine.begin() as db:
             db.execute(self._insert(table, **values).on_conflict_do_nothing())
+
+
+def _recent_codes(debtor_id: str, since: datetime) -> sa.ColumnElement[bool]:
+    return (t.code_events.c.debtor_id == debtor_id) & (t.code_events.c.at > since.astimezone(UTC))

@@ -29,7 +29,7 @@ class Account:
 
 @dataclass(frozen=True)
 class CodeUse:
-    """Codes sent to a debtor and wrong codes typed, over all sessions."""
+    """Codes sent to a debtor and codes typed since the last right one, over all sessions."""
 
     sent: int
     wrong: int

@@ -79,6 +79,7 @@ def _import_crewai() -> Any:
             del os.environ["PYTHON_DOTENV_DISABLED"]
         else:
             os.environ["PYTHON_DOTENV_DISABLED"] = before
-    # It warns on every call that it has to estimate token counts.
-    logging.getLogger("crewai.llms.base_llm").setLevel(logging.ERROR)
+    # It warns that it estimates token counts, and an unlisted model's context window. Our prompts are short.
+    for chatty in ("crewai.llms.base_llm", "crewai.llms.context_window"):
+        logging.getLogger(chatty).setLevel(logging.ERROR)
     return crewai

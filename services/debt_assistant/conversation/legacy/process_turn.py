@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from debt_assistant.conversation import auth, closing, negotiation, planner, replies, signals
+from debt_assistant.conversation import auth, closing, negotiation, planner, replies, session, signals
 from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
 from debt_assistant.conversation.legacy.crew import plan_reply
+from debt_assistant.conversation.limits import MAX_CODES
 from debt_assistant.conversation.state_manager import StateManager
 from turnout import Turn
 from turnout.masking import mask_text
@@ -25,7 +26,7 @@ def process_turn(turn: Turn) -> dict[str, Any]:
     elif turn.state == NEGOTIATION:
         answer = _negotiate(manager, turn.user_input, context, telemetry)
     else:
-        answer = _follow_up(turn, context)
+        answer = _follow_up(manager, turn, context)
     outcome = answer.outcome(context)
     if answer.ticket:
         manager.open_ticket(outcome["context"].get("debtor_id"), answer.ticket)
@@ -44,22 +45,21 @@ def _authenticate(manager: StateManager, turn: Turn, context: dict[str, Any]) ->
     if auth.is_locked(challenge.attempts):
         return auth.lock_out(challenge, challenge.attempts)
     if auth.needs_code(challenge, text):
-        if challenge.codes_sent >= auth.MAX_CODES:
+        if challenge.codes_sent >= MAX_CODES:
             return auth.no_more_codes(challenge)
         code = manager.new_otp()
         if problem := manager.send_otp(debtor_id, code):
-            return hand_off(problem, debtor_id=debtor_id)
+            return auth.code_not_sent(challenge, problem)
         return auth.code_sent(challenge, code)
 
     submitted = auth.read_code(text)
     if submitted is None:
         return auth.ask_code()
-    if auth.is_right(submitted, challenge.code):
+    right, attempts = auth.try_code(manager, challenge, submitted)
+    if right:
         answer = auth.welcome(manager, debtor_id)
         manager.clear_attempts(debtor_id)
         return answer
-    manager.count_wrong_code(debtor_id)
-    attempts = challenge.attempts + 1
     return auth.lock_out(challenge, attempts) if auth.is_locked(attempts) else auth.wrong_code(attempts)
 
 
@@ -67,6 +67,10 @@ def _negotiate(
     manager: StateManager, text: str, context: dict[str, Any], telemetry: dict[str, Any]
 ) -> Answer:
     redacted = mask_text(text)
+    if refusal := session.refusal(manager, redacted, context):
+        telemetry["path"] = "stop"
+        return refusal
+    context.update(session.renewal(manager))
     table = negotiation.load_table(manager, context)
     if isinstance(table, Answer):
         telemetry["path"] = "stop"
@@ -98,9 +102,14 @@ def _negotiate(
     return negotiation.small_talk(plan.message or replies.TEMPLATE)
 
 
-def _follow_up(turn: Turn, context: dict[str, Any]) -> Answer:
+def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
     risk = signals.risk_signal(turn.user_input)
     if risk:
         # Saying it again gets the same answer, but not a second ticket.
         return replace(hand_off(risk), ticket=None if risk == context.get("handoff_reason") else risk)
-    return closing.checkout_status(context) if turn.state == CHECKOUT else closing.done_status(context)
+    if turn.state != CHECKOUT:
+        return closing.done_status(context)
+    if refusal := session.refusal(manager, turn.user_input, context):
+        return refusal
+    context.update(session.renewal(manager))
+    return closing.checkout_status(context)

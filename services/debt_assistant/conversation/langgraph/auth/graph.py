@@ -5,9 +5,10 @@ from typing import Literal
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from debt_assistant.conversation.auth import MAX_CODES, is_locked, needs_code
+from debt_assistant.conversation.auth import is_locked, needs_code
 from debt_assistant.conversation.langgraph.auth import nodes
 from debt_assistant.conversation.langgraph.auth.state import AuthState
+from debt_assistant.conversation.limits import MAX_CODES
 from turnout import Turn
 
 

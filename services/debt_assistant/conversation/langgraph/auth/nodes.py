@@ -38,7 +38,7 @@ def send_code(state: AuthState) -> AuthState:
     code = manager.new_otp()
     # Not deferred: the reply depends on whether the channel took the code.
     if problem := manager.send_otp(challenge.debtor_id, code):
-        return _finish(state, hand_off(problem, debtor_id=challenge.debtor_id))
+        return _finish(state, auth.code_not_sent(challenge, problem))
     return _finish(state, auth.code_sent(challenge, code))
 
 
@@ -51,8 +51,11 @@ def ask_code(state: AuthState) -> AuthState:
 
 
 def verify(state: AuthState) -> AuthState:
-    right = auth.is_right(str(state["submitted_otp"]), state["expected_otp"])
-    return {"otp_verified": right, "attempts": state["attempts"] + (not right)}
+    # Its effect is not deferred either: an attempt is counted before the code is compared.
+    right, attempts = auth.try_code(
+        state["state_manager_ref"], state["challenge"], str(state["submitted_otp"])
+    )
+    return {"otp_verified": right, "attempts": attempts}
 
 
 def welcome(state: AuthState) -> AuthState:
@@ -69,10 +72,7 @@ def lock_out(state: AuthState) -> AuthState:
 
 
 def _finish(state: AuthState, answer: Answer, *effects: EffectCall) -> AuthState:
-    manager = state["state_manager_ref"]
-    if state.get("otp_verified") is False:
-        effects = (manager.count_wrong_code.defer(state["challenge"].debtor_id), *effects)
     return {
-        "outcome": outcome_of(answer, manager, state["context"], *effects),
+        "outcome": outcome_of(answer, state["state_manager_ref"], state["context"], *effects),
         "next_state": answer.next_state,
     }

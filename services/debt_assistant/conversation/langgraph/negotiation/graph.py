@@ -14,11 +14,13 @@ def build_negotiation_graph() -> CompiledStateGraph[
     NegotiationState, None, NegotiationState, NegotiationState
 ]:
     graph = StateGraph(NegotiationState)
-    graph.add_sequence([nodes.redact, nodes.load_table]).add_sequence([nodes.recall, nodes.assess])
+    graph.add_sequence([nodes.redact, nodes.check_session]).add_node(nodes.load_table)
+    graph.add_sequence([nodes.recall, nodes.assess])
     graph.add_node(nodes.apply_rules).add_node(nodes.plan)
     for ending in (nodes.escalate, nodes.close, nodes.speak, nodes.use_template):
         graph.add_node(ending).add_edge(ending.__name__, END)
     graph.add_edge(START, "redact")
+    graph.add_conditional_edges("check_session", _progress, {"answered": END, "open": "load_table"})
     graph.add_conditional_edges("load_table", _progress, {"answered": END, "open": "recall"})
     graph.add_conditional_edges("assess", _after_assess)
     graph.add_conditional_edges("apply_rules", _progress, {"answered": END, "open": "plan"})

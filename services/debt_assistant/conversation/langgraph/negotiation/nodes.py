@@ -1,6 +1,6 @@
 """The steps of NEGOTIATION. Each calls a business function and returns what changed."""
 
-from debt_assistant.conversation import negotiation, planner, replies, signals
+from debt_assistant.conversation import negotiation, planner, replies, session, signals
 from debt_assistant.conversation.answer import Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
 from debt_assistant.conversation.langgraph.negotiation.client import plan_reply
@@ -13,6 +13,13 @@ from turnout.masking import mask_text
 def redact(state: NegotiationState) -> NegotiationState:
     redacted = mask_text(state["user_input"])
     return {"redacted_input": redacted, "pii_detected": redacted != state["user_input"]}
+
+
+def check_session(state: NegotiationState) -> NegotiationState:
+    manager, context = state["state_manager_ref"], state["context"]
+    if refusal := session.refusal(manager, state["redacted_input"], context):
+        return _finish(state, "stop", refusal)
+    return {"context": {**context, **session.renewal(manager)}}
 
 
 def load_table(state: NegotiationState) -> NegotiationState:

@@ -1,0 +1,34 @@
+"""How long a debtor stays verified. A conversation outlives that, and a phone can change hands."""
+
+from datetime import datetime, timedelta
+
+from debt_assistant.conversation import replies, signals
+from debt_assistant.conversation.answer import AUTH, Answer, Context, hand_off
+from debt_assistant.conversation.limits import IDLE_MINUTES
+from debt_assistant.conversation.state_manager import StateManager
+
+# Whoever verifies next may be another debtor, who must inherit none of this.
+_UNVERIFIED: Context = {
+    "verified": False,
+    "verified_until": None,
+    "offer": None,
+    "offer_stated_at": None,
+    "agreement": None,
+    "facts": {},
+}
+
+
+def renewal(manager: StateManager) -> Context:
+    """The change to the context that starts the idle time again."""
+    return {"verified_until": (manager.now() + timedelta(minutes=IDLE_MINUTES)).isoformat()}
+
+
+def refusal(manager: StateManager, text: str, context: Context) -> Answer | None:
+    """None while the debtor is verified. Otherwise an answer that says nothing about the debt."""
+    until = context.get("verified_until")
+    verified = context.get("verified") is True and context.get("debtor_id")
+    if verified and until and manager.now() < datetime.fromisoformat(until):
+        return None
+    if risk := signals.risk_signal(text):
+        return hand_off(risk, None, **_UNVERIFIED)
+    return Answer(replies.VERIFY_FIRST, AUTH, _UNVERIFIED)

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from turnout._flags.decision import Opinion
+from turnout._flags.decision import Decision, Opinion, decide
 from turnout._flags.standing import Standing, stand
+from turnout._turn import ConversationKey
 
 if TYPE_CHECKING:
     from turnout._dispatch.dispatcher import Dispatcher
@@ -31,4 +32,17 @@ def reported_standing(reported: Mapping[str, Any], state: str) -> Standing:
         return Standing("legacy", "no_route")
     if not reported["has_legacy"]:
         return Standing("graph", "no_legacy")
-    return stand([Opinion(*opinion) for opinion in reported["routes"][state]["opinions"]])
+    return stand(_opinions(reported, state))
+
+
+def reported_decision(reported: Mapping[str, Any], key: ConversationKey, state: str) -> Decision:
+    """Where the worker that wrote this report would send one turn."""
+    if state not in reported["routes"]:
+        return Decision("legacy", "no_route")
+    if not reported["has_legacy"]:
+        return Decision("graph", "no_legacy")
+    return decide(_opinions(reported, state), key, state)
+
+
+def _opinions(reported: Mapping[str, Any], state: str) -> list[Opinion]:
+    return [Opinion(*opinion) for opinion in reported["routes"][state]["opinions"]]

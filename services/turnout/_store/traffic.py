@@ -1,0 +1,95 @@
+"""Reads the hourly roll-up, whose size does not grow with the number of turns."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import sqlalchemy as sa
+
+from turnout._store.ledger import bucket_seconds
+from turnout._store.schema import Now, hours
+from turnout._store.store import Store
+
+_Totals = Counter[tuple[str, str, str]]  # engine, reason, measure
+
+
+@dataclass(frozen=True)
+class EngineTraffic:
+    """The turns that ended on one engine. `p50` and `p95` are seconds, rounded up by at most 20%."""
+
+    turns: int = 0
+    handoffs: int = 0
+    failed: int = 0
+    p50: float | None = None
+    p95: float | None = None
+
+
+@dataclass(frozen=True)
+class ShadowTraffic:
+    """`match_rate` is over the runs that were compared, and None when none was."""
+
+    match: int = 0
+    differ: int = 0
+    skipped: int = 0
+    dropped: int = 0
+    match_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """`fallbacks` are among legacy's turns. `unrecorded` are events that the ledger had to drop."""
+
+    legacy: EngineTraffic = field(default_factory=EngineTraffic)
+    graph: EngineTraffic = field(default_factory=EngineTraffic)
+    fallbacks: int = 0
+    shadow: ShadowTraffic = field(default_factory=ShadowTraffic)
+    unrecorded: int = 0
+
+
+def read_traffic(store: Store, last_hours: int) -> dict[str, dict[str, Traffic]]:
+    """By dispatcher and state, from the start of the clock hour that was running `last_hours` ago."""
+    by = (hours.c.dispatcher, hours.c.state, hours.c.engine, hours.c.reason, hours.c.measure)
+    totals: dict[str, dict[str, _Totals]] = defaultdict(lambda: defaultdict(Counter))
+    with store.connection() as db:
+        first = int(db.execute(sa.select(Now())).scalar_one() // 3600) - last_hours
+        query = sa.select(*by, sa.func.sum(hours.c.total)).where(hours.c.hour >= first).group_by(*by)
+        for dispatcher, state, engine, reason, measure, total in db.execute(query):
+            totals[dispatcher][state][engine, reason, measure] = int(total)
+    return {name: {state: _traffic(of) for state, of in states.items()} for name, states in totals.items()}
+
+
+def _traffic(totals: _Totals) -> Traffic:
+    match, differ, skipped, dropped = (
+        totals["shadow", result, "turns"] for result in ("match", "differ", "skipped", "dropped")
+    )
+    return Traffic(
+        legacy=_engine(totals, "legacy"),
+        graph=_engine(totals, "graph"),
+        fallbacks=totals["legacy", "fallback", "turns"],
+        shadow=ShadowTraffic(
+            match, differ, skipped, dropped, match / (match + differ) if match or differ else None
+        ),
+        unrecorded=totals["ledger", "dropped", "turns"],
+    )
+
+
+def _engine(totals: _Totals, name: str) -> EngineTraffic:
+    measures: Counter[str] = Counter()
+    for (engine, _, measure), total in totals.items():
+        if engine == name:
+            measures[measure] += total
+    buckets = {
+        int(measure.removeprefix("latency:")): total
+        for measure, total in measures.items()
+        if measure.startswith("latency:")
+    }
+    p50, p95 = (_percentile(buckets, percent) for percent in (50, 95))
+    return EngineTraffic(measures["turns"], measures["handoffs"], measures["failed"], p50, p95)
+
+
+def _percentile(buckets: dict[int, int], percent: int) -> float | None:
+    order, count = sorted(buckets), sum(buckets.values())
+    reached = zip(order, accumulate(buckets[bucket] for bucket in order), strict=True)
+    return next((bucket_seconds(bucket) for bucket, seen in reached if seen * 100 >= count * percent), None)

@@ -50,7 +50,7 @@ def test_a_store_named_in_the_dotenv_gets_the_conversation_and_one_worker(tmp_pa
     )
     assert run(tmp_path, COMMAND, "chat", typed="oi\n").returncode == 0
     with closing(sqlite3.connect(tmp_path / "store.db")) as db:
-        assert db.execute("SELECT state FROM turnout_conversations").fetchall() == [("AUTH",)]
+        assert db.execute("SELECT turns FROM turnout_conversations").fetchall() == [(1,)]
         assert db.execute("SELECT dispatcher FROM turnout_workers").fetchall() == [("debt",)]
 
 

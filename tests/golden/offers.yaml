@@ -193,3 +193,12 @@
         next_state: NEGOTIATION
         context: {offer: {total_cents: 130000, instalments: 1}}
         effects: []
+
+- name: a debt that was paid meanwhile is not negotiated
+  category: offers
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: {debtor_id: ana, verified: true, verified_until: "2026-03-10T15:29:00+00:00"}
+  turns:
+    - user: "em 3x"
+      expect: {next_state: DONE, handoff: false, contains: [nenhum valor], effects: []}

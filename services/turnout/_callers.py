@@ -47,11 +47,8 @@ class Caller(Protocol):
         """The result of short blocking work, such as a commit. A cancellation waits for it to end."""
 
 
-class _Blocking:
+class Blocking:
     can_await = False
-
-    def __init__(self, lane: str) -> None:
-        self._lane = lane
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -61,7 +58,7 @@ class _Blocking:
             return await self._result(in_thread(partial(function, *args), may_hang=True), timeout)
         result = function(*args)
         if hasattr(type(result), "__await__"):
-            return await self._result(on_loop(result, self._lane), timeout)
+            return await self._result(on_loop(result), timeout)
         return result
 
     async def _result(self, future: Future[T], seconds: float | None) -> T:
@@ -138,8 +135,7 @@ class _Cooperative:
         return True
 
 
-BLOCKING: Caller = _Blocking("turns")
-SHADOW: Caller = _Blocking("shadow")
+BLOCKING: Caller = Blocking()
 COOPERATIVE: Caller = _Cooperative()
 
 

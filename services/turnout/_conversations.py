@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
 from turnout._dispatch.dispatcher import Dispatcher
 from turnout._errors import ConfigError, StoreUnavailable, TurnFailed
+from turnout._journal.run import in_dry_run
 from turnout._outcome import Outcome
 from turnout._turn import ConversationKey, Turn
 
@@ -27,6 +28,11 @@ class Conversation:
     state: str
     context: dict[str, Any]
     history: list[dict[str, str]]
+
+
+def _refuse_in_dry_run() -> None:
+    if in_dry_run():
+        raise TurnFailed("A shadow or golden run cannot change a conversation. Do that inside an @effect.")
 
 
 class _Options(TypedDict, total=False):
@@ -70,6 +76,7 @@ class Conversations:
         self._history_turns = history_turns
         self._wait = wait
         self._leases = Leases(self._store, longest_turn)
+        dispatcher._attachment.leases.add(self._leases)
 
     def send(
         self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
@@ -88,7 +95,7 @@ class Conversations:
 
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""
-        transcript, _ = self._open(key)
+        transcript = self._transcript(key)
         row = transcript.row()
         if row is None or row.state is None:
             return None
@@ -99,36 +106,48 @@ class Conversations:
         key: ConversationKey,
         *,
         state: str | None = None,
-        context: Mapping[str, Any] | None = None,
+        context: Mapping[str, Any] | Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
         said: str | None = None,
-    ) -> None:
+        only_if: Callable[[str, dict[str, Any]], bool] | None = None,
+    ) -> bool:
         """Change a conversation between turns, for a handoff or a webhook. What is left out stays as it is.
 
-        `context` replaces the whole context, and `said` joins the history as a message of the assistant.
+        `context` is the whole new context or, so that a turn in flight loses nothing, a function of the saved
+        one. `said` joins the history as a message of the assistant. `only_if` gets the saved state and
+        context; when it is false, or there is no such conversation, nothing changes and this returns False.
         """
         transcript, lease = self._open(key)
         try:
             row = finish(self._take(lease, BLOCKING))
-            context = (row.context or {}) if context is None else context
+            saved = row.context or {}
+            if only_if is not None and not (row.state and only_if(row.state, saved)):
+                return False
+            context = context(saved) if callable(context) else saved if context is None else context
             transcript.amend(lease, row.turns + 1, self._state(state or row.state), dict(context), said)
             self._leases.ended(lease)
         finally:
             self._leases.release(lease)
+        return True
 
     def forget(self, key: ConversationKey) -> None:
         """Erase the conversation from the store: its messages, its journals and its rows in the ledger."""
         from turnout._store.retention import forget
 
+        _refuse_in_dry_run()
         self.dispatcher.flush()  # or rows still waiting for the ledger would outlive it
         forget(self._store, key, self.dispatcher.name)
 
-    def _open(self, key: ConversationKey) -> tuple[Transcript, Lease]:
-        from turnout._store.leases import Lease
+    def _transcript(self, key: ConversationKey) -> Transcript:
         from turnout._store.store import stored_key
         from turnout._store.transcripts import Transcript
 
-        names = (self.dispatcher.name, stored_key(key))
-        return Transcript(self._store, *names), Lease(*names)
+        return Transcript(self._store, self.dispatcher.name, stored_key(key))
+
+    def _open(self, key: ConversationKey) -> tuple[Transcript, Lease]:
+        from turnout._store.leases import Lease
+
+        _refuse_in_dry_run()
+        return self._transcript(key), Lease(self.dispatcher.name, str(key))
 
     async def _send(
         self, key: ConversationKey, text: str, message_id: str | None, options: _Options, caller: Caller
@@ -159,8 +178,8 @@ class Conversations:
             try:
                 outcome = await self.dispatcher._answer(turn, caller, self.dispatcher._router, lease)
             except TurnFailed as failure:
-                if failure.outcome is not None:
-                    await self._save(transcript, lease, row.turns + 1, turn, failure.outcome, failure, caller)
+                if decided := failure._decision_on(turn):
+                    await self._save(transcript, lease, row.turns + 1, turn, decided, failure, caller)
                 raise
             await self._save(transcript, lease, row.turns + 1, turn, outcome, None, caller)
             return outcome

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from turnout._journal.calls import EffectCall
     from turnout._outcome import Outcome
+    from turnout._turn import Turn
 
 
 class TurnoutError(Exception):
@@ -33,6 +34,11 @@ class TurnFailed(TurnoutError):
         super().__init__(message)
         self.effects = tuple(effects)
         self.outcome = outcome
+        self._turn: Turn | None = None
+
+    def _decision_on(self, turn: Turn) -> Outcome | None:
+        """`outcome`, unless it belongs to another turn, which this one's engine had dispatched."""
+        return self.outcome if self._turn is turn else None
 
 
 class EffectInDoubt(TurnoutError):

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from turnout import _log
@@ -42,7 +42,7 @@ class _Shared:
         with self._lock:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
-                self._loop.set_default_executor(self.pool)
+                self._loop.set_default_executor(_DaemonThreads())
                 self.loop_thread = threading.Thread(
                     target=self._loop.run_forever, name="turnout-loop", daemon=True
                 )
@@ -50,12 +50,14 @@ class _Shared:
             return self._loop
 
 
-@cache
-def _shared(lane: str) -> _Shared:
-    """Shadow runs have a lane of their own, so that one that blocks its loop holds up no reply."""
-    return _Shared()
+class _DaemonThreads(ThreadPoolExecutor):
+    """Runs the sync nodes of async graphs, where one that hangs must not hold the process's exit."""
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return in_thread(partial(fn, *args, **kwargs), may_hang=True)
 
 
+_shared = cache(_Shared)
 _tasks: set[asyncio.Future[Any]] = set()
 
 
@@ -73,7 +75,7 @@ def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
     """
     context = contextvars.copy_context()
     if not may_hang:
-        return _shared("turns").pool.submit(context.run, work)
+        return _shared().pool.submit(context.run, work)
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -87,9 +89,9 @@ def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
     return future
 
 
-def on_loop(work: Awaitable[T], lane: str = "turns") -> Future[T]:
+def on_loop(work: Awaitable[T]) -> Future[T]:
     """Await `work` on the shared loop, with this thread's context variables. The future can cancel it."""
-    shared = _shared(lane)
+    shared = _shared()
 
     async def wait() -> T:
         if task := asyncio.current_task():

@@ -63,7 +63,7 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
             )
         return scripts._upgrade_revs("heads", current)  # type: ignore[arg-type]
 
-    with _migrating, engine.begin() as connection:
+    with engine.connect() as connection, _migrating, connection.begin():
         if engine.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         with EnvironmentContext(Config(), scripts, fn=upgrade) as context:

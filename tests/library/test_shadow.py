@@ -119,3 +119,40 @@ def test_a_hung_graph_holds_no_reply_and_few_threads_and_spares_other_states(mon
     assert results[-1] == "match"
     release.set()
     eventually(lambda: not set(threading.enumerate()) - before)
+
+
+def test_an_async_graph_is_shadowed_on_the_loop_whose_clients_it_shares():
+    async def loop_id(_):
+        await asyncio.sleep(0)
+        return {"outcome": str(id(asyncio.get_running_loop()))}
+
+    async def legacy(turn):
+        return (await loop_id(turn))["outcome"]
+
+    async def host(app, turn):
+        outcome = await app.adispatch(turn)
+        await asyncio.to_thread(app.flush)
+        return outcome
+
+    assert shadowed(loop_id, legacy=legacy).match
+    assert shadowed(loop_id, legacy=legacy, send=lambda app, turn: asyncio.run(host(app, turn))).match
+
+
+def test_flushing_from_the_hosts_loop_still_finishes_async_shadow_runs():
+    async def node(values):
+        await asyncio.sleep(0.2)
+        return {"outcome": "legacy"}
+
+    async def host(app, turn):
+        outcome = await app.adispatch(turn)
+        await asyncio.sleep(0.05)
+        app.flush()
+        return outcome
+
+    assert shadowed(node, send=lambda app, turn: asyncio.run(host(app, turn))).match
+
+
+def test_a_name_that_only_a_query_gave_is_masked_in_a_difference():
+    debtor = query(name="debtor")(lambda: {"name": "Marivalda Quintanilha"})
+    event = shadowed(legacy=lambda turn: f"Oi, {debtor()['name']}")
+    assert event.differences[0].legacy == "Oi, [name]"

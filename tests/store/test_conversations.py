@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from tests.library.support import KEY, dispatcher, says
+from tests.library.support import KEY, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
 from tests.store.support import dump
 from turnout import ConfigError, ConversationKey, Conversations, TurnFailed
@@ -100,8 +100,9 @@ def test_a_decision_is_saved_before_its_failure_is_raised_and_counts_once(worker
     assert "'owed'" in dump(store_url, "turnout_calls")
 
 
-def test_a_context_that_is_not_json_fails_the_turn_by_name(worker):
-    chats = Conversations(worker(legacy=lambda turn: {"message": "", "context": {"due": date.min}}), "AUTH")
+@pytest.mark.parametrize("due", [date.min, [{1: "vista"}]])
+def test_a_context_that_is_not_json_fails_the_turn_by_name(worker, due):
+    chats = Conversations(worker(legacy=lambda turn: {"message": "", "context": {"due": due}}), "AUTH")
     with pytest.raises(TurnFailed, match='"due"'):
         chats.send(KEY, "x")
 
@@ -158,3 +159,41 @@ def test_a_conversation_can_be_amended_between_turns(worker):
     assert saved.history[-1] == {"role": "assistant", "content": "Pago."}
     chats.amend(KEY, context={"count": 5})
     assert chats.send(KEY, "b").message == "6:b"
+
+
+def test_an_amendment_can_depend_on_what_is_saved(worker, store_url):
+    chats = Conversations(worker(legacy=count), "AUTH")
+    assert not chats.amend(KEY, state="DONE", only_if=lambda state, context: True)
+    assert dump(store_url, "turnout_conversations") == "[]"
+    chats.send(KEY, "a")
+    assert not chats.amend(KEY, state="DONE", only_if=lambda state, context: state == "AUTH")
+    assert chats.amend(KEY, context=lambda saved: {**saved, "paid": True})
+    assert (chats.get(KEY).state, chats.get(KEY).context) == ("NEXT", {"count": 1, "paid": True})
+
+
+def test_a_redelivery_with_no_marked_call_does_not_hide_a_charge(worker):
+    charge, _ = recorder()
+    with pytest.raises(ValueError, match="charge-1"):
+        Conversations(worker(legacy=lambda turn: int(charge(1))), "AUTH").send(KEY, "sim", "m")
+    with pytest.raises(TurnFailed, match="would hide"):
+        Conversations(worker(), "AUTH").send(KEY, "sim", "m")
+
+
+def test_another_dispatchers_decision_is_not_saved_here(worker):
+    ticket, _ = recorder([OSError()])
+    inner = dispatcher(says(next_state="INNER", effects=[ticket.defer(1)]), legacy=None)
+    chats = Conversations(worker(legacy=lambda _: inner.dispatch(turn())), "OUTER")
+    with pytest.raises(TurnFailed):
+        chats.send(KEY, "x")
+    assert chats.get(KEY) is None
+
+
+def test_a_shadow_run_saves_no_turn_and_is_not_traffic(worker, store_url, monkeypatch):
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "shadow")
+    inner = Conversations(worker(legacy=count), "NEXT")
+    with dispatcher(
+        does(lambda: inner.dispatcher.dispatch(turn())), does(lambda: inner.send(KEY, "x"))
+    ) as app:
+        app.dispatch(turn())
+    inner.dispatcher.flush()
+    assert (inner.get(KEY), dump(store_url, "turnout_turns")) == (None, "[]")

@@ -170,3 +170,35 @@ def test_the_longest_key_is_taken_and_one_more_character_is_refused(worker):
     )
     with pytest.raises(KeyTooLong, match="513 characters"):
         app.dispatch(turn(key=ConversationKey("t", "a", wide + "x")))
+
+
+def test_a_key_names_one_operation_as_a_number_or_as_text(worker):
+    charge, done = recorder(key=lambda amount, **_: amount)
+    worker(legacy=lambda turn: charge(123)).dispatch(turn())
+    with pytest.raises(TurnFailed, match="other arguments"):
+        worker(legacy=lambda turn: charge("123")).dispatch(turn())
+    assert done == [123]
+
+
+def test_what_a_keyed_effect_calls_is_not_repeated_by_a_retyped_message(worker):
+    charge, done = recorder()
+
+    @effect(key=lambda: "deal", idempotent=True)
+    def close_deal():
+        charge(1)
+        raise TimeoutError
+
+    for message in "ab":
+        with pytest.raises(TimeoutError):
+            worker(legacy=lambda turn: close_deal()).dispatch(turn(message_id=message))
+    assert done == [1]
+
+
+def test_a_difference_that_is_not_json_still_reaches_the_ledger(worker, store_url, monkeypatch):
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "shadow")
+    app = worker(
+        says(context={"due": date.min}), legacy=lambda turn: {"message": "", "context": {"name": "Ana Lima"}}
+    )
+    app.dispatch(turn("sou Ana Lima", context={"amount": Decimal("10.5")}))
+    app.flush()
+    assert [text in dump(store_url, "turnout_comparisons") for text in ("10.5", "Lima")] == [True, False]

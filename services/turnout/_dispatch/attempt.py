@@ -118,7 +118,7 @@ class Attempt:
                     f"The deferred effect {each.call.mark.name} failed with {type(error).__name__}.",
                     outcome.effects,
                 )
-                failure.outcome = replace(outcome, effects=failure.effects)
+                failure.outcome, failure._turn = replace(outcome, effects=failure.effects), self.turn
                 raise failure from error
         return replace(outcome, effects=run.effects())
 

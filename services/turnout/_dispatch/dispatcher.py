@@ -16,6 +16,7 @@ from turnout import _log
 from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
 from turnout._dispatch.attempt import Attempt, Legacy
 from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.host_loop import holding_up_the_loop
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow import ShadowLimits, Shadows
 from turnout._errors import ConfigError
@@ -25,7 +26,7 @@ from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, Watched
 from turnout._flags.standing import Standing
 from turnout._journal.journal import Journal
-from turnout._journal.run import Run
+from turnout._journal.run import Run, in_dry_run
 from turnout._outcome import Outcome
 from turnout._turn import ConversationKey, Turn
 
@@ -113,7 +114,8 @@ class Dispatcher:
     def flush(self, timeout: float = 60.0) -> None:
         """Wait up to `timeout` seconds for shadow runs and async observers, and write the ledger."""
         deadline = time.monotonic() + timeout
-        self._shadows.pool.flush(timeout)
+        with holding_up_the_loop():
+            self._shadows.pool.flush(timeout)
         self._observers.flush(deadline - time.monotonic())
         if self._attachment:
             self._attachment.flush()
@@ -140,7 +142,9 @@ class Dispatcher:
         decision = router.decide(turn.key, turn.state)
         journal = self._attachment.journal(turn, lease) if self._attachment else Journal(turn)
         attempt = Attempt(turn, decision.reason, Run(journal), caller)
-        before = self._shadows.snapshot(turn) if decision.mode == "shadow" else None
+        before = self._shadows.snapshot(turn) if decision.mode == "shadow" and not in_dry_run() else None
+        if lease is not None:
+            await journal.load(caller)  # even a turn with no marked call must not hide an earlier attempt's
         started = time.perf_counter()
         try:
             if decision.mode == "graph":
@@ -154,10 +158,12 @@ class Dispatcher:
         if self._observers.all or _log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
         if before is not None:
-            self._shadows.submit(self._graphs[turn.state], before, outcome, journal)
+            self._shadows.submit(self._graphs[turn.state], before, outcome, journal, caller)
         return outcome
 
     def _report(self, attempt: Attempt, decision: Decision, end: Outcome | Exception, seconds: float) -> None:
+        if in_dry_run():
+            return
         outcome = end if isinstance(end, Outcome) else None
         error = end if isinstance(end, Exception) else attempt.graph_error
         event = TurnEvent(

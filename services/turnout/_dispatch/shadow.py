@@ -12,9 +12,10 @@ from time import perf_counter
 from typing import Any
 
 from turnout import _log
-from turnout._callers import SHADOW, Overdue, finish
+from turnout._callers import BLOCKING, Caller, Overdue, finish
 from turnout._dispatch.graph_engine import GraphEngine
-from turnout._dispatch.shadow_case import golden_case
+from turnout._dispatch.host_loop import LoopUnavailable, OnHostLoop, running_loop
+from turnout._dispatch.shadow_case import golden_case, telling_values
 from turnout._dispatch.shadow_pool import ShadowPool
 from turnout._events import ShadowEvent
 from turnout._journal.dry import ShadowRun
@@ -69,29 +70,45 @@ class Shadows:
             self._skip(turn, f"The turn could not be copied: {_log.describe(error)}")
             return None
 
-    def submit(self, graph: GraphEngine, before: Turn, outcome: Outcome, journal: Journal) -> None:
+    def submit(
+        self, graph: GraphEngine, before: Turn, outcome: Outcome, journal: Journal, caller: Caller
+    ) -> None:
         try:
             legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
         except Exception as error:  # noqa: BLE001
             self._skip(before, f"Legacy's outcome could not be copied: {_log.describe(error)}")
             return
+        loop = running_loop() if caller.can_await else None
         self.pool.submit(
             before.state,
-            partial(self._run, graph, before, legacy, ShadowRun(journal), self._clock()),
+            partial(
+                self._run,
+                graph,
+                before,
+                legacy,
+                journal,
+                self._clock(),
+                OnHostLoop(loop) if loop else BLOCKING,
+            ),
             partial(self._skip, before, dropped=True),
         )
 
     def _skip(self, turn: Turn, why: str, *, dropped: bool = False) -> None:
         self._publish(ShadowEvent(turn.key, turn.state, self._clock(), skipped=why, dropped=dropped))
 
-    def _run(self, graph: GraphEngine, turn: Turn, legacy: Outcome, run: ShadowRun, at: datetime) -> None:
-        route, started = graph.route, perf_counter()
+    def _run(
+        self, graph: GraphEngine, turn: Turn, legacy: Outcome, journal: Journal, at: datetime, caller: Caller
+    ) -> None:
+        route, run, started = graph.route, ShadowRun(journal), perf_counter()
         outcome, failure = legacy, None
         try:
             with run:
                 outcome = finish(
-                    graph.answer(turn, "shadow", SHADOW, timeout=route.timeout or self._deadline)
+                    graph.answer(turn, "shadow", caller, timeout=route.timeout or self._deadline)
                 )
+        except LoopUnavailable:
+            self._run(graph, turn, legacy, journal, at, BLOCKING)
+            return
         except BaseException as error:  # noqa: BLE001 - whatever ends a shadow run is a finding
             failure = error
             if isinstance(error, Overdue) and error.work is not None:
@@ -106,7 +123,7 @@ class Shadows:
         ended_by = run.refusal or failure
         if ended_by is not None and all(difference.ignored for difference in found):
             found += (Difference("error", None, _log.describe(ended_by)),)
-        beside = [turn.context, legacy.context, outcome.context]
+        beside = found and [turn.context, legacy.context, outcome.context, *telling_values(turn, run.journal)]
         match = all(difference.ignored for difference in found)
         if not match:
             paths = [difference.path for difference in found if not difference.ignored]
@@ -121,6 +138,6 @@ class Shadows:
                 match=match,
                 differences=tuple(difference.masked(beside=beside) for difference in found),
                 seconds=perf_counter() - started,
-                _golden=None if match else partial(golden_case, turn, legacy, run.journal),
+                _golden=None if match else partial(golden_case, turn, legacy, journal),
             )
         )

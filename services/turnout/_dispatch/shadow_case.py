@@ -6,7 +6,6 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from turnout._journal.dry import _Copy
 from turnout._journal.journal import Entry, Journal
 from turnout._masking.keys import kind_of
 from turnout._outcome import Outcome
@@ -24,8 +23,8 @@ def golden_case(turn: Turn, legacy: Outcome, journal: Journal, stand_ins: StandI
     """
     from pydantic_core import to_jsonable_python
 
-    # Only legacy's calls: an answer for a query that the faulty graph made would fail the mended one.
-    entries = _entries(journal._original if isinstance(journal, _Copy) else journal)
+    # `journal` is legacy's: an answer for a query that the faulty graph made would fail the mended one.
+    entries = _entries(journal)
     history = [
         {"role": said["role"], "content": said["content"]}
         for said in turn.history

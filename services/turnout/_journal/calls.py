@@ -100,7 +100,7 @@ class Mark:
         key = self.key(**given, **extra)
         if key is None or key == "":
             raise ConfigError(f"The key of {self.name} is empty, so it names no operation.")
-        return Call(self, values, _to_text(self._as_json("key", key)))
+        return Call(self, values, _to_text(_as_words(self._as_json("key", key))))
 
     def did_nothing(self, error_or_result: object) -> bool:
         """What `not_performed=` says. A predicate that cannot judge this value has not said so."""
@@ -157,6 +157,13 @@ class Mark:
                 f'Argument "{name}" of {self.name} (a {type(value).__name__}) cannot be written as JSON, so '
                 f'calls cannot be compared. Pass an id instead, or leave it out with ignore=["{name}"].'
             ) from error
+
+
+def _as_words(key: Any) -> Any:
+    """123 and "123" name one operation: a model's tool call and a node can differ in just that."""
+    if isinstance(key, dict):
+        return {name: _as_words(part) for name, part in key.items()}
+    return list(map(_as_words, key)) if isinstance(key, list) else str(key)
 
 
 def _to_text(value: object) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import Token
+from dataclasses import replace
 from typing import Any, NoReturn
 
 from turnout._callers import Caller
@@ -18,6 +19,12 @@ from turnout._journal.scope import Scope, current, inside
 Body = Callable[[], Awaitable[Any]]
 
 in_progress: set[Run] = set()
+
+
+def in_dry_run() -> bool:
+    """Whether this code was called from a shadow or golden run."""
+    run = current.get().run
+    return run is not None and not run.performs_effects
 
 
 class Run:
@@ -40,7 +47,7 @@ class Run:
         self._token: Token[Scope] | None = None
 
     def __enter__(self) -> None:
-        outer, _, in_effect = current.get()
+        outer, _, in_effect, _ = current.get()
         run = self
         if outer is not None and self.performs_effects:
             if not outer.performs_effects:
@@ -105,6 +112,9 @@ class Run:
         return result
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        if call.key is None and scope.operation is not None:
+            # It is part of something that happens once per conversation, whichever message asks.
+            call = replace(call, key=sha256(scope.operation, call.text))
         await self.journal.load(caller)
         while True:
             with self.journal.lock:
@@ -130,7 +140,7 @@ class Run:
                 return self._replay(entry, call)
             try:
                 key = lambda: self.journal.idempotency_key(call)  # noqa: E731
-                with inside(Scope(self, (*scope.parents, entry.id), key)):
+                with inside(Scope(self, (*scope.parents, entry.id), key, entry.id if call.key else None)):
                     return await self._perform(entry, call, body)
             finally:
                 with self._fatal():

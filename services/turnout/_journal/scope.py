@@ -19,11 +19,14 @@ T = TypeVar("T")
 
 
 class Scope(NamedTuple):
-    """`parents` are the ids of the marked calls in progress. `idempotency_key` is set inside an effect."""
+    """`parents` are the ids of the marked calls in progress. `idempotency_key` is set inside an effect,
+    and `operation` inside a keyed one.
+    """
 
     run: Run | None
     parents: tuple[str, ...] = ()
     idempotency_key: Callable[[], str] | None = None
+    operation: str | None = None
 
 
 current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - immutable

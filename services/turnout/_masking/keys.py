@@ -11,7 +11,8 @@ def _any_of(words: str) -> str:
 
 # Each pattern reads a key as lower-case words with spaces between them.
 _ABOUT_A_VALUE = (
-    r"^(?:max|min|num|is|has)\b|\b(?:attempts?|tries|retries|resends?|sends|failures|count|left|remaining|"
+    r"^(?:max|min|num|is|has|codes(?= sent))\b|"
+    r"\b(?:attempts?|tries|retries|resends?|sends|failures|count|left|remaining|"
     r"tentativas|length|ttl|seconds|minutes|ms|at|expires|expiry|until|type|kind|status|channel|usage|limit|"
     r"step|stage|mode|method|reason|amount|cents|centavos|valor|price|total|balance|saldo)$"
 )

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from turnout._journal.journal import Journal
 from turnout._process import at_exit, in_command
 from turnout._store.durable import DurableJournal
-from turnout._store.leases import Lease
+from turnout._store.leases import Lease, Leases
 from turnout._store.ledger import Ledger
 from turnout._store.report import report
 from turnout._store.store import Store, stored_key
@@ -27,6 +28,7 @@ class Attachment:
         self.store = Store(url)
         self.worker = Worker(self.store, name)
         self.ledger = None if in_command() else Ledger(self.store, name)
+        self.leases: WeakSet[Leases] = WeakSet()
 
     def start(self, dispatcher: Dispatcher) -> None:
         self.worker.start(None if in_command() else partial(report, dispatcher))
@@ -45,5 +47,7 @@ class Attachment:
     def close(self) -> None:
         if self.ledger:
             self.ledger.close()
+        for leases in self.leases:
+            leases.close()
         self.worker.close()
         self.store.close()

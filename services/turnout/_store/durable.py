@@ -13,7 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from turnout import _log
-from turnout._callers import Caller
+from turnout._callers import Caller, Overdue
 from turnout._errors import StoreUnavailable, TurnFailed
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
@@ -58,7 +58,7 @@ class DurableJournal(Journal):
             return
         failure = None
         try:
-            rows = await caller.complete(self._read)
+            rows = await self._read_in_time(caller)
         except StoreUnavailable as error:
             # Queries can go on without the record, but an effect must not.
             rows, failure = [], error
@@ -129,6 +129,17 @@ class DurableJournal(Journal):
             calls.c.dispatcher == self._worker.name,
             calls.c.kind != "owed",
         )
+
+    async def _read_in_time(self, caller: Caller) -> list[sa.Row[Any]]:
+        """A store that hangs costs one wait, and none after that until the worker hears from it."""
+        if self._lease is not None:
+            return await caller.complete(self._read)
+        if not self._worker.store_hangs:
+            try:
+                return list(await caller.call(self._read, timeout=SILENT_SECONDS))
+            except Overdue:
+                self._worker.store_hangs = True
+        raise StoreUnavailable("The store does not answer.")
 
     def _read(self) -> list[sa.Row[Any]]:
         with self._store.connection() as db:

@@ -82,7 +82,12 @@ class Leases:
         if self._held.pop(lease, None) is None:
             return
         with suppress(StoreUnavailable), self._store.connection() as db:  # it lapses by itself
+            # A conversation that never had a turn leaves no key behind.
+            db.execute(conversations.delete().where(lease._row, conversations.c.turns == 0))
             db.execute(conversations.update().where(lease._row).values(holder=None, held_until=0))
+
+    def close(self) -> None:
+        self._repeater.stop()
 
     def _disown(self) -> None:
         self._held = {}

@@ -51,8 +51,7 @@ class Ledger:
         if len(self._waiting) < MAX_WAITING:
             self._waiting.append(event)
         else:
-            with self._counting:
-                self._dropped[_hour(event), event.state, "ledger", "dropped", "turns"] += 1
+            self._drop(event)
 
     def flush(self) -> None:
         """Write what is waiting now, if the store is up."""
@@ -67,6 +66,11 @@ class Ledger:
                     self._waiting.extendleft(reversed(batch))
                     self._outage.failed(error)
                     return
+                except Exception as error:  # noqa: BLE001 - trying this batch again would block all later ones
+                    self._outage.failed(error)
+                    for event in batch:
+                        self._drop(event)
+                    continue
                 with self._counting:
                     self._dropped -= dropped
                 self._outage.recovered()
@@ -80,6 +84,10 @@ class Ledger:
         self._dropped: Counter[_Count] = Counter()
         self._writing = threading.Lock()
         self._counting = threading.Lock()
+
+    def _drop(self, event: TurnEvent | ShadowEvent) -> None:
+        with self._counting:
+            self._dropped[_hour(event), _storable(event.state), "ledger", "dropped", "turns"] += 1
 
     def _write(self, batch: list[TurnEvent | ShadowEvent], counts: Counter[_Count]) -> None:
         turn_rows = [self._turn(event, counts) for event in batch if isinstance(event, TurnEvent)]

@@ -91,8 +91,9 @@ class Transcript:
     ) -> None:
         for name, value in context.items():
             try:
-                json.dumps({name: value})
-            except (TypeError, ValueError) as error:
+                _check_keys({name: value})
+                json.dumps(value)
+            except (TypeError, ValueError, RecursionError) as error:
                 raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
         lease.confirm(db, state=state, context=context, turns=number, at=Now(), holder=None, held_until=0)
         db.execute(messages.insert().values(**self._names, **row, number=number, at=Now()))
@@ -112,6 +113,16 @@ class Transcript:
                         at=Now(),
                     )
                 )
+
+
+def _check_keys(value: object) -> None:
+    """JSON would turn the key 1 into "1", and the next turn would not find it."""
+    if isinstance(value, dict):
+        if not all(isinstance(key, str) for key in value):
+            raise TypeError("it has a key that is not a string")
+        value = list(value.values())
+    for item in value if isinstance(value, list | tuple) else ():
+        _check_keys(item)
 
 
 def _as_json(outcome: Outcome) -> dict[str, Any]:

@@ -39,6 +39,7 @@ class Worker:
         self.sources = (_Source("store", None), _Source("drill", {}))
         self._report: Callable[[], dict[str, Any]] | None = None
         self._outage = Outage("flags.source", source="store")
+        self.store_hangs = False
         self._become_new()
         on_fork(child=self._become_new)
 
@@ -79,6 +80,7 @@ class Worker:
         except StoreUnavailable as error:
             self._outage.failed(error)
         else:
+            self.store_hangs = False
             self._outage.recovered()
 
     def _tell(self, news: dict[str, Any]) -> None:

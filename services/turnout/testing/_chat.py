@@ -56,8 +56,8 @@ class Chat:
         try:
             outcome = await self._dispatcher._answer(turn, caller, router)
         except TurnFailed as failure:
-            if failure.outcome is not None:
-                self.state, self.context = failure.outcome.next_state, failure.outcome.context
+            if decided := failure._decision_on(turn):
+                self.state, self.context = decided.next_state, decided.context
             raise
         self.state, self.context = outcome.next_state, outcome.context
         self.history += exchange(text, outcome.message)

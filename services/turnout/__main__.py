@@ -1,0 +1,3 @@
+from turnout._cli.app import main
+
+main()

@@ -2,14 +2,15 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, Self
 from uuid import uuid4
 
 from debt_assistant import migration
 from debt_assistant.conversation import replies
-from debt_assistant.conversation.answer import AUTH, hand_off
+from debt_assistant.conversation.answer import AUTH, ONBOARDING, Context, hand_off
 from debt_assistant.conversation.state_manager import BRASILIA, StateManager, system_clock
 from debt_assistant.delivery import CodeSender
 from debt_assistant.model import Model
@@ -17,6 +18,7 @@ from debt_assistant.records.repository import Records
 from debt_assistant.records.values import Ticket
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import sample_records
+from debt_assistant.services import Services
 from debt_assistant.settings import Settings
 from turnout import (
     Conversation,
@@ -30,6 +32,8 @@ from turnout import (
 
 MAX_MESSAGE_CHARACTERS = 4096
 _HAND_OVER = hand_off("failure", replies.APOLOGY)
+# A yes to a reply that no engine gave must close nothing.
+_ASIDE = {"offer_stated_at": None}
 _log = logging.getLogger(__name__)
 
 
@@ -47,6 +51,7 @@ class Assistant:
     ) -> None:
         url = settings.database_url
         self.records = Records(url) if url else sample_records(clock().astimezone(BRASILIA).date())
+        self.services = Services(settings, self.records)
         self.model = Model(settings)
         self.sender = sender or Outbox()
         store = settings.store_url or self.records.url
@@ -58,11 +63,20 @@ class Assistant:
     def describe(self) -> list[str]:
         """What is real and what is not, for an operator to read at start-up."""
         records = "sample debtors in a temporary file" if self._uses_samples else self.records.engine.name
-        return [f"Model: {self.model.label}", f"Codes: {self.sender.label}", f"Records: {records}"]
+        return [
+            f"Model: {self.model.label}",
+            f"Codes: {self.sender.label}",
+            f"Records: {records}",
+            f"Asaas and ERPs: {self.services.label}",
+        ]
+
+    def initial_state(self, key: ConversationKey) -> str:
+        """Contractors talk to the platform's own tenant, and debtors to their contractor's."""
+        return ONBOARDING if key.tenant_id == self.services.settings.debt_platform_tenant else AUTH
 
     def manager(self, key: ConversationKey) -> StateManager:
         """The `deps` for a turn of this conversation."""
-        return StateManager(key, self.records, self.sender, self.model, self._clock)
+        return StateManager(key, self.services, self.sender, self.model, self._clock)
 
     def send(
         self,
@@ -71,6 +85,7 @@ class Assistant:
         *,
         message_id: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        attachments: Sequence[Mapping[str, Any]] = (),
     ) -> Outcome:
         """Answer one message; `metadata["user_id"]` is the sender's phone. A failed turn gets an apology.
 
@@ -81,14 +96,20 @@ class Assistant:
             saved = self._saved(key)
         except StoreUnavailable:
             _log.error("The store did not answer, so a message was not handled. Check the database.")
-            return Outcome(replies.APOLOGY_ALONE, AUTH, {})
+            return Outcome(replies.APOLOGY_ALONE, self.initial_state(key), {})
         if saved.context.get("failure_ticket") == delivery:
             return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True, repeated=True)
         if len(text) > MAX_MESSAGE_CHARACTERS:
-            return self._keep(key, _aside(replies.too_long(MAX_MESSAGE_CHARACTERS), saved))
+            return self._say(key, saved, replies.too_long(MAX_MESSAGE_CHARACTERS), _ASIDE)
         try:
             return self.conversations.send(
-                key, text, message_id, metadata=metadata or {}, deps=self.manager(key)
+                key,
+                text,
+                message_id,
+                initial_state=saved.state,
+                metadata=metadata or {},
+                attachments=attachments,
+                deps=self.manager(key),
             )
         except Exception as error:  # noqa: BLE001 - legacy's own errors pass through the dispatcher unchanged
             # Only the type: a database error's text can quote a document or a phone.
@@ -98,6 +119,7 @@ class Assistant:
     def close(self) -> None:
         self.dispatcher.close()
         self.model.close()
+        self.services.close()
         self.records.close()
 
     def __enter__(self) -> Self:
@@ -107,7 +129,7 @@ class Assistant:
         self.close()
 
     def _saved(self, key: ConversationKey) -> Conversation:
-        return self.conversations.get(key, history_turns=0) or Conversation(AUTH, {}, [])
+        return self.conversations.get(key, history_turns=0) or Conversation(self.initial_state(key), {}, [])
 
     def _apologise(
         self, key: ConversationKey, delivery: str, before: Conversation, error: Exception
@@ -117,14 +139,18 @@ class Assistant:
         except StoreUnavailable:
             saved = before
         if self._open_ticket(delivery, key, saved.context.get("debtor_id")):
-            outcome = Outcome(**_HAND_OVER.outcome({**saved.context, "failure_ticket": delivery}))
-            # The same message may have failed in another worker meanwhile.
-            return outcome if saved.context.get("failure_ticket") == delivery else self._keep(key, outcome)
+            if saved.context.get("failure_ticket") == delivery:  # it also failed in another worker
+                return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True)
+            changes = {**_HAND_OVER.changes, "failure_ticket": delivery}
+            return replace(
+                self._say(key, saved, replies.APOLOGY, changes, _HAND_OVER.next_state), handoff=True
+            )
         # Nobody was told, so no person is promised, and the customer may try again.
         if isinstance(error, TurnFailed) and error.outcome and not error.outcome.repeated:
             # The saved decision may be a handoff that has no ticket. The records still hold what was done.
-            saved = Conversation(AUTH, {"debtor_id": saved.context.get("debtor_id")}, [])
-        return self._keep(key, _aside(replies.APOLOGY_ALONE, saved))
+            afresh = {name: None for name in saved.context if name != "debtor_id"}
+            return self._say(key, saved, replies.APOLOGY_ALONE, afresh, self.initial_state(key))
+        return self._say(key, saved, replies.APOLOGY_ALONE, _ASIDE)
 
     def _open_ticket(self, ticket_id: str, key: ConversationKey, debtor_id: str | None) -> bool:
         ticket = Ticket(debtor_id, str(key), "failure")
@@ -137,17 +163,26 @@ class Assistant:
             return False
         return True
 
-    def _keep(self, key: ConversationKey, outcome: Outcome) -> Outcome:
-        """Save a reply that no engine gave. The customer gets it even if that fails."""
+    def _say(
+        self,
+        key: ConversationKey,
+        saved: Conversation,
+        message: str,
+        changes: Context,
+        state: str | None = None,
+    ) -> Outcome:
+        """Save a reply that no engine gave, and send it even if that fails. A change to None removes."""
+
+        def changed(context: Context) -> dict[str, Any]:
+            return {
+                name: value
+                for name, value in {**context, **changes}.items()
+                if changes.get(name, 0) is not None
+            }
+
         try:
-            self.conversations.amend(
-                key, state=outcome.next_state, context=outcome.context, said=outcome.message
-            )
+            known = state or (None if saved.context else saved.state)
+            self.conversations.amend(key, state=known, context=changed, said=message)
         except (StoreUnavailable, TurnFailed) as error:
             _log.error("A reply was not saved: %s. Check the store.", type(error).__name__)
-        return outcome
-
-
-def _aside(message: str, saved: Conversation) -> Outcome:
-    """A reply that leaves the conversation where it is, except that a yes to it closes nothing."""
-    return Outcome(message, saved.state, {**saved.context, "offer_stated_at": None})
+        return Outcome(message, state or saved.state, changed(saved.context))

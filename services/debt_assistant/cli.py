@@ -1,6 +1,8 @@
 """The `debt-assistant` command."""
 
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
@@ -70,6 +72,24 @@ def add_samples() -> None:
         raise ConfigError("No database is configured. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL.")
     samples.add_samples(Records(url), system_clock().astimezone(BRASILIA).date())
     typer.echo(f"The sample debtors are in the database, under the tenant {samples.TENANT}.")
+
+
+@app.command()
+def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8090) -> None:
+    """Serve stand-ins for Asaas and the ERPs on loopback, for several processes to share. Ctrl-C ends it."""
+    from debt_assistant.sandbox.catalogue import start_sandboxes
+
+    try:
+        server = start_sandboxes(port)
+    except OSError as error:
+        raise ConfigError(
+            f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
+        ) from None
+    with server, suppress(KeyboardInterrupt):
+        typer.echo(
+            f"Sandboxes ({', '.join(server.sandboxes)}): no money moves.\nDEBT_SANDBOX_URL={server.url}"
+        )
+        threading.Event().wait()
 
 
 def main() -> None:

@@ -11,9 +11,10 @@ from debt_assistant.conversation.langgraph.negotiation.graph import build_negoti
 from debt_assistant.conversation.legacy.process_turn import process_turn
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.model import Model
-from debt_assistant.records.repository import Records
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import sample_records
+from debt_assistant.services import Services
+from debt_assistant.settings import Settings
 from turnout import Dispatcher, Route, Turn
 
 _GOLDEN_NOW = datetime(2026, 3, 10, 15, tzinfo=UTC)
@@ -55,10 +56,10 @@ def deps(turn: Turn) -> StateManager:
 
     It reads no settings, so the suite never touches a real database or pays for a model.
     """
-    records, model = _golden_world()
-    return StateManager(turn.key, records, Outbox(), model, clock=lambda: _GOLDEN_NOW)
+    services, model = _golden_world()
+    return StateManager(turn.key, services, Outbox(), model, clock=lambda: _GOLDEN_NOW)
 
 
 @cache
-def _golden_world() -> tuple[Records, Model]:
-    return sample_records(_GOLDEN_NOW.date()), Model()
+def _golden_world() -> tuple[Services, Model]:
+    return Services(Settings.model_construct(), sample_records(_GOLDEN_NOW.date())), Model()

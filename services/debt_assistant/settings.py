@@ -21,6 +21,10 @@ class Settings(BaseSettings):
     assistant_model_timeout: float = Field(default=20.0, gt=0)
     debt_database_url: SecretStr | None = None
     turnout_store_url: SecretStr | None = None
+    debt_platform_tenant: str = "plataforma"
+    debt_secret_key: SecretStr | None = Field(default=None, min_length=32)
+    debt_sandbox_url: str | None = Field(default=None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/?$")
+    asaas_api_key: SecretStr | None = None
 
     @field_validator("assistant_model")
     @classmethod
@@ -43,6 +47,12 @@ class Settings(BaseSettings):
             raise ConfigError(f"{'; '.join(faults)}. See .env.example.") from None
         if settings.assistant_model_url and not settings.assistant_model:
             raise ConfigError("ASSISTANT_MODEL_URL is set but ASSISTANT_MODEL is not. Set both or neither.")
+        if settings.asaas_api_key and settings.debt_sandbox_url:
+            raise ConfigError("ASAAS_API_KEY and DEBT_SANDBOX_URL are both set. Choose live or sandboxes.")
+        if settings.asaas_api_key and not (settings.debt_secret_key and settings.database_url):
+            raise ConfigError(
+                "With ASAAS_API_KEY, also set DEBT_SECRET_KEY and a database. See .env.example."
+            )
         return settings
 
     @property

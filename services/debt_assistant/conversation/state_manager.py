@@ -9,8 +9,9 @@ from typing import Literal
 from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_CODES
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
-from debt_assistant.records.repository import Ledger, Records
+from debt_assistant.records.repository import Ledger
 from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
+from debt_assistant.services import Services
 from turnout import ConversationKey, effect, idempotency_key, query
 
 BRASILIA = timezone(timedelta(hours=-3))
@@ -31,14 +32,14 @@ class StateManager:
     """
 
     key: ConversationKey
-    records: Records
+    services: Services
     sender: CodeSender
     model: Model
     clock: Callable[[], datetime] = system_clock
 
     @property
     def _ledger(self) -> Ledger:
-        return self.records.of(self.key.tenant_id)
+        return self.services.records.of(self.key.tenant_id)
 
     def _count(self, debtor_id: str, kind: Literal["sent", "wrong"], limit: int) -> int:
         now = self.clock()

@@ -66,3 +66,4 @@ agreements = _table(
 tickets = _table(
     "tickets", _id(), sa.Column("debtor_id", sa.Text), _text("conversation"), _text("reason"), _moment("at")
 )
+credentials = _table("credentials", sa.Column("name", sa.Text, primary_key=True), _text("sealed"))

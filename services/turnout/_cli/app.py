@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -16,12 +17,13 @@ app = typer.Typer(
     # Rich tracebacks can show local variables, and those hold customers' messages.
     pretty_exceptions_enable=False,
 )
-for _command in (init.init, routing.status, routing.explain, routing.graph, golden.golden):
-    app.command()(_command)
-for _command in (flags.set_, flags.unset, flags.rollback, flags.drill, flags.history):
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    *(init.init, routing.status, routing.explain, routing.graph, golden.golden),
+    *(flags.set_, flags.unset, flags.rollback, flags.drill, flags.history),
+    *(ledger.diffs, effects.effects, ledger.prune, ledger.forget),
+)
+for _command in _COMMANDS:
     app.command(_command.__name__.rstrip("_"))(_command)
-for _command in (ledger.diffs, effects.effects, ledger.prune, ledger.forget):
-    app.command()(_command)
 
 
 def _print_version(wanted: bool) -> None:

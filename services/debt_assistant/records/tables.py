@@ -38,7 +38,18 @@ debts = _table(
     sa.Column("cents", sa.BigInteger, nullable=False),
     sa.Column("due", sa.Date, nullable=False),
     sa.Column("agreement_id", sa.Text),
+    sa.Column("source", sa.Text),
+    sa.Column("reference", sa.Text),
     sa.Index("debt_debts_debtor", "tenant_id", "debtor_id"),
+)
+# An import moves a paid debt here, out of reach of whatever collects `debts`.
+settled_debts = _table(
+    "settled_debts",
+    *(
+        sa.Column(column.name, column.type, primary_key=column.primary_key, nullable=column.nullable)
+        for column in debts.c
+        if column.name not in ("tenant_id", "agreement_id")
+    ),
 )
 code_events = _table(
     "code_events",

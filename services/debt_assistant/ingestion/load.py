@@ -1,0 +1,196 @@
+"""Writes an import to one contractor's records. Running it again, even after a crash, adds nothing twice."""
+
+import hashlib
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from uuid import uuid4
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from debt_assistant.ingestion.batch import Debt, Progress, Settled
+from debt_assistant.ingestion.matching import FILE, Entry, pair
+from debt_assistant.records import tables as t
+from debt_assistant.records.repository import Records
+from debt_assistant.records.values import Ticket
+from turnout.database import reading
+
+_T = TypeVar("_T")
+_BATCH = 2_000
+_FIELDS = ("debtor_id", "cents", "due", "source", "reference")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`closed` debts are no longer collected. `disputed` ones were settled at the source while under an
+    agreement: they stay as they are, and a ticket asks a person to look."""
+
+    added: int
+    updated: int
+    unchanged: int
+    closed: int = 0
+    disputed: int = 0
+
+
+def load(
+    records: Records,
+    tenant_id: str,
+    source: str,
+    debts: Sequence[Debt],
+    progress: Progress | None = None,
+    *,
+    settled: Sequence[Settled] = (),
+) -> Loaded:
+    """Add new debts, update known ones and close those in `settled` (pass a file's `batch.settled`).
+
+    For any source but "file", `debts` is everything that is open there: its other debts are closed.
+    A debt under an agreement never changes.
+    """
+    writer = _Writer(records.engine, tenant_id)
+    ids = writer.save_debtors(debts)
+    rows = [
+        Entry(ids[row.document], row.amount_cents, row.due_date, source, row.reference, type(row) is Settled)
+        for listed in (debts, settled)
+        for row in listed
+        if row.document in ids
+    ]
+    stored = writer.stored()
+    pair(rows, stored, source)
+
+    new = [row for row in rows if not row.twin and not row.settled]
+    changed = [row for row in rows if _changes_its_debt(row)]
+    gone = [debt for debt in stored if _is_gone(debt, source)]
+    _name(new, {debt.id for debt in stored})
+
+    closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
+    disputed = [debt for debt in gone if debt.agreement_id]
+    for debt in disputed:
+        ticket = Ticket(debt.debtor_id, f"import:{source}", "settled_under_agreement")
+        records.of(tenant_id).add_ticket(f"settled-{debt.agreement_id}", ticket, datetime.now(UTC))
+    done = unchanged = len(debts) - len(new) - len(changed)
+    for write, entries in (writer.update, changed), (writer.add, new):
+        for batch in _batches(entries):
+            write(batch)
+            done += len(batch)
+            if progress:
+                progress(done)
+    return Loaded(len(new), len(changed), unchanged, closed, len(disputed))
+
+
+def _changes_its_debt(row: Entry) -> bool:
+    debt = row.twin
+    if debt is None or row.settled or debt.agreement_id:
+        return False
+    if row.source == FILE:  # which may be an old one: it neither reopens a debt nor overrules an ERP
+        news = row.cents != debt.cents or row.reference not in (None, debt.reference)
+        return news and debt.source == FILE and not debt.settled
+    return debt.settled or _values(row) != _values(debt)
+
+
+def _is_gone(debt: Entry, source: str) -> bool:
+    return not debt.settled and (debt.twin.settled if debt.twin else debt.source == source != FILE)
+
+
+def _name(new: Sequence[Entry], taken: set[str]) -> None:
+    """Derive ids from content, so that two workers importing one file write the same rows."""
+    copies: Counter[str] = Counter()
+    for row in new:
+        digest = hashlib.sha256(repr(_values(row)).encode()).hexdigest()[:24]
+        while not row.id or row.id in taken:
+            copies[digest] += 1
+            row.id = f"{digest}-{copies[digest]}"
+
+
+def _values(entry: Entry) -> dict[str, object]:
+    return {field: getattr(entry, field) for field in _FIELDS}
+
+
+def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
+    for start in range(0, len(items), _BATCH):
+        if start:
+            time.sleep(0.02)  # SQLite has no queue: a conversation that waits to write needs a gap.
+        yield items[start : start + _BATCH]
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Each write is one short transaction."""
+
+    _engine: sa.Engine
+    _tenant_id: str
+
+    def save_debtors(self, debts: Sequence[Debt]) -> dict[str, str]:
+        """Every debtor's id by document. A phone is replaced only when the import has others and not it."""
+        phones = dict(self._select(t.debtors, "document", "phone"))
+        listed: dict[str, Debt] = {}
+        for debt in debts:
+            best = listed.setdefault(debt.document, debt)
+            if debt.phone and (not best.phone or debt.phone == phones.get(debt.document)):
+                listed[debt.document] = debt
+        news = [
+            debt
+            for document, debt in sorted(listed.items())  # One order, so that Postgres cannot deadlock.
+            if document not in phones or debt.phone not in (None, phones[document])
+        ]
+        insert = self._insert(t.debtors)
+        phone = sa.func.coalesce(insert.excluded.phone, t.debtors.c.phone)
+        upsert = insert.on_conflict_do_update(index_elements=["tenant_id", "document"], set_={"phone": phone})
+        for batch in _batches(news):
+            rows = [
+                {"id": uuid4().hex, "name": d.name, "document": d.document, "phone": d.phone} for d in batch
+            ]
+            with self._engine.begin() as db:
+                db.execute(upsert, rows)
+        return dict(self._select(t.debtors, "document", "id"))
+
+    def stored(self) -> list[Entry]:
+        """The open debts, then the settled ones."""
+        opened = self._select(t.debts, *_FIELDS, "id", "agreement_id")
+        settled = self._select(t.settled_debts, *_FIELDS, "id")
+        return [
+            Entry(debtor_id, cents, due, source, reference, rows is settled, *ids)
+            for rows in (opened, settled)
+            for debtor_id, cents, due, source, reference, *ids in rows
+        ]
+
+    def add(self, entries: Sequence[Entry]) -> None:
+        rows = [{"id": entry.id, **_values(entry)} for entry in sorted(entries, key=lambda entry: entry.id)]
+        with self._engine.begin() as db:
+            db.execute(self._insert(t.debts).on_conflict_do_nothing(), rows)
+
+    def update(self, entries: Sequence[Entry]) -> None:
+        """Give each entry's twin its values, reopening it if it was settled."""
+        twins = sorted(((entry.twin.id, entry) for entry in entries if entry.twin), key=lambda twin: twin[0])
+        insert = self._insert(t.debts)
+        upsert = insert.on_conflict_do_update(
+            index_elements=t.debts.primary_key,
+            set_={field: insert.excluded[field] for field in _FIELDS},
+            where=t.debts.c.agreement_id.is_(None),
+        )
+        with self._engine.begin() as db:
+            db.execute(self._delete(t.settled_debts, [debt_id for debt_id, _ in twins]))
+            db.execute(upsert, [{"id": debt_id, **_values(entry)} for debt_id, entry in twins])
+
+    def close(self, debts: Sequence[Entry]) -> int:
+        free = self._delete(t.debts, [debt.id for debt in debts]).where(t.debts.c.agreement_id.is_(None))
+        with self._engine.begin() as db:
+            rows = db.execute(free.returning(*t.debts.c[("id", *_FIELDS)])).mappings().all()
+            if rows:
+                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
+        return len(rows)
+
+    def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
+        with reading(self._engine) as db:
+            query = sa.select(*table.c[columns]).where(table.c.tenant_id == self._tenant_id)
+            yield from map(tuple, db.execute(query))
+
+    def _insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+        insert = sqlite.insert(table) if self._engine.name == "sqlite" else postgresql.insert(table)
+        return insert.values(tenant_id=self._tenant_id)
+
+    def _delete(self, table: sa.Table, ids: Sequence[str]) -> sa.Delete:
+        return table.delete().where(table.c.tenant_id == self._tenant_id, table.c.id.in_(ids))

@@ -1,0 +1,81 @@
+"""Pairs the rows of an import with the debts on record, so that no debt is recorded twice."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+FILE = "file"
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    """A debt on record or a row of an import. `pair` sets `twin` on both."""
+
+    debtor_id: str
+    cents: int
+    due: date
+    source: str | None
+    reference: str | None
+    settled: bool
+    id: str = ""
+    agreement_id: str | None = None
+    twin: "Entry | None" = None
+
+
+_Key = Callable[[Entry], Hashable | None]
+
+
+def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
+    """Give each row at most one stored debt, trying the surest evidence first.
+
+    Open rows and open debts come first in their lists, so they find each other before settled ones do.
+    """
+
+    def exact(entry: Entry) -> Hashable:
+        return entry.source, entry.reference, _likeness(entry)
+
+    def named(entry: Entry) -> Hashable | None:
+        # An ERP's id names one debt. A file's may be a contract, whose instalments differ by date.
+        due = entry.due if source == FILE else None
+        return (entry.source, entry.reference, entry.debtor_id, due) if entry.reference else None
+
+    def unnamed(entry: Entry) -> Hashable | None:
+        # Another source's reference says nothing about this one's.
+        return None if entry.reference and entry.source == source else _likeness(entry)
+
+    for row_key, stored_key in (exact, exact), (named, named), (_likeness, unnamed), (unnamed, _likeness):
+        for row, candidates in _candidates(rows, stored, row_key, stored_key):
+            _join(row, candidates.pop())
+    # A paid row no longer shows the balance that was imported. The day's only debt, if no larger, is the one.
+    paid = [row for row in rows if row.settled]
+    for row, candidates in _candidates(paid, stored, _day, _day):
+        debt = candidates[-1]
+        named_apart = row.reference and debt.reference and debt.source == source
+        if len(candidates) == 1 and not named_apart and not 0 < row.cents < debt.cents:
+            _join(row, candidates.pop())
+
+
+def _candidates(
+    rows: Sequence[Entry], stored: Sequence[Entry], row_key: _Key, stored_key: _Key
+) -> Iterator[tuple[Entry, list[Entry]]]:
+    waiting = [row for row in rows if row.twin is None]
+    index: dict[Hashable, list[Entry]] = defaultdict(list)
+    for debt in reversed(stored) if waiting else ():
+        if debt.twin is None and (key := stored_key(debt)) is not None:
+            index[key].append(debt)
+    for row in waiting if index else ():
+        if candidates := index.get(row_key(row)):
+            yield row, candidates
+
+
+def _join(row: Entry, debt: Entry) -> None:
+    row.twin, debt.twin = debt, row
+
+
+def _likeness(entry: Entry) -> Hashable:
+    return entry.debtor_id, entry.due, entry.cents
+
+
+def _day(entry: Entry) -> Hashable:
+    return entry.debtor_id, entry.due

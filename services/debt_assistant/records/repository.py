@@ -43,6 +43,9 @@ class Ledger:
     def add_contractor(self, name: str) -> None:
         self._add(t.contractors, name=name)
 
+    def contractor(self) -> sa.Row[Any] | None:
+        return next(iter(self._rows(t.contractors)), None)
+
     def add_debtor(self, debtor_id: str, *, name: str, document: str, phone: str | None) -> None:
         self._add(t.debtors, id=debtor_id, name=name, document=document, phone=phone)
 

@@ -21,7 +21,19 @@ def _moment(name: str) -> sa.schema.SchemaItem:
     return sa.Column(name, sa.DateTime(timezone=True), nullable=False)
 
 
-contractors = _table("contractors", _text("name"))
+# Only the name is known of a contractor that did not sign up in a conversation.
+contractors = _table(
+    "contractors",
+    _text("name"),
+    *(
+        sa.Column(name, sa.Text)
+        for name in ("document", "phone", "email", "plan", "conversation", "accepted_by", "terms_version")
+    ),
+    sa.Column("plan_cents", sa.BigInteger),
+    sa.Column("accepted_at", sa.DateTime(timezone=True)),
+    sa.Index("debt_contractors_document", "document", unique=True),
+    sa.Index("debt_contractors_conversation", "conversation", unique=True),
+)
 debtors = _table(
     "debtors",
     _id(),

@@ -51,7 +51,7 @@ class Assistant:
     ) -> None:
         url = settings.database_url
         self.records = Records(url) if url else sample_records(clock().astimezone(BRASILIA).date())
-        self.services = Services(settings, self.records)
+        self.services = Services(settings, self.records, clock)
         self.model = Model(settings)
         self.sender = sender or Outbox()
         store = settings.store_url or self.records.url

@@ -1,8 +1,12 @@
 """Every sandbox, by the name that it is served under."""
 
+from collections.abc import Callable
+from datetime import datetime
+
+from debt_assistant.sandbox.asaas import AsaasSandbox
 from debt_assistant.sandbox.server import Sandbox, SandboxServer
 
 
-def start_sandboxes(port: int = 0) -> SandboxServer:
-    sandboxes: dict[str, Sandbox] = {}
+def start_sandboxes(port: int = 0, clock: Callable[[], datetime] | None = None) -> SandboxServer:
+    sandboxes: dict[str, Sandbox] = {"asaas": AsaasSandbox(clock)}
     return SandboxServer(sandboxes, port)

@@ -1,0 +1,120 @@
+"""Opens a contractor's Asaas subaccount, whose key is shown only once."""
+
+import logging
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable, local_phone, reais
+from debt_assistant.payment.connection import Json
+from debt_assistant.services import Services
+
+# In the vault from just before the request until its outcome is known, so that it outlives a crash.
+_ATTEMPT = "asaas-opening"
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class Registration:
+    """A person has a `birth_date`; a company has a `company_type`: MEI, LIMITED, INDIVIDUAL, ASSOCIATION."""
+
+    name: str
+    email: str
+    document: str
+    phone: str
+    income_cents: int
+    postal_code: str
+    address: str
+    address_number: str
+    neighbourhood: str
+    birth_date: date | None = None
+    company_type: str | None = None
+
+
+def open_subaccount(
+    services: Services, tenant_id: str, registration: Registration
+) -> Literal["opened", "key_lost", "exists"]:
+    """Open the account once, however often this runs, and set up its webhook and PIX key.
+
+    "opened": its key is in the vault. "key_lost": this tenant's request opened it, but the reply never came.
+    "exists": the document has an account that this tenant did not open, or the tenant has one under another
+    document. The last two need a person. `AsaasRefused` means that no account was opened.
+    """
+    stored = services.vault.get(tenant_id, "asaas")
+    if stored is None:
+        account = _open(services, tenant_id, registration)
+        if isinstance(account, str):
+            return account
+        secret = {
+            "api_key": account["apiKey"],
+            "account_id": account.get("id", ""),
+            "document": registration.document,
+            "host": services.asaas_host,
+        }
+        services.vault.put(tenant_id, "asaas", secret)
+    elif stored.get("document", registration.document) != registration.document:
+        return "exists"
+    services.vault.remove(tenant_id, _ATTEMPT)
+    _set_up(services, tenant_id, registration.email)
+    return "opened"
+
+
+def _open(
+    services: Services, tenant_id: str, registration: Registration
+) -> Json | Literal["key_lost", "exists"]:
+    connection = services.asaas().connection
+
+    def find() -> Json | None:
+        return next(iter(connection.search("/accounts", cpfCnpj=registration.document)), None)
+
+    earlier = services.vault.get(tenant_id, _ATTEMPT)
+    if earlier:
+        try:
+            # By the earlier document: correcting it must not give this tenant a second account.
+            found = connection.watch(
+                lambda: next(iter(connection.search("/accounts", cpfCnpj=earlier["document"])), None)
+            )
+        except AsaasRefused as refusal:
+            raise AsaasUnavailable(f"An earlier opening is unsettled. {refusal}") from None
+        if found and str(found.get("email")).lower() == earlier["email"].lower():
+            return "key_lost"
+    if find():
+        return "exists"
+    services.vault.put(tenant_id, _ATTEMPT, {"document": registration.document, "email": registration.email})
+    try:
+        account = connection.create("/accounts", _body(registration), find)
+    except AsaasRefused:
+        if not earlier:
+            services.vault.remove(tenant_id, _ATTEMPT)
+        raise
+    return account if account.get("apiKey") else "key_lost"
+
+
+def _set_up(services: Services, tenant_id: str, email: str) -> None:
+    steps = {
+        "webhook": lambda: services.register_webhook(tenant_id, email),
+        "PIX key": services.asaas(tenant_id).ensure_pix_key,
+    }
+    for name, step in steps.items():
+        try:
+            step()
+        except AsaasRefused as refusal:
+            # The account is open, and Asaas may refuse these until it has approved the account.
+            _log.error("A subaccount has no %s (%s). See docs/asaas.md to add it.", name, refusal.code)
+
+
+def _body(registration: Registration) -> Json:
+    body = {
+        "name": registration.name,
+        "email": registration.email,
+        "cpfCnpj": registration.document,
+        "mobilePhone": local_phone(registration.phone),
+        "incomeValue": reais(registration.income_cents),
+        "postalCode": registration.postal_code,
+        "address": registration.address,
+        "addressNumber": registration.address_number,
+        "province": registration.neighbourhood,
+        "birthDate": registration.birth_date and registration.birth_date.isoformat(),
+        "companyType": registration.company_type,
+    }
+    return {name: value for name, value in body.items() if value is not None}

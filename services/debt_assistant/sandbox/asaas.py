@@ -1,0 +1,220 @@
+"""A stand-in for Asaas, with its quirks. It keeps everything in memory, and no money moves."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+from uuid import uuid4
+from zoneinfo import ZoneInfo
+
+import httpx
+
+from debt_assistant.sandbox import asaas_rules as rules
+from debt_assistant.sandbox.asaas_keys import PLATFORM, account_of, key_of
+from debt_assistant.sandbox.asaas_rules import Json, Refusal, require
+from debt_assistant.sandbox.server import Request, Response, Sandbox
+
+_OPEN = ("PENDING", "OVERDUE")
+_FILTERS = ("cpfCnpj", "externalReference", "name", "email", "customer", "status")
+
+
+class AsaasSandbox(Sandbox):
+    """Each record has Asaas's fields and "account", its owner: "platform", a sample tenant or an account id.
+
+    `list_lag` hides each new record from that many lists, like a request that is still in progress.
+    """
+
+    def __init__(self, clock: Callable[[], datetime] | None = None) -> None:
+        super().__init__()
+        self.clock = clock or (lambda: datetime.now(UTC))
+        self.customers: list[Json] = []
+        self.charges: list[Json] = []
+        self.accounts: list[Json] = []
+        self.pix_keys: list[Json] = []
+        self.webhooks: list[Json] = []
+        self.deliveries: list[Json] = []
+        self.deliver_twice = False
+        self.rate_limit_reset = 1
+        self.list_lag = 0
+        self._hidden: dict[str, int] = {}
+
+    def pay(self, charge_id: str, *, twice: bool = False) -> None:
+        """Pay an open charge, overdue or not, and return once its webhooks have answered."""
+        self._move(charge_id, "RECEIVED", twice)
+
+    def expire(self, charge_id: str, *, twice: bool = False) -> None:
+        """Make a charge overdue. Its code can still be paid."""
+        self._move(charge_id, "OVERDUE", twice)
+
+    def refusal(self, status: int) -> Response:
+        limits = {"RateLimit-Remaining": "0", "RateLimit-Reset": str(self.rate_limit_reset)}
+        return Response(status, headers=limits if status == 429 else {})
+
+    def serve(self, request: Request) -> Response | None:
+        """Adds the controls, which need no key, meet no fault and do not hold the lock over a webhook."""
+        match request.method, request.path:
+            case "GET", "/_state":
+                with self.lock:
+                    names = ("customers", "charges", "accounts", "pix_keys", "deliveries")
+                    return Response(body={name: [*map(dict, getattr(self, name))] for name in names})
+            case "POST", "/_pay" | "/_expire":
+                body = request.json()
+                move = self.pay if request.path == "/_pay" else self.expire
+                move(body["id"], twice=bool(body.get("twice")))
+                return Response(body={"id": body["id"]})
+        return super().serve(request)
+
+    def handle(self, request: Request) -> Response:
+        today = self._now().date().isoformat()
+        for charge in self.charges:
+            if charge["status"] == "PENDING" and charge["dueDate"] < today:
+                charge["status"] = "OVERDUE"
+        try:
+            return Response(body=self._route(_authenticate(request), request))
+        except Refusal as refusal:
+            errors = {"errors": [{"code": refusal.code, "description": "Recusado pelo sandbox."}]}
+            return Response(refusal.status, b"" if refusal.status == 404 else errors)
+
+    def _route(self, account: str, request: Request) -> Json:
+        tables = {
+            "/customers": (self.customers, self._new_customer),
+            "/payments": (self.charges, self._new_charge),
+            "/accounts": (self.accounts, self._new_account),
+            "/pix/addressKeys": (self.pix_keys, self._new_pix_key),
+            "/webhooks": (self.webhooks, self._new_webhook),
+        }
+        match request.method, request.path.split("/")[1:]:
+            case "GET", _ if request.path in tables:
+                return self._list(tables[request.path][0], account, request)
+            case "POST", _ if request.path in tables:
+                table, make = tables[request.path]
+                record = make(account, request.json())
+                table.append({**record, "account": account, "dateCreated": self._now().date().isoformat()})
+                self._hidden[record["id"]] = self.list_lag
+                once = {"apiKey": key_of(record["id"])} if table is self.accounts else {}
+                return _public(table[-1]) | once
+            case "GET", ["payments", charge_id]:
+                return _public(_own(self.charges, account, charge_id))
+            case "GET", ["payments", charge_id, "pixQrCode"]:
+                require(_is_open(_own(self.charges, account, charge_id)), "invalid_action")
+                return {"payload": rules.br_code(charge_id)}
+            case "DELETE", ["payments", charge_id]:
+                charge = _own(self.charges, account, charge_id)
+                require(charge["status"] in _OPEN, "invalid_action")
+                charge["deleted"] = True
+                return {"deleted": True, "id": charge_id}
+            case "PUT", ["webhooks", webhook_id]:
+                webhook = _own(self.webhooks, account, webhook_id)
+                rules.check_webhook(request.json())
+                webhook.update(request.json(), id=webhook_id, account=account)
+                return _public(webhook)
+        raise Refusal("not_found", 404)
+
+    def _list(self, table: list[Json], account: str, request: Request) -> Json:
+        query = {name: values[0] for name, values in request.query.items()}
+        offset, limit = int(query.get("offset", 0)), min(int(query.get("limit", 10)), 100)
+        found = []
+        for record in reversed(table):
+            wanted = all(record.get(name) == query[name] for name in _FILTERS if name in query)
+            if wanted and record["account"] == account and not record.get("deleted"):
+                self._hidden[record["id"]] = self._hidden.get(record["id"], 0) - 1
+                if self._hidden[record["id"]] < 0:
+                    found.append(record)
+        return {
+            "object": "list",
+            "hasMore": offset + limit < len(found),
+            "totalCount": len(found),
+            "limit": limit,
+            "offset": offset,
+            "data": [_public(record) for record in found[offset : offset + limit]],
+        }
+
+    def _new_customer(self, account: str, body: Json) -> Json:
+        rules.check_person(body)
+        made = {"object": "customer", "id": f"cus_{uuid4().hex[:12]}", "deleted": False}
+        return {"mobilePhone": None, "notificationDisabled": False} | body | made
+
+    def _new_charge(self, account: str, body: Json) -> Json:
+        ours = (customer["id"] for customer in self.customers if customer["account"] == account)
+        require(body.get("customer") in ours, "invalid_customer")
+        rules.check_charge(body, self._now().date())
+        made = {"object": "payment", "id": f"pay_{uuid4().hex[:16]}", "status": "PENDING", "deleted": False}
+        return {"externalReference": None, "originalValue": None, "paymentDate": None} | body | made
+
+    def _new_account(self, account: str, body: Json) -> Json:
+        require(account == PLATFORM, "insufficient_permission", 403)
+        rules.check_account(body)
+        return body | {"object": "account", "id": str(uuid4()), "walletId": str(uuid4())}
+
+    def _new_pix_key(self, account: str, body: Json) -> Json:
+        require(body.get("type") == "EVP", "invalid_type")
+        return {"id": str(uuid4()), "key": str(uuid4()), "type": "EVP", "status": "ACTIVE"}
+
+    def _new_webhook(self, account: str, body: Json) -> Json:
+        rules.check_webhook(body)
+        taken = (webhook["url"] for webhook in self.webhooks if webhook["account"] == account)
+        require(body["url"] not in taken, "invalid_object")
+        return body | {"id": str(uuid4())}
+
+    def _move(self, charge_id: str, status: str, twice: bool) -> None:
+        with self.lock:
+            charge = next((charge for charge in self.charges if charge["id"] == charge_id), None)
+            if charge is None or not _is_open(charge):
+                raise ValueError("The sandbox has no open charge with this id. See /_state.")
+            now = self._now()
+            charge.update(status=status, paymentDate=f"{now:%Y-%m-%d}" if status == "RECEIVED" else None)
+            event = {
+                "id": f"evt_{uuid4().hex}&{len(self.deliveries)}",
+                "event": f"PAYMENT_{status}",
+                "dateCreated": f"{now:%Y-%m-%d %H:%M:%S}",
+                "account": {"id": charge["account"]},
+                "payment": _public(charge),
+            }
+            webhooks = [dict(hook) for hook in self.webhooks if hook["account"] == charge["account"]]
+        # Outside the lock, because the receiver reads the charge back before it answers.
+        for webhook in webhooks * (2 if twice or self.deliver_twice else 1):
+            if webhook.get("enabled") and event["event"] in webhook["events"]:
+                self.deliveries.append(
+                    {"url": webhook["url"], "body": event, "status": _post(webhook, event)}
+                )
+
+    def _now(self) -> datetime:
+        return self.clock().astimezone(ZoneInfo("America/Sao_Paulo"))
+
+
+def _authenticate(request: Request) -> str:
+    key = request.headers.get("access_token", "")
+    require(key, "access_token_not_found", 401)
+    require(key.startswith("$aact_"), "invalid_access_token_format", 401)
+    require(not key.startswith("$aact_prod_"), "invalid_environment", 401)
+    require(request.headers.get("User-Agent"), "user_agent_not_informed")
+    if account := account_of(key):
+        return account
+    raise Refusal("invalid_access_token", 401)
+
+
+def _own(table: list[Json], account: str, record_id: str) -> Json:
+    for record in table:
+        if (record["id"], record["account"]) == (record_id, account):
+            return record
+    raise Refusal("not_found", 404)
+
+
+def _is_open(charge: Json) -> bool:
+    return charge["status"] in _OPEN and not charge["deleted"]
+
+
+def _public(record: Json) -> Json:
+    return {name: value for name, value in record.items() if name not in ("account", "authToken")}
+
+
+def _post(webhook: Json, event: Json) -> int | str:
+    address = urlsplit(webhook["url"])
+    if address.scheme != "http" or address.hostname not in ("127.0.0.1", "localhost", "::1"):
+        return "not sent: not http on loopback"
+    headers = {"asaas-access-token": webhook["authToken"]}
+    with suppress(httpx.HTTPError):
+        return httpx.post(
+            webhook["url"], json=event, headers=headers, timeout=10, trust_env=False
+        ).status_code
+    return "no reply"

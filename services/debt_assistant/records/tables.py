@@ -90,3 +90,17 @@ tickets = _table(
     "tickets", _id(), sa.Column("debtor_id", sa.Text), _text("conversation"), _text("reason"), _moment("at")
 )
 credentials = _table("credentials", sa.Column("name", sa.Text, primary_key=True), _text("sealed"))
+charges = _table(
+    "charges",
+    sa.Column("reference", sa.Text, primary_key=True),
+    _text("bill_id"),
+    _text("payer_id"),
+    _text("status"),
+    sa.Column("number", sa.Integer, nullable=False),
+    sa.Column("issue", sa.Integer, nullable=False),
+    sa.Column("cents", sa.BigInteger, nullable=False),
+    sa.Column("conversation", sa.JSON, nullable=False),
+    sa.Column("asaas_id", sa.Text),
+    sa.Column("held_until", sa.BigInteger, nullable=False),
+    sa.Index("debt_charges_bill", "tenant_id", "bill_id"),
+)

@@ -1,0 +1,115 @@
+"""Our record of each PIX charge. It is written before Asaas is asked, since Asaas has no idempotency key."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from debt_assistant.records import tables as t
+from debt_assistant.records.repository import Ledger
+from turnout import ConversationKey
+
+_HOLD_NANOSECONDS = 180 * 10**9
+_WAIT_SECONDS = 10
+
+
+class ChargeBusy(Exception):
+    """Another worker is creating or deleting this charge, or died doing so in the last three minutes."""
+
+
+@dataclass(frozen=True)
+class Instalment:
+    """One payment of a bill, which is an agreement or a plan. Nothing in it depends on the day or session."""
+
+    bill_id: str
+    payer_id: str
+    number: int
+    cents: int
+
+    def reference(self, issue: int) -> str:
+        """Asaas's `externalReference`. A charge that lapses is followed by the next `issue`."""
+        return f"{self.bill_id}-{self.number}-{issue}"
+
+
+@dataclass(frozen=True)
+class Issue:
+    """One charge for an instalment. With no `asaas_id` it may or may not exist at Asaas."""
+
+    instalment: Instalment
+    issue: int
+    status: Literal["open", "withdrawn", "paid"]
+    asaas_id: str | None
+    conversation: ConversationKey
+    """The last one to ask for it, which is told when it is paid."""
+
+    @property
+    def reference(self) -> str:
+        return self.instalment.reference(self.issue)
+
+
+class Charges(Ledger):
+    """The charges on one Asaas account."""
+
+    def find(self, reference: str) -> Issue | None:
+        return next(map(_issue, self._rows(t.charges, t.charges.c.reference == reference)), None)
+
+    def issues(self, instalment: Instalment) -> list[Issue]:
+        """Oldest first."""
+        columns = t.charges.c
+        rows = self._rows(
+            t.charges, columns.bill_id == instalment.bill_id, columns.number == instalment.number
+        )
+        return sorted(map(_issue, rows), key=lambda found: found.issue)
+
+    def reserve(self, instalment: Instalment, issue: int, conversation: ConversationKey) -> None:
+        asker = {"conversation": [conversation.tenant_id, conversation.agent_id, conversation.session_id]}
+        new = {"reference": instalment.reference(issue), "issue": issue, "status": "open", "held_until": 0}
+        row = self._insert(t.charges, **asdict(instalment), **new, **asker)
+        with self._engine.begin() as db:
+            db.execute(row.on_conflict_do_update(index_elements=t.charges.primary_key, set_=asker))
+
+    @contextmanager
+    def holding(self, reference: str) -> Iterator[Issue]:
+        """The charge, for one worker at a time.
+
+        A lease, not a transaction: one that stayed open while Asaas answers would stop all of SQLite.
+        """
+        held_until, give_up = t.charges.c.held_until, time.monotonic() + _WAIT_SECONDS
+        while True:
+            now = time.time_ns()
+            if self._change(reference, held_until < now, held_until=now + _HOLD_NANOSECONDS):
+                break
+            if time.monotonic() > give_up:
+                raise ChargeBusy(f"Charge {reference} is in another worker's hands. Try again.")
+            time.sleep(0.02)
+        try:
+            yield _issue(self._rows(t.charges, t.charges.c.reference == reference)[0])
+        finally:
+            self._change(reference, held_until == now + _HOLD_NANOSECONDS, held_until=0)
+
+    def attach(self, reference: str, asaas_id: str) -> bool:
+        """False if the reference was withdrawn, or stands for another charge, by now."""
+        columns = t.charges.c
+        free = (columns.asaas_id.is_(None) & (columns.status == "open")) | (columns.asaas_id == asaas_id)
+        return self._change(reference, free, asaas_id=asaas_id)
+
+    def mark_withdrawn(self, reference: str) -> None:
+        self._change(reference, t.charges.c.status == "open", status="withdrawn")
+
+    def mark_paid(self, reference: str) -> None:
+        self._change(reference, sa.true(), status="paid")
+
+    def _change(self, reference: str, condition: sa.ColumnElement[bool], **values: object) -> bool:
+        change = t.charges.update().where(
+            self._mine(t.charges), t.charges.c.reference == reference, condition
+        )
+        with self._engine.begin() as db:
+            return db.execute(change.values(**values)).rowcount == 1
+
+
+def _issue(row: sa.Row[Any]) -> Issue:
+    instalment = Instalment(row.bill_id, row.payer_id, row.number, row.cents)
+    return Issue(instalment, row.issue, row.status, row.asaas_id, ConversationKey(*row.conversation))

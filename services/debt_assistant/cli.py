@@ -10,6 +10,8 @@ from uuid import uuid4
 import typer
 from dotenv import load_dotenv
 
+from debt_assistant.erp.commands import connect
+from debt_assistant.ingestion.command import import_file
 from turnout import ConfigError, ConversationKey
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -25,18 +27,24 @@ def _about() -> None:
 def chat(
     tenant: Annotated[str | None, typer.Option(help="The contractor. Default: the sample one.")] = None,
     phone: Annotated[str | None, typer.Option(help="The sender's phone. Without it, type a CPF.")] = None,
+    contractor: Annotated[bool, typer.Option("--contractor", help="Sign up as a business.")] = False,
 ) -> None:
-    """Talk to the assistant as a debtor, and see which engine answers. Ctrl-D ends the chat."""
+    """Talk to the assistant as a debtor or a contractor, and see which engine answers. Ctrl-D ends it."""
     from debt_assistant.assistant import Assistant
     from debt_assistant.sandbox import outbox, samples
     from debt_assistant.settings import Settings
     from debt_assistant.terminal import show, show_reply
 
     settings, codes = Settings.from_environment(), outbox.Outbox()
-    key = ConversationKey((tenant or "").strip() or samples.TENANT, "debt", uuid4().hex)
+    if contractor and tenant:
+        raise ConfigError("--contractor signs up a new business, which has no tenant yet. Drop --tenant.")
+    default = settings.debt_platform_tenant if contractor else samples.TENANT
+    key = ConversationKey((tenant or "").strip() or default, "debt", uuid4().hex)
     with Assistant(settings, sender=codes) as assistant:
         show("\n".join(assistant.describe()), "dim")
-        if settings.database_url is None:
+        if contractor:
+            show("The plans, prices and terms are samples.", "dim")
+        elif settings.database_url is None:
             show(f"A sample debtor has the CPF {samples.DOCUMENT}.", "dim")
         while True:
             try:
@@ -90,6 +98,12 @@ def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a 
             f"Sandboxes ({', '.join(server.sandboxes)}): no money moves.\nDEBT_SANDBOX_URL={server.url}"
         )
         threading.Event().wait()
+
+
+app.command()(connect)
+
+
+app.command("import")(import_file)
 
 
 def main() -> None:

@@ -104,3 +104,9 @@ charges = _table(
     sa.Column("held_until", sa.BigInteger, nullable=False),
     sa.Index("debt_charges_bill", "tenant_id", "bill_id"),
 )
+erp_leases = _table(
+    "erp_leases",
+    sa.Column("name", sa.Text, primary_key=True),
+    _text("holder"),
+    sa.Column("until", sa.BigInteger, nullable=False),
+)

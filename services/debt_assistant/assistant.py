@@ -5,15 +5,19 @@ import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Self
 from uuid import uuid4
 
 from debt_assistant import migration
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.answer import AUTH, ONBOARDING, Context, hand_off
+from debt_assistant.conversation.checkout import rules as checkout
+from debt_assistant.conversation.contractor.credentials import without_credentials
 from debt_assistant.conversation.state_manager import BRASILIA, StateManager, system_clock
 from debt_assistant.delivery import CodeSender
 from debt_assistant.model import Model
+from debt_assistant.payment import webhook
 from debt_assistant.records.repository import Records
 from debt_assistant.records.values import Ticket
 from debt_assistant.sandbox.outbox import Outbox
@@ -101,6 +105,8 @@ class Assistant:
             return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True, repeated=True)
         if len(text) > MAX_MESSAGE_CHARACTERS:
             return self._say(key, saved, replies.too_long(MAX_MESSAGE_CHARACTERS), _ASIDE)
+        if key.tenant_id == self.services.settings.debt_platform_tenant:
+            text = without_credentials(text)  # here, because the history keeps a message as it is sent
         try:
             return self.conversations.send(
                 key,
@@ -115,6 +121,30 @@ class Assistant:
             # Only the type: a database error's text can quote a document or a phone.
             _log.error("A turn in %s failed with %s.", saved.state, type(error).__name__)
             return self._apologise(key, delivery, saved, error)
+
+    def asaas_webhook(self, tenant_id: str | None, token: str | None, body: bytes) -> list[webhook.Notice]:
+        """Take one event from a contractor's account, or from ours for None, and return what to tell whom.
+
+        Raises `BadWebhookToken` or `MalformedWebhook`. After any other error answer 5xx: Asaas sends the
+        event again, and a repeat credits nothing twice and gives no second notice.
+        """
+        paid = webhook.receive(self.services, tenant_id, token, body, self._clock())
+        if paid is None:
+            return []
+        key, awaits = paid.conversation, partial(checkout.awaits, instalment=paid.instalment)
+        saved = self._saved(key)
+        if not awaits(saved.state, saved.context):
+            return []
+        answer = checkout.notice(self.manager(key), saved.context)
+        # Of duplicates and a look-up that race, only the first finds the conversation still waiting.
+        first = self.conversations.amend(
+            key,
+            state=answer.next_state,
+            context=lambda context: {**context, **answer.changes},
+            said=answer.message,
+            only_if=awaits,
+        )
+        return [webhook.Notice(key, answer.message)] if first else []
 
     def close(self) -> None:
         self.dispatcher.close()

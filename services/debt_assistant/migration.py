@@ -5,9 +5,23 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 
-from debt_assistant.conversation.answer import AUTH, NEGOTIATION, STATES
+from debt_assistant.conversation.answer import (
+    AUTH,
+    CHECKOUT,
+    CONTRACT,
+    NEGOTIATION,
+    ONBOARDING,
+    PLANS,
+    SALES,
+    STATES,
+)
 from debt_assistant.conversation.langgraph.auth.graph import build_auth_graph
+from debt_assistant.conversation.langgraph.contractor.contract import build_contract_graph
+from debt_assistant.conversation.langgraph.contractor.onboarding import build_onboarding_graph
+from debt_assistant.conversation.langgraph.contractor.plans import build_plans_graph
+from debt_assistant.conversation.langgraph.contractor.sales import build_sales_graph
 from debt_assistant.conversation.langgraph.negotiation.graph import build_negotiation_graph
+from debt_assistant.conversation.langgraph.ops.checkout.graph import build_checkout_graph
 from debt_assistant.conversation.legacy.process_turn import process_turn
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.model import Model
@@ -22,6 +36,11 @@ _GOLDEN_NOW = datetime(2026, 3, 10, 15, tzinfo=UTC)
 ROUTES = (
     Route(NEGOTIATION, build_negotiation_graph(), phase=1, compare="facts"),
     Route(AUTH, build_auth_graph(), phase=2),
+    Route(ONBOARDING, build_onboarding_graph(), phase=3, group="CONTRACTOR"),
+    Route(SALES, build_sales_graph(), phase=3, group="CONTRACTOR"),
+    Route(PLANS, build_plans_graph(), phase=3, group="CONTRACTOR"),
+    Route(CONTRACT, build_contract_graph(), phase=3, group="CONTRACTOR"),
+    Route(CHECKOUT, build_checkout_graph(), phase=4, group="OPS"),
 )
 
 

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from debt_assistant.conversation.langgraph.auth import graph as auth_graph
 from debt_assistant.conversation.langgraph.negotiation import nodes as negotiation_nodes
+from debt_assistant.migration import ROUTES
 from tests.debt.conftest import Debtor
 from turnout._cli.app import app
 
@@ -23,7 +24,8 @@ def test_the_suite_is_green_and_takes_every_edge():
     status, output = golden("--json")
     assert status == 0, output
     coverage = json.loads(output)["coverage"]
-    assert {entry["state"]: entry["edges_missed"] for entry in coverage} == {"AUTH": [], "NEGOTIATION": []}
+    missed = {entry["state"]: entry["edges_missed"] for entry in coverage}
+    assert missed == {route.state: [] for route in ROUTES}
 
 
 def test_four_attempts_turn_it_red(mocker):

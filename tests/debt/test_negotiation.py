@@ -26,10 +26,10 @@ def test_a_debt_gets_one_agreement_however_many_sessions_say_yes(start, engine):
     assert "3x de R$ 450,00" in second.say("sim").message
     assert Debtor(assistant).verify().next_state == "CHECKOUT"
     assert first.ledger.agreements("maria") == [Terms(135_000, 3)]
-    assert [ticket.reason for ticket in first.ledger.tickets()] == ["payment_details"]
+    assert first.ledger.tickets() == []
 
 
-def test_a_fallback_repeats_no_agreement_or_ticket(start, use_engine):
+def test_a_fallback_repeats_no_agreement(start, use_engine):
     def act_then_crash(state):
         for call in state["outcome"]["effects"]:
             getattr(state["state_manager_ref"], call.name)(**call.args)
@@ -43,7 +43,7 @@ def test_a_fallback_repeats_no_agreement_or_ticket(start, use_engine):
     debtor.verify()
     outcome = debtor.say("sim")
     assert (outcome.reason, outcome.next_state) == ("fallback", "CHECKOUT")
-    assert (len(debtor.ledger.agreements("maria")), len(debtor.ledger.tickets())) == (1, 1)
+    assert debtor.ledger.agreements("maria") == [Terms(135_000)]
 
 
 def test_a_balance_below_the_pix_minimum_goes_to_a_person(start, engine, clock):

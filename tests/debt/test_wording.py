@@ -46,7 +46,7 @@ def test_a_wish_to_undo_an_agreement_reaches_a_person(start, engine):
     debtor.verify()
     debtor.say("sim")
     assert debtor.say("quero cancelar o acordo").handoff
-    assert {ticket.reason for ticket in debtor.ledger.tickets()} == {"payment_details", "dispute"}
+    assert {ticket.reason for ticket in debtor.ledger.tickets()} == {"dispute"}
 
 
 @pytest.mark.parametrize(

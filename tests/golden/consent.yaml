@@ -16,9 +16,12 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 135000, instalments: 1}}
-          - {name: open_ticket, args: {reason: payment_details}}
     - user: "e agora?"
-      expect: {next_state: CHECKOUT, contains: ["R$ 1.350,00", atendente], effects: []}
+      calls:
+        - name: agreement_bill
+          returns: {id: a1, payer_id: maria, terms: {total_cents: 135000}, first_due: 2026-03-10}
+        - {name: create_pix, returns: {code: 00020101PIX6304AB12, due: 2026-03-13}}
+      expect: {next_state: CHECKOUT, contains: ["R$ 1.350,00", 00020101PIX6304AB12], effects: [{name: create_pix}]}
 
 - name: a refusal closes nothing and neither does a yes after it
   category: consent
@@ -39,7 +42,6 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 135000, instalments: 1}}
-          - {name: open_ticket, args: {reason: payment_details}}
 
 - name: a denied amount is not an offer
   category: consent

@@ -39,7 +39,6 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 135000, instalments: 4}}
-          - {name: open_ticket, args: {reason: payment_details}}
 
 - name: a lock lifts after a day
   category: journeys

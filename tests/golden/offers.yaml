@@ -22,7 +22,6 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 120000, instalments: 1}}
-          - {name: open_ticket, args: {reason: payment_details}}
 
 - name: a counter-offer below the limit gets the limit
   category: offers
@@ -78,7 +77,6 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 135000, instalments: 3}}
-          - {name: open_ticket, args: {reason: payment_details}}
 
 - name: too many instalments get the most allowed
   category: offers

@@ -29,9 +29,12 @@ class Answer:
     changes: Context = field(default_factory=dict)
     ticket: str | None = None
     handoff: bool = False
+    data: Context = field(default_factory=dict)
+    """For the channel: it becomes the outcome's `data`."""
 
     def outcome(self, context: Context) -> dict[str, Any]:
         return {
+            **self.data,
             "message": self.message,
             "next_state": self.next_state,
             "context": {**context, **self.changes},

@@ -1,16 +1,10 @@
-"""What is said once a negotiation is over."""
+"""What is said once a conversation is over."""
 
 from datetime import datetime
 
 from debt_assistant.conversation import replies
-from debt_assistant.conversation.answer import CHECKOUT, DONE, Answer, Context
+from debt_assistant.conversation.answer import DONE, Answer, Context
 from debt_assistant.conversation.state_manager import StateManager
-from debt_assistant.records.values import Terms
-
-
-def checkout_status(context: Context) -> Answer:
-    """No charge is created: the ticket opened with the agreement asks a person to send payment details."""
-    return Answer(replies.agreement(Terms(**context["agreement"])), CHECKOUT)
 
 
 def lock_has_lifted(manager: StateManager, context: Context) -> bool:

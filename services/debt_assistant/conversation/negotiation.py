@@ -25,11 +25,9 @@ class Table:
 def load_table(manager: StateManager, context: Context) -> Table | Answer:
     """The table, or the answer that says why there is nothing to negotiate. Only for a verified debtor."""
     account = manager.account(context["debtor_id"])
+    if account.agreement:  # before any newer debt, which must not stand between a debtor and an instalment
+        return _to_checkout(account.agreement)
     if account.balance_cents <= 0:
-        if account.agreement:
-            return Answer(
-                replies.agreement(account.agreement), CHECKOUT, {"agreement": asdict(account.agreement)}
-            )
         return Answer(replies.NO_DEBT, DONE)
     if account.balance_cents < policy.PIX_MINIMUM_CENTS:
         return hand_off("below_minimum")
@@ -56,8 +54,7 @@ def accepts(intent: Intent, table: Table) -> bool:
 
 
 def agreed(table: Table) -> Answer:
-    changes = {"agreement": asdict(table.terms), "offer_stated_at": None}
-    return Answer(replies.agreement(table.terms), CHECKOUT, changes, ticket="payment_details")
+    return _to_checkout(table.terms)
 
 
 def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
@@ -87,6 +84,10 @@ def small_talk(message: str) -> Answer:
 
 def memories(manager: StateManager, context: Context) -> dict[str, str]:
     return {**manager.recall(context["debtor_id"]), **context.get("facts", {})}
+
+
+def _to_checkout(terms: Terms) -> Answer:
+    return Answer(replies.agreement(terms), CHECKOUT, {"agreement": asdict(terms), "offer_stated_at": None})
 
 
 def _state(table: Table, quote: policy.Quote, lead: str = "") -> Answer:

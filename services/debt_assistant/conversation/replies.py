@@ -78,4 +78,4 @@ def offer(proposed: Terms, *, limited: bool) -> str:
 
 
 def agreement(agreed: Terms) -> str:
-    return f"Seu acordo está registrado: {terms(agreed)}. Um atendente vai enviar os dados para pagamento."
+    return f"Seu acordo está registrado: {terms(agreed)}. Para receber o código de pagamento, escreva PIX."

@@ -14,6 +14,7 @@ _UNVERIFIED: Context = {
     "offer": None,
     "offer_stated_at": None,
     "agreement": None,
+    "pix_reference": None,
     "facts": {},
 }
 

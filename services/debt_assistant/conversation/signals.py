@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from debt_assistant.conversation.figures import plain
 
 _NOT = r"(?:nao|n|naum)"
-_AFFIRMED = r"(?<!nao )(?<!\bn )(?<!naum )(?<!nunca )(?<!nem )(?<!nada )"
+AFFIRMED = r"(?<!nao )(?<!\bn )(?<!naum )(?<!nunca )(?<!nem )(?<!nada )"
 # In order of urgency. A false alarm costs a person's time; a miss keeps collecting from someone at risk.
 _RISKS = {
     "distress": r"suicid\w*|me (?:matar?|enforcar?)|(?:tirar|acabar com) (?:a )?minha (?:propria )?vida"
@@ -28,9 +28,9 @@ _RISKS = {
     rf"|{_NOT} (?:me )?(?:mand[ae]|envi[ae]|liga|ligue|procura)m? mais"
     r"|descadastr\w+|^(?:sair|parar?|pare|stop)\W*$|me (?:tir|remov|exclu)\w+ d\w+ (?:lista|cadastro)"
     r"|(?:remov|tir|exclu|apag)\w+ (?:o )?meus? (?:numero|contato|dados)",
-    "dispute": rf"{_AFFIRMED}ja (?:paguei|quitei)"
-    rf"|{_AFFIRMED}(?:^|(?:ja|isso|divida|conta|boleto) )(?:foi|esta|ta) (?:pag|quitad)[oa]"
-    rf"|{_AFFIRMED}paguei (?:isso|ontem|hoje|tudo|ess[ae]|(?:n[oa] )?(?:semana|mes|ano))|^(?:eu )?paguei"
+    "dispute": rf"{AFFIRMED}ja (?:paguei|quitei)"
+    rf"|{AFFIRMED}(?:^|(?:ja|isso|divida|conta|boleto) )(?:foi|esta|ta) (?:pag|quitad)[oa]"
+    rf"|{AFFIRMED}paguei (?:isso|ontem|hoje|tudo|ess[ae]|(?:n[oa] )?(?:semana|mes|ano))|^(?:eu )?paguei"
     rf"|{_NOT} (?:reconheco|devo (?:nada|isso|ess\w+)|devo\W*$|e minha|fiz essa|comprei|contratei)"
     rf"|{_NOT} tenho (?:nenhuma divida|divida nenhuma|essa divida)|nunca (?:comprei|contratei|fiz essa)"
     r"|fraude|golpe|cobranca indevida|contest(?:o|ar)|prescri\w+|caducou"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Literal
 
+from debt_assistant.conversation.checkout.payments import Payments
+from debt_assistant.conversation.contractor.signup import Signup
 from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_CODES
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
@@ -36,6 +38,14 @@ class StateManager:
     sender: CodeSender
     model: Model
     clock: Callable[[], datetime] = system_clock
+
+    @property
+    def payments(self) -> Payments:
+        return Payments(self.key, self.services, self.clock().astimezone(BRASILIA))
+
+    @property
+    def signup(self) -> Signup:
+        return Signup(self.key, self.services, self.clock)
 
     @property
     def _ledger(self) -> Ledger:

@@ -63,7 +63,7 @@ class Ledger:
     def account(self, debtor_id: str, today: date) -> Account:
         debtor, contractor = self.debtor(debtor_id), self._rows(t.contractors)
         debts = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
-        agreements = self.agreements(debtor_id)
+        unpaid = self.open_agreement(debtor_id)
         return Account(
             name=debtor.name if debtor else "",
             creditor=contractor[0].name if contractor else self._tenant_id,
@@ -71,7 +71,7 @@ class Ledger:
             balance_cents=sum(debt.cents for debt in debts),
             # The newest debt counts, so that one old debt does not earn its discount for all the others.
             days_overdue=min(((today - debt.due).days for debt in debts), default=0),
-            agreement=agreements[-1] if agreements else None,
+            agreement=Terms(unpaid.total_cents, unpaid.instalments) if unpaid else None,
         )
 
     def code_use(self, debtor_id: str, since: datetime) -> CodeUse:
@@ -125,8 +125,20 @@ class Ledger:
                 db.execute(row.on_conflict_do_update(index_elements=t.facts.primary_key, set_={"fact": fact}))
 
     def agreements(self, debtor_id: str) -> list[Terms]:
+        return [Terms(row.total_cents, row.instalments) for row in self.agreement_rows(debtor_id)]
+
+    def agreement_rows(self, debtor_id: str) -> list[sa.Row[Any]]:
         rows = self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id)
-        return [Terms(row.total_cents, row.instalments) for row in sorted(rows, key=lambda row: row.at)]
+        return sorted(rows, key=lambda row: (row.at, row.id))
+
+    def open_agreement(self, debtor_id: str) -> sa.Row[Any] | None:
+        """The oldest that has an instalment left to pay."""
+        rows = self.agreement_rows(debtor_id)
+        return next((row for row in rows if self.instalments_paid(row.id) < row.instalments), None)
+
+    def instalments_paid(self, bill_id: str) -> int:
+        rows = self._rows(t.charges, t.charges.c.bill_id == bill_id, t.charges.c.status == "paid")
+        return len({row.number for row in rows})
 
     def add_agreement(
         self, agreement_id: str, debtor_id: str, debt_ids: Sequence[str], terms: Terms, at: datetime

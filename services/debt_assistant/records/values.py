@@ -17,7 +17,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Account:
-    """A debtor's debts that no agreement covers yet, and their latest agreement."""
+    """A debtor's debts that no agreement covers yet, and the agreement that they are still paying."""
 
     name: str
     creditor: str

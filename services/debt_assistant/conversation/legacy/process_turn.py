@@ -6,6 +6,8 @@ from typing import Any
 from debt_assistant.conversation import auth, closing, negotiation, planner, replies, session, signals
 from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
+from debt_assistant.conversation.legacy.checkout import check_out
+from debt_assistant.conversation.legacy.contractor import SIGN_UP_STATES, sign_up
 from debt_assistant.conversation.legacy.crew import plan_reply
 from debt_assistant.conversation.limits import MAX_CODES
 from debt_assistant.conversation.state_manager import StateManager
@@ -25,8 +27,12 @@ def process_turn(turn: Turn) -> dict[str, Any]:
         answer = _authenticate(manager, turn, context)
     elif turn.state == NEGOTIATION:
         answer = _negotiate(manager, turn.user_input, context, telemetry)
+    elif turn.state in SIGN_UP_STATES:
+        answer = sign_up(manager, turn, context, telemetry)
+    elif turn.state == CHECKOUT:
+        answer = check_out(manager, turn.user_input, context)
     else:
-        answer = _follow_up(manager, turn, context)
+        answer = _follow_up(turn, context)
     outcome = answer.outcome(context)
     if answer.ticket:
         manager.open_ticket(outcome["context"].get("debtor_id"), answer.ticket)
@@ -102,14 +108,9 @@ def _negotiate(
     return negotiation.small_talk(plan.message or replies.TEMPLATE)
 
 
-def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
+def _follow_up(turn: Turn, context: dict[str, Any]) -> Answer:
     risk = signals.risk_signal(turn.user_input)
     if risk:
         # Saying it again gets the same answer, but not a second ticket.
         return replace(hand_off(risk), ticket=None if risk == context.get("handoff_reason") else risk)
-    if turn.state != CHECKOUT:
-        return closing.done_status(context)
-    if refusal := session.refusal(manager, turn.user_input, context):
-        return refusal
-    context.update(session.renewal(manager))
-    return closing.checkout_status(context)
+    return closing.done_status(context)

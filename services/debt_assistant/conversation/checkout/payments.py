@@ -1,0 +1,102 @@
+"""`manager.payments`: what CHECKOUT may read and change, in our records and at Asaas."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+
+from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
+from debt_assistant.payment.billing import Billing, Pix, Standing
+from debt_assistant.records.charges import Instalment
+from debt_assistant.records.values import Terms
+from debt_assistant.services import Services
+from turnout import ConversationKey, effect, query
+
+_SELF = ["self"]
+_PLAN = "plan-"
+_BETWEEN_INSTALMENTS = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Bill:
+    """An agreement or a plan, and how many of its instalments are paid. They are charged in order."""
+
+    id: str
+    payer_id: str
+    terms: Terms
+    first_due: date
+    paid: int = 0
+
+    @property
+    def is_plan(self) -> bool:
+        return self.id.startswith(_PLAN)
+
+    @property
+    def settled(self) -> bool:
+        return self.paid >= self.terms.instalments
+
+    @property
+    def next(self) -> Instalment:
+        return self.instalment(self.paid + 1)
+
+    @property
+    def next_due(self) -> date:
+        return self.first_due + self.paid * _BETWEEN_INSTALMENTS
+
+    def instalment(self, number: int) -> Instalment:
+        return Instalment(self.id, self.payer_id, number, self.terms.payments[number - 1])
+
+
+@dataclass(frozen=True)
+class Payments:
+    """`now` is in Brasília time, as Asaas's dates are."""
+
+    key: ConversationKey
+    services: Services
+    now: datetime
+
+    @query(name="agreement_bill", ignore=_SELF)
+    def agreement_bill(self, debtor_id: str) -> Bill | None:
+        """The debtor's open agreement, or else their last."""
+        ledger = self.services.records.of(self.key.tenant_id)
+        row = ledger.open_agreement(debtor_id) or next(reversed(ledger.agreement_rows(debtor_id)), None)
+        if row is None:
+            return None
+        at = row.at.replace(tzinfo=row.at.tzinfo or UTC)  # SQLite drops the zone
+        terms, made = Terms(row.total_cents, row.instalments), at.astimezone(self.now.tzinfo).date()
+        return Bill(row.id, debtor_id, terms, made, ledger.instalments_paid(row.id))
+
+    @query(name="plan_bill", ignore=_SELF)
+    def plan_bill(self, contractor_id: str, plan_id: str, cents: int) -> Bill:
+        bill_id = f"{_PLAN}{contractor_id}-{plan_id}"
+        paid = self._billing(bill_id).charges.instalments_paid(bill_id)
+        return Bill(bill_id, contractor_id, Terms(cents), self.now.date(), paid)
+
+    @query(name="look_up_pix", ignore=_SELF)
+    def look_up_pix(self, instalment: Instalment) -> Standing:
+        # A failure is an answer, so that it is recorded and a fallback or a shadow run takes the same path.
+        try:
+            return self._billing(instalment.bill_id).standing(instalment, self.now.date())
+        except AsaasUnavailable:
+            return Standing("unavailable")
+        except AsaasRefused:
+            return Standing("review")
+
+    @effect(
+        name="create_pix",
+        ignore=_SELF,
+        key=lambda instalment, issue, **_: instalment.reference(issue),
+        idempotent=True,
+    )
+    def create_pix(self, instalment: Instalment, issue: int) -> Pix | None:
+        """The one charge with this reference, whichever session asks; None if it is no longer wanted."""
+        return self._billing(instalment.bill_id).issue(instalment, issue, self.key, self.now.date())
+
+    @effect(name="withdraw_pix", ignore=_SELF, idempotent=True)
+    def withdraw_pix(self, instalment: Instalment, issue: int) -> Standing:
+        return self._billing(instalment.bill_id).withdraw(instalment, issue)
+
+    @effect(name="credit_pix", ignore=_SELF, idempotent=True)
+    def credit_pix(self, instalment: Instalment, issue: int) -> None:
+        self._billing(instalment.bill_id).credit(instalment, issue, self.now)
+
+    def _billing(self, bill_id: str) -> Billing:
+        return Billing(self.services, None if bill_id.startswith(_PLAN) else self.key.tenant_id)

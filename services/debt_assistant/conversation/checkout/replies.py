@@ -1,0 +1,41 @@
+"""What CHECKOUT says."""
+
+from debt_assistant.conversation.checkout.payments import Bill
+from debt_assistant.conversation.replies import money
+from debt_assistant.payment.billing import Pix
+
+TRY_AGAIN = "O sistema de pagamentos não respondeu agora. Por favor, tente de novo em alguns minutos."
+REVIEW = "Preciso que a nossa equipe confira esta cobrança. Um atendente vai continuar com você."
+CONFIRMED = "Pagamento confirmado, obrigado! "
+SETTLED = CONFIRMED + "Seu acordo está quitado."
+PLAN_PAID = CONFIRMED + (
+    "Seu plano está ativo. Para importar as dívidas, envie uma planilha (CSV ou XLSX) "
+    "ou diga o nome do seu ERP: Bling, Omie ou Sankhya."
+)
+NOT_SEEN = (
+    "Ainda não identifiquei esse pagamento. Se acabou de pagar, não pague de novo: aviso quando ele chegar. "
+    "Se pagou de outra forma, escreva ATENDENTE. "
+)
+REPLACED = "O código anterior venceu e foi cancelado. "
+
+
+def pix(bill: Bill, charge: Pix) -> str:
+    """The code comes last and alone on its line, so that nothing is copied with it."""
+    return f"Este é o PIX {_what(bill)}. Pague até {charge.due:%d/%m/%Y}. Copie e cole:\n\n{charge.code}"
+
+
+def waiting(bill: Bill) -> str:
+    return f"Estou aguardando o PIX {_what(bill)}. Para receber o código de novo, escreva PIX."
+
+
+def next_instalment(bill: Bill) -> str:
+    return (
+        f"A parcela {bill.next.number} de {bill.terms.instalments}, de {money(bill.next.cents)}, "
+        f"é para {bill.next_due:%d/%m/%Y}. Quando quiser pagar, escreva PIX."
+    )
+
+
+def _what(bill: Bill) -> str:
+    count = bill.terms.instalments
+    what = f"da parcela {bill.next.number} de {count}" if count > 1 else "do seu acordo"
+    return f"{'do seu plano' if bill.is_plan else what}, de {money(bill.next.cents)}"

@@ -1,0 +1,38 @@
+"""The wiring of CHECKOUT: ask Asaas first, and charge last."""
+
+from typing import Literal
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+
+from debt_assistant.conversation.checkout.rules import wants_pix
+from debt_assistant.conversation.langgraph.ops.checkout import nodes
+from debt_assistant.conversation.langgraph.ops.checkout.state import CheckoutState
+
+
+def build_checkout_graph() -> CompiledStateGraph[CheckoutState, None, CheckoutState, CheckoutState]:
+    graph = StateGraph(CheckoutState)
+    graph.add_node(nodes.admit).add_node(nodes.load_visit)
+    graph.add_sequence([nodes.look_up, nodes.withdraw_lapsed])
+    for ending in (nodes.credit, nodes.send_pix, nodes.remind, nodes.try_again, nodes.review):
+        graph.add_node(ending).add_edge(ending.__name__, END)
+    graph.add_edge(START, "admit")
+    graph.add_conditional_edges("admit", _answered, {True: END, False: "load_visit"})
+    graph.add_conditional_edges("load_visit", _answered, {True: END, False: "look_up"})
+    graph.add_conditional_edges("withdraw_lapsed", _by_standing)
+    return graph.compile(name="checkout")
+
+
+def _answered(state: CheckoutState) -> bool:
+    return "outcome" in state
+
+
+def _by_standing(state: CheckoutState) -> Literal["try_again", "review", "credit", "send_pix", "remind"]:
+    match state["standing"].status:
+        case "unavailable":
+            return "try_again"
+        case "review":
+            return "review"
+        case "paid":
+            return "credit"
+    return "send_pix" if wants_pix(state["visit"], state["standing"]) else "remind"

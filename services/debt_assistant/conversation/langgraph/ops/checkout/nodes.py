@@ -1,0 +1,53 @@
+"""The steps of CHECKOUT. Only a ticket is deferred: each reply depends on what Asaas answered."""
+
+from debt_assistant.conversation.answer import Answer
+from debt_assistant.conversation.checkout import rules
+from debt_assistant.conversation.langgraph.ops.checkout.state import CheckoutState
+from debt_assistant.conversation.langgraph.outcome import outcome_of
+
+
+def admit(state: CheckoutState) -> CheckoutState:
+    manager, context = state["state_manager_ref"], state["context"]
+    if refusal := rules.refusal(manager, state["user_input"], context):
+        return _finish(state, refusal)
+    return {"context": {**context, **rules.renewal(manager, context)}}
+
+
+def load_visit(state: CheckoutState) -> CheckoutState:
+    visit = rules.load_visit(state["state_manager_ref"], state["user_input"], state["context"])
+    return _finish(state, visit) if isinstance(visit, Answer) else {"visit": visit}
+
+
+def look_up(state: CheckoutState) -> CheckoutState:
+    return {"standing": rules.look_up(state["state_manager_ref"], state["visit"])}
+
+
+def withdraw_lapsed(state: CheckoutState) -> CheckoutState:
+    standing = state["standing"]
+    if standing.status != "lapsed":
+        return {}
+    return {"standing": rules.withdraw(state["state_manager_ref"], state["visit"], standing)}
+
+
+def credit(state: CheckoutState) -> CheckoutState:
+    return _finish(state, rules.credit(state["state_manager_ref"], state["visit"], state["standing"]))
+
+
+def send_pix(state: CheckoutState) -> CheckoutState:
+    return _finish(state, rules.send_pix(state["state_manager_ref"], state["visit"], state["standing"]))
+
+
+def remind(state: CheckoutState) -> CheckoutState:
+    return _finish(state, rules.remind(state["visit"], state["standing"]))
+
+
+def try_again(state: CheckoutState) -> CheckoutState:
+    return _finish(state, rules.try_again())
+
+
+def review(state: CheckoutState) -> CheckoutState:
+    return _finish(state, rules.review())
+
+
+def _finish(state: CheckoutState, answer: Answer) -> CheckoutState:
+    return {"outcome": outcome_of(answer, state["state_manager_ref"], state["context"])}

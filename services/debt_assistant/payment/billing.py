@@ -1,0 +1,149 @@
+"""Keeps our charges and Asaas's in step, so that an instalment never has two that can be paid."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+from typing import Literal
+
+from debt_assistant.payment.asaas import Asaas, AsaasRefused, Charge
+from debt_assistant.records.charges import Charges, Instalment, Issue
+from debt_assistant.records.values import Ticket
+from debt_assistant.services import Services
+from turnout import ConversationKey
+
+DAYS_TO_PAY = 3
+_UNPAID = ("PENDING", "OVERDUE")
+
+
+@dataclass(frozen=True)
+class Pix:
+    code: str
+    due: date
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Where an instalment stands, and the issue that this is about.
+
+    `review` is a charge that a person must look at: refunded, under dispute, or paid for less.
+    """
+
+    status: Literal["new", "pending", "lapsed", "paid", "review", "unavailable"]
+    issue: int = 1
+
+
+class Billing:
+    """One Asaas account: a contractor's, for its debtors, or ours, for plans, when `tenant_id` is None.
+
+    Every method is safe to run again and from several workers, and may raise Asaas's errors or `ChargeBusy`.
+    """
+
+    def __init__(self, services: Services, tenant_id: str | None) -> None:
+        self._services = services
+        self._tenant_id = tenant_id
+        owner = services.settings.debt_platform_tenant if tenant_id is None else tenant_id
+        self.charges = Charges(services.records.engine, owner)
+
+    @cached_property
+    def _asaas(self) -> Asaas:
+        return self._services.asaas(self._tenant_id)
+
+    def read(self, issue: Issue) -> Charge | None:
+        """The charge as Asaas has it now, or None if it was never created."""
+        if issue.asaas_id:
+            return self._asaas.charge(issue.asaas_id)
+        return self._asaas.find_charge(issue.reference)
+
+    def standing(self, instalment: Instalment, today: date) -> Standing:
+        """Changes nothing. Withdrawn charges are read too, since one can be restored and paid."""
+        standing = Standing("new")
+        for issue in self.charges.issues(instalment):
+            charge = self.read(issue)
+            if charge and pays(charge, issue):
+                return Standing("paid", issue.issue)
+            if charge and charge.status not in _UNPAID:
+                return Standing("review", issue.issue)
+            if issue.status == "withdrawn":
+                standing = Standing("new", issue.issue + 1)
+            elif charge is None:
+                standing = Standing("new", issue.issue)
+            else:
+                lapsed = charge.deleted or charge.status == "OVERDUE" or charge.due < today
+                standing = Standing("lapsed" if lapsed else "pending", issue.issue)
+        return standing
+
+    def issue(self, instalment: Instalment, number: int, asker: ConversationKey, today: date) -> Pix | None:
+        """This issue's code, or None if the instalment was paid or given another charge meanwhile."""
+        if any(o.status != "withdrawn" for o in self.charges.issues(instalment) if o.issue != number):
+            return None
+        name, document, phone = self._payer(instalment.payer_id)
+        self.charges.reserve(instalment, number, asker)
+        with self.charges.holding(instalment.reference(number)) as issue:
+            if issue.status != "open":
+                return None
+            if issue.asaas_id:
+                charge = self._asaas.charge(issue.asaas_id)
+            else:
+                charge = self._asaas.ensure_charge(
+                    issue.reference,
+                    self._asaas.ensure_customer(name, document, phone),
+                    instalment.cents,
+                    today + timedelta(DAYS_TO_PAY),
+                    "Plano" if self._tenant_id is None else f"Acordo, parcela {instalment.number}",
+                )
+                if not self.charges.attach(issue.reference, charge.id):
+                    self._asaas.delete_charge(charge.id)  # This worker outlived its lease.
+                    return None
+        if charge.deleted or charge.status not in _UNPAID:
+            return None
+        return Pix(self._asaas.pix_code(charge.id), charge.due)
+
+    def withdraw(self, instalment: Instalment, number: int) -> Standing:
+        """Delete a charge. The answer is `new` only once Asaas shows it as deleted and unpaid."""
+        with self.charges.holding(instalment.reference(number)) as issue:
+            if charge := self.read(issue):
+                # First, because a deleted charge can no longer be found by its reference.
+                self.charges.attach(issue.reference, charge.id)
+                charge = self._delete(charge)
+                if pays(charge, issue):
+                    return Standing("paid", number)
+                if not charge.deleted or charge.status not in _UNPAID:
+                    return Standing("review", number)
+            self.charges.mark_withdrawn(issue.reference)
+        return Standing("new", number + 1)
+
+    def credit(self, instalment: Instalment, number: int, now: datetime) -> None:
+        """Record a charge that Asaas shows as paid, and withdraw any other for the same instalment."""
+        for other in self.charges.issues(instalment):
+            live = other.issue != number and other.status != "withdrawn"
+            if live and self.withdraw(instalment, other.issue).status != "new":
+                self.report(other, "paid_twice", now)
+        self.charges.mark_paid(instalment.reference(number))
+
+    def report(self, issue: Issue, reason: str, now: datetime) -> None:
+        """One ticket for each instalment and reason, however often it is reported."""
+        instalment = issue.instalment
+        ticket = Ticket(instalment.payer_id if self._tenant_id else None, str(issue.conversation), reason)
+        self.charges.add_ticket(f"{reason}-{instalment.bill_id}-{instalment.number}", ticket, now)
+
+    def _delete(self, charge: Charge) -> Charge:
+        if charge.deleted or charge.status not in _UNPAID:
+            return charge
+        try:
+            self._asaas.delete_charge(charge.id)
+        except AsaasRefused as refusal:
+            if refusal.code != "invalid_action":  # which means that it has just been paid
+                raise
+        return self._asaas.charge(charge.id)
+
+    def _payer(self, payer_id: str) -> tuple[str, str, str | None]:
+        records = self._services.records
+        payer = self.charges.debtor(payer_id) if self._tenant_id else records.of(payer_id).contractor()
+        if payer is None:
+            raise LookupError("The payer is not on this account's records. Check the conversation's tenant.")
+        return payer.name, payer.document, payer.phone
+
+
+def pays(charge: Charge, issue: Issue) -> bool:
+    """An amount that someone lowered in Asaas's panel settles nothing."""
+    return charge.paid and charge.cents >= issue.instalment.cents

@@ -1,0 +1,89 @@
+"""Asaas's payment events. A body is only a hint: what is credited is what Asaas says when asked."""
+
+import hmac
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel, ValidationError
+
+from debt_assistant.payment.billing import Billing, pays
+from debt_assistant.records.charges import Issue
+from debt_assistant.services import Services
+from turnout import ConversationKey
+
+MAX_BODY_BYTES = 256 * 1024
+_PAID = ("PAYMENT_RECEIVED", "PAYMENT_CONFIRMED")
+_PARTLY_REFUNDED = "PAYMENT_PARTIALLY_REFUNDED"
+_REVERSED = (
+    "PAYMENT_REFUNDED",
+    _PARTLY_REFUNDED,
+    "PAYMENT_REFUND_IN_PROGRESS",
+    "PAYMENT_RECEIVED_IN_CASH_UNDONE",
+    "PAYMENT_CHARGEBACK_REQUESTED",
+)
+
+
+class BadWebhookToken(Exception):
+    """The caller is not Asaas, or speaks for another account. Answer 401."""
+
+
+class MalformedWebhook(Exception):
+    """The body is not an Asaas event. Answer 400."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A message for the host to deliver. It is already in the conversation's history."""
+
+    key: ConversationKey
+    message: str
+
+
+class _Payment(BaseModel):
+    id: str
+    externalReference: str | None = None  # noqa: N815
+
+
+class _Event(BaseModel):
+    event: str
+    payment: _Payment | None = None
+
+
+def receive(
+    services: Services, tenant_id: str | None, token: str | None, body: bytes, now: datetime
+) -> Issue | None:
+    """Act on one event, and return the charge if it is paid, whoever was first to credit it."""
+    if not hmac.compare_digest(ascii(token), ascii(services.webhook_token_for(tenant_id))):
+        raise BadWebhookToken("The asaas-access-token header is not this account's. Check its webhook.")
+    event = _parse(body)
+    if event.event not in (*_PAID, *_REVERSED):
+        return None
+    if event.payment is None:
+        raise MalformedWebhook("The payment event has no payment. Check that the webhook uses API version 3.")
+    ours = tenant_id == services.settings.debt_platform_tenant
+    billing, reference = Billing(services, None if ours else tenant_id), event.payment.externalReference
+    issue = billing.charges.find(reference) if reference and reference.isprintable() else None
+    charge = billing.read(issue) if issue else None
+    if issue is None or charge is None or charge.id != event.payment.id:
+        return None
+    if event.event in _REVERSED:
+        undone = issue.status == "paid" or charge.status not in ("PENDING", "OVERDUE")
+        # A partial refund leaves the status as it was, so only the event tells of it.
+        if undone and (not charge.paid or event.event == _PARTLY_REFUNDED):
+            billing.report(issue, "refund", now)
+    elif pays(charge, issue):
+        billing.credit(issue.instalment, issue.issue, now)
+        return issue
+    elif charge.paid:
+        billing.report(issue, "payment_review", now)
+    return None
+
+
+def _parse(body: bytes) -> _Event:
+    if len(body) > MAX_BODY_BYTES:
+        raise MalformedWebhook(f"The body is over {MAX_BODY_BYTES} bytes, which no Asaas event is.")
+    try:
+        return _Event.model_validate_json(body)
+    except ValidationError:
+        # Without the cause, which quotes the body.
+        raise MalformedWebhook("The body is not an Asaas event in JSON. Pass it on unchanged.") from None

@@ -70,7 +70,7 @@ class SankhyaSandbox(ErpSandbox):
             rows = [title for title in titles if all(test(title, values) for test in tests)]
         start = int(query["offsetPage"]) * _PAGE
         names = sorted(query["entity"]["fieldset"]["list"].split(","))
-        cells = [
+        cells: list[dict[str, Any]] = [
             {"_rmd": {}} | {f"f{n}": {"$": row[name]} if row[name] else {} for n, name in enumerate(names)}
             for row in rows[start : start + _PAGE]
         ]

@@ -1,0 +1,206 @@
+"""The rows under one header, each as a debt, a settled debt or a rejection."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal
+
+from debt_assistant.ingestion.batch import BadValue, Batch, Debt, Rejected, Settled
+from debt_assistant.ingestion.dates import check_day_first, read_date
+from debt_assistant.ingestion.headers import Layout, words
+from debt_assistant.ingestion.money import MoneyColumn
+from debt_assistant.ingestion.sheets import Formula, Row, Sheet
+from debt_assistant.ingestion.values import cell_text, clean, read_document, read_name, read_phone
+
+_PAID = re.compile(r"\b(pag|recebid|liquidad|quitad|baixad|compensad)[oa]s?\b|\bpg\b|\bpagou\b")
+_CANCELLED = re.compile(r"\b(cancelad|estornad|devolvid|renegociad|excluid|anulad|perdoad)[oa]s?\b")
+_PARTLY = re.compile(r"\b(parc|parcial|parcialmente|parte)\b")
+_STATUS_SHEET = re.compile(r"(?:contas |titulos |dividas |clientes )?(\w+[ao]s)")
+_NOT_YET = re.compile(r"\b(nao|a ser|sera|aguardando)\b")
+_TOTAL = re.compile(r"(valor |sub ?)?(total|totais|soma)\b")
+_YES = frozenset(("sim", "s", "x", "ok", "true", "verdadeiro", "1"))
+_NO = frozenset(("", "nao", "n", "false", "falso", "0"))
+_CLOSED = {
+    "paid": (
+        "The debt is already paid, so it was not imported.",
+        "A dívida já foi paga e não foi importada.",
+    ),
+    "cancelled": (
+        "The debt is cancelled, so it was not imported.",
+        "A dívida foi cancelada e não foi importada.",
+    ),
+    "zero": ("The amount is zero: nothing is left to collect.", "O valor é zero: não há o que cobrar."),
+}
+
+
+class Table:
+    """Reads one row at a time into `batch`. `_column` follows the cell in hand, to name it in a rejection."""
+
+    def __init__(self, sheet: Sheet, layout: Layout, rows: Sequence[Row], batch: Batch) -> None:
+        self._sheet, self._layout, self._batch = sheet, layout, batch
+        self._number = self._column = 0
+        self._cells: Sequence[object] = ()
+        self._money = {
+            role: MoneyColumn(cells[indexes[0]] for _, cells in rows)
+            for role, indexes in layout.columns.items()
+            if role in ("balance", "face", "received", "paid")
+        }
+        due = layout.columns["due"][0]
+        check_day_first(((number, cells[due]) for number, cells in rows), layout.headers[due])
+
+    def read(self, row: Row) -> Debt | None:
+        """The row's debt, if it has one to collect. Any other row but a total is added to the rejected."""
+        self._number, self._cells = row
+        try:
+            return None if self._is_total() else self._debt()
+        except BadValue as fault:
+            self._batch.rejected.append(self._remark(fault))
+            return None
+
+    def remark_on_row(self, fault: BadValue) -> Rejected:
+        self._column = self._layout.columns.get("reference", self._layout.columns["document"])[0]
+        return self._remark(fault)
+
+    def _remark(self, fault: BadValue) -> Rejected:
+        column, cells = self._layout.headers[self._column], tuple(map(cell_text, self._cells))
+        return Rejected(self._number, column, str(fault), cells, fault.for_customer, self._sheet.name)
+
+    def _debt(self) -> Debt:
+        self._check_width()
+        if closed := self._closed():
+            column = self._column
+            with suppress(BadValue):
+                document, due = self._document(), read_date(self._cell("due"))
+                worth = self._cents("balance") or self._cents("face") or 0
+                self._batch.settled.append(Settled(document, worth, due, self._reference()))
+            self._column = column
+            raise BadValue(*_CLOSED[closed])
+        name, document = read_name(self._first("name")), self._document()
+        cents = self._open_cents()
+        if cents is None:
+            raise BadValue("The amount is missing. Fill it in.", "Falta o valor. Preencha-o.")
+        if cents < 0:
+            raise BadValue(
+                "The amount is negative, so this is not a receivable.",
+                "O valor é negativo, então não é uma conta a receber.",
+            )
+        due, reference = read_date(self._cell("due")), self._reference()
+        return Debt(name, document, self._phone(), cents, due, reference)
+
+    def _closed(self) -> str | None:
+        """Why there is nothing to collect, if so."""
+        self._column = self._layout.columns[self._layout.amount][0]
+        statuses = [words(clean(cell)) for cell in self._each("status")]
+        if named := _STATUS_SHEET.fullmatch(words(self._sheet.name)):
+            statuses.append(named[1])
+        partly = any(map(_PARTLY.search, statuses))
+        for status in statuses:
+            if _CANCELLED.search(status) and not _NOT_YET.search(status):
+                return "cancelled"
+            if _PAID.search(status) and not _NOT_YET.search(status) and not partly:
+                return "paid"
+        flag = words(clean(self._cell("paid")))
+        if flag in _YES or _PAID.fullmatch(flag):
+            return "paid"
+        knows_balance = self._layout.amount == "balance" or self._received()
+        if partly and not knows_balance:
+            self._column = self._layout.columns["status"][0]
+            raise BadValue(
+                "The debt is partly paid, and no column gives the balance. Add one named Saldo.",
+                "A dívida foi paga em parte, e nenhuma coluna traz o saldo. Inclua uma chamada Saldo.",
+            )
+        if re.search("[1-9]", clean(self._cell("paid_on"))) and not (knows_balance and self._open_cents()):
+            return "paid"
+        return "zero" if self._open_cents() == 0 else None
+
+    def _open_cents(self) -> int | None:
+        if self._layout.amount == "balance":
+            return self._cents("balance")
+        received, face = self._received(), self._cents("face")
+        return max(face - received, 0) if face and face > 0 else face
+
+    def _received(self) -> int:
+        # A column named "Pago" holds yes or no in some files, and an amount in others.
+        amount = None if words(clean(self._cell("paid"))) in _NO else self._cents("paid")
+        return abs(amount or self._cents("received") or 0)
+
+    def _cents(self, role: str) -> int | None:
+        return self._money[role].cents(self._cell(role)) if role in self._money else None
+
+    def _document(self) -> str:
+        cell = self._first("document")
+        header = words(self._layout.headers[self._column])
+        expect: Literal["cnpj"] | None = "cnpj" if "cnpj" in header and "cpf" not in header else None
+        return read_document(cell, expect)
+
+    def _phone(self) -> str | None:
+        """The first usable phone. Without one the debt still goes in, with a warning if one was typed."""
+        warning = None
+        for index in self._layout.columns.get("phone", ()):
+            self._column, text = index, clean(self._cells[index])
+            if len(re.sub(r"\D", "", text)) in (8, 9) and "area_code" in self._layout.columns:
+                text = f"{clean(self._cells[self._layout.columns['area_code'][0]])} {text}"
+            try:
+                if phone := read_phone(text):
+                    return phone
+            except BadValue as fault:
+                english, portuguese = "Imported without a phone.", "Importada sem telefone."
+                warning = self._remark(BadValue(f"{english} {fault}", f"{portuguese} {fault.for_customer}"))
+        if warning:
+            self._batch.warnings.append(warning)
+        return None
+
+    def _reference(self) -> str | None:
+        # Saving in another format drops leading zeros, which must not make it another debt.
+        reference = words(clean(self._first("reference"))[:200])
+        instalment = re.match(r"\d+", words(clean(self._cell("instalment"))[:200]))
+        text = f"{reference} {instalment[0]}" if instalment else reference
+        return re.sub(r"\b0+(?=\d)", "", text) if reference.strip("0 ") else None
+
+    def _is_total(self) -> bool:
+        columns = self._layout.columns
+        if any(
+            re.search(r"\d{3}|\d[-/.]\w", cell_text(self._cells[i]))
+            for i in columns["document"] + columns["due"]
+        ):
+            return False
+        labels = [
+            words(cell[:200]) for cell in self._cells if isinstance(cell, str) and type(cell) is not Formula
+        ]
+        unnamed = not any(clean(self._cells[index]) for index in columns["name"])
+        summed = re.search(r"\d", clean(self._cells[columns[self._layout.amount][0]]))
+        return any(map(_TOTAL.match, labels)) or bool(unnamed and summed)
+
+    def _check_width(self) -> None:
+        extra = self._cells[len(self._layout.headers) :]
+        self._column = amount = self._layout.columns[self._layout.amount][0]
+        if extra and self._sheet.separator:
+            split = re.fullmatch(r"[^,]*\d,\d\d?", ",".join(map(clean, self._cells[amount : amount + 2])))
+            if any(map(clean, extra)) or (split and self._sheet.separator == ","):
+                raise BadValue(
+                    "The row has more cells than the header. Quote the value that holds the separator.",
+                    "A linha tem mais células que o cabeçalho. Ponha entre aspas o valor com o separador.",
+                )
+
+    def _each(self, role: str) -> list[object]:
+        return [self._at(index) for index in self._layout.columns.get(role, ())]
+
+    def _cell(self, role: str) -> object:
+        """The cell in the role's most trusted column."""
+        return self._at(self._layout.columns[role][0]) if role in self._layout.columns else None
+
+    def _first(self, role: str) -> object:
+        """The first cell with something in it among the role's columns."""
+        for index in self._layout.columns.get(role, ()):
+            if clean(cell := self._at(index)).strip("-"):
+                return cell
+        return self._cell(role)
+
+    def _at(self, index: int) -> object:
+        self._column, cell = index, self._cells[index]
+        if type(cell) is Formula and clean(cell) == cell:
+            raise BadValue(
+                "The formula was saved without its result. Open the file in a spreadsheet and save it again.",
+                "A fórmula foi salva sem o resultado. Abra o arquivo no Excel e salve-o de novo.",
+            )
+        return cell

@@ -3,6 +3,7 @@ import os
 import sys
 
 import pytest
+import structlog
 from hypothesis import settings
 
 pytest_plugins = ["tests.databases"]
@@ -54,3 +55,9 @@ def nothing_reached_beyond_loopback():
     yield
     hosts, reached[:] = list(reached), []
     assert not hosts
+
+
+@pytest.fixture(autouse=True)
+def logging_as_a_new_process_has_it():
+    yield
+    structlog.reset_defaults()

@@ -16,6 +16,7 @@ from debt_assistant.conversation.checkout import rules as checkout
 from debt_assistant.conversation.contractor.credentials import without_credentials
 from debt_assistant.conversation.state_manager import BRASILIA, StateManager, system_clock
 from debt_assistant.delivery import CodeSender
+from debt_assistant.ingestion.staging import Staging
 from debt_assistant.model import Model
 from debt_assistant.payment import webhook
 from debt_assistant.records.repository import Records
@@ -145,6 +146,11 @@ class Assistant:
             only_if=awaits,
         )
         return [webhook.Notice(key, answer.message)] if first else []
+
+    def rejected_report(self, key: ConversationKey, report_id: str) -> bytes | None:
+        """The file behind an outcome's `data["report_id"]`, if it is this conversation's contractor's."""
+        contractor_id = self._saved(key).context.get("contractor_id")
+        return Staging(self.records, contractor_id).report(report_id) if contractor_id else None
 
     def close(self) -> None:
         self.dispatcher.close()

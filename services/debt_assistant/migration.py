@@ -9,6 +9,7 @@ from debt_assistant.conversation.answer import (
     AUTH,
     CHECKOUT,
     CONTRACT,
+    INGESTION,
     NEGOTIATION,
     ONBOARDING,
     PLANS,
@@ -22,6 +23,7 @@ from debt_assistant.conversation.langgraph.contractor.plans import build_plans_g
 from debt_assistant.conversation.langgraph.contractor.sales import build_sales_graph
 from debt_assistant.conversation.langgraph.negotiation.graph import build_negotiation_graph
 from debt_assistant.conversation.langgraph.ops.checkout.graph import build_checkout_graph
+from debt_assistant.conversation.langgraph.ops.ingestion.graph import build_ingestion_graph
 from debt_assistant.conversation.legacy.process_turn import process_turn
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.model import Model
@@ -41,6 +43,7 @@ ROUTES = (
     Route(PLANS, build_plans_graph(), phase=3, group="CONTRACTOR"),
     Route(CONTRACT, build_contract_graph(), phase=3, group="CONTRACTOR"),
     Route(CHECKOUT, build_checkout_graph(), phase=4, group="OPS"),
+    Route(INGESTION, build_ingestion_graph(), phase=4, group="OPS"),
 )
 
 

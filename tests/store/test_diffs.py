@@ -139,6 +139,8 @@ def test_exported_cases_are_red_with_the_bug_green_without_and_hold_nothing_real
 def test_the_debt_assistants_turns_export(golden, tmp_path, monkeypatch):
     from debt_assistant import migration
     from debt_assistant.sandbox import samples
+    from debt_assistant.services import Services
+    from debt_assistant.settings import Settings
 
     def hands_off(final, turn):
         return {"next_state": final.get("next_state"), **final["outcome"], "handoff": True}
@@ -148,7 +150,9 @@ def test_the_debt_assistants_turns_export(golden, tmp_path, monkeypatch):
     url, folder = f"sqlite:///{tmp_path}/store.db", tmp_path / "cases"
     routes = [replace(route, to_outcome=hands_off) for route in migration.ROUTES]
     asked = turn(key=ConversationKey(samples.TENANT, "debt", SESSION), metadata={"user_id": samples.PHONE})
-    manager = replace(migration.deps(asked), records=samples.sample_records(date(2026, 3, 10)))
+    manager = replace(
+        migration.deps(asked), services=Services(Settings(), samples.sample_records(date(2026, 3, 10)))
+    )
     with closing(migration.build_dispatcher(routes, store=url)) as faulty:
         for text in ("oi", "000000", None, "em 3 vezes", "sim, aceito"):
             outcome = faulty.dispatch(

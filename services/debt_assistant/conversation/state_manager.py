@@ -8,6 +8,7 @@ from typing import Literal
 
 from debt_assistant.conversation.checkout.payments import Payments
 from debt_assistant.conversation.contractor.signup import Signup
+from debt_assistant.conversation.imports.facet import Imports
 from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_CODES
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
@@ -46,6 +47,10 @@ class StateManager:
     @property
     def signup(self) -> Signup:
         return Signup(self.key, self.services, self.clock)
+
+    @property
+    def imports(self) -> Imports:
+        return Imports(self.services, self.clock)
 
     @property
     def _ledger(self) -> Ledger:

@@ -110,3 +110,11 @@ erp_leases = _table(
     _text("holder"),
     sa.Column("until", sa.BigInteger, nullable=False),
 )
+staged_imports = _table(
+    "staged_imports",
+    _id(),
+    _text("source"),
+    sa.Column("rows", sa.LargeBinary, nullable=False),
+    sa.Column("report", sa.LargeBinary),
+    _moment("at"),
+)

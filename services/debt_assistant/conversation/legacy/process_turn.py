@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 
 from debt_assistant.conversation import auth, closing, negotiation, planner, replies, session, signals
-from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, NEGOTIATION, Answer, hand_off
+from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, INGESTION, NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
 from debt_assistant.conversation.legacy.checkout import check_out
 from debt_assistant.conversation.legacy.contractor import SIGN_UP_STATES, sign_up
 from debt_assistant.conversation.legacy.crew import plan_reply
+from debt_assistant.conversation.legacy.ingestion import ingest
 from debt_assistant.conversation.limits import MAX_CODES
 from debt_assistant.conversation.state_manager import StateManager
 from turnout import Turn
@@ -31,6 +32,8 @@ def process_turn(turn: Turn) -> dict[str, Any]:
         answer = sign_up(manager, turn, context, telemetry)
     elif turn.state == CHECKOUT:
         answer = check_out(manager, turn.user_input, context)
+    elif turn.state == INGESTION:
+        answer = ingest(manager, turn, context)
     else:
         answer = _follow_up(turn, context)
     outcome = answer.outcome(context)

@@ -1,0 +1,86 @@
+"""What INGESTION may read and change outside the conversation: `manager.imports`."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from debt_assistant.erp.errors import ErpError
+from debt_assistant.ingestion.batch import Batch, FileRefused
+from debt_assistant.ingestion.load import Loaded
+from debt_assistant.ingestion.matching import FILE
+from debt_assistant.ingestion.staging import Staging
+from debt_assistant.services import Services
+from turnout import effect, idempotency_key
+
+_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What an import would do. `examples` are the first rejections, in Portuguese."""
+
+    id: str
+    debts: int
+    debtors: int
+    cents: int
+    without_phone: int = 0
+    settled: int = 0
+    rejected: int = 0
+    examples: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """Why nothing was read: a sentence about a file, or the kind of an ERP's error."""
+
+    cause: str
+
+
+@dataclass(frozen=True)
+class Imports:
+    services: Services
+    clock: Callable[[], datetime]
+
+    def read_file(self, contractor_id: str, content: bytes) -> Preview | Unreadable:
+        return self._stage_file(contractor_id, hashlib.sha256(content).hexdigest(), content)
+
+    @effect(name="stage_file", ignore=["self", "content"], idempotent=True)
+    def _stage_file(self, contractor_id: str, digest: str, content: bytes) -> Preview | Unreadable:
+        from debt_assistant.ingestion.spreadsheet import read_spreadsheet
+
+        try:
+            return self._stage(contractor_id, FILE, read_spreadsheet(content))
+        except FileRefused as refusal:
+            return Unreadable(refusal.for_customer)
+
+    @effect(name="stage_erp", ignore=["self"], idempotent=True)
+    def read_erp(self, contractor_id: str, erp: str) -> Preview | Unreadable:
+        from debt_assistant.erp.sources import receivables
+
+        try:
+            return self._stage(contractor_id, erp, receivables(self.services, contractor_id, erp))
+        except ErpError as error:
+            return Unreadable(error.kind)
+
+    @effect(name="load_import", ignore=["self"], key=lambda import_id, **_: import_id, idempotent=True)
+    def load(self, contractor_id: str, import_id: str) -> Loaded | None:
+        return Staging(self.services.records, contractor_id).load(import_id, self.clock())
+
+    @effect(name="discard_import", ignore=["self"], idempotent=True)
+    def discard(self, contractor_id: str, import_id: str) -> None:
+        Staging(self.services.records, contractor_id).discard(import_id)
+
+    def _stage(self, contractor_id: str, source: str, batch: Batch) -> Preview:
+        Staging(self.services.records, contractor_id).put(idempotency_key(), source, batch, self.clock())
+        debtors = {debt.document for debt in batch.debts}
+        return Preview(
+            id=idempotency_key(),
+            debts=len(batch.debts),
+            debtors=len(debtors),
+            cents=sum(debt.amount_cents for debt in batch.debts),
+            without_phone=len(debtors - {debt.document for debt in batch.debts if debt.phone}),
+            settled=len(batch.settled),
+            rejected=len(batch.rejected),
+            examples=[f"Linha {row.row}: {row.for_customer}" for row in batch.rejected[:_EXAMPLES]],
+        )

@@ -1,0 +1,68 @@
+"""What INGESTION says."""
+
+from debt_assistant.conversation.imports.facet import Preview
+from debt_assistant.conversation.replies import money
+from debt_assistant.ingestion.load import Loaded
+
+ASK_SOURCE = "Envie uma planilha (CSV ou XLSX) com quem lhe deve, ou diga seu ERP: Bling, Omie ou Sankhya."
+ASK_CONFIRMATION = "Há uma importação aguardando. Responda SIM para importar ou NÃO para descartar."
+ONE_FILE = "Envie uma planilha de cada vez, por favor."
+DISCARDED = f"Tudo bem, nada foi importado. {ASK_SOURCE}"
+TOO_OLD = (
+    "Essa prévia tem mais de uma hora, então nada foi importado. Envie a planilha ou o nome do ERP de novo."
+)
+NO_SECRETS = (
+    "Não envie chaves nem senhas por aqui: troque essa no seu ERP. "
+    "A conexão é feita pela nossa equipe; escreva ATENDENTE para pedir."
+)
+_ERP_PROBLEMS = {
+    "not_connected": "O {erp} não está conectado. Escreva ATENDENTE para conectar; não envie chaves aqui.",
+    "reconnect": "O {erp} recusou o nosso acesso. Escreva ATENDENTE para conectar de novo.",
+    "limited": "O {erp} limitou as consultas. Nada foi importado; tente de novo mais tarde.",
+}
+_ERP_UNAVAILABLE = (
+    "Não consegui ler todos os títulos do {erp}. Nada foi importado; tente de novo em alguns minutos."
+)
+
+
+def file_refused(cause: str) -> str:
+    return f"Não consegui ler a planilha, e nada foi importado. {cause}"
+
+
+def erp_failed(erp: str, kind: str) -> str:
+    return _ERP_PROBLEMS.get(kind, _ERP_UNAVAILABLE).format(erp=erp.capitalize())
+
+
+def preview(found: Preview, *, confirm: bool) -> str:
+    debts, debtors = _count(found.debts, "dívida", "dívidas"), _count(found.debtors, "devedor", "devedores")
+    lines = [f"Encontrei {debts} de {debtors}, somando {money(found.cents)}."]
+    if found.without_phone:
+        lines.append(
+            f"Sem celular para receber o código: {_count(found.without_phone, 'devedor', 'devedores')}."
+        )
+    if found.rejected:
+        lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
+    lines.append(
+        "Responda SIM para importar ou NÃO para descartar." if confirm else "Não há nada para importar."
+    )
+    return "\n".join(lines)
+
+
+def loaded(done: Loaded) -> str:
+    counts = {
+        "Novas": done.added,
+        "Atualizadas": done.updated,
+        "Já cadastradas": done.unchanged,
+        "Baixadas": done.closed,
+        "Pagas fora de um acordo, que um atendente vai conferir": done.disputed,
+    }
+    told = [f"{label}: {_number(count)}." for label, count in counts.items() if count or label == "Novas"]
+    return " ".join(["Importação concluída.", *told, "Quando quiser, envie outra planilha."])
+
+
+def _count(count: int, one: str, many: str) -> str:
+    return f"{_number(count)} {one if count == 1 else many}"
+
+
+def _number(count: int) -> str:
+    return f"{count:,}".replace(",", ".")

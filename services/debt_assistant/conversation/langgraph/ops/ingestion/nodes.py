@@ -1,0 +1,46 @@
+"""The steps of INGESTION. Each calls a business function and returns what changed."""
+
+from langgraph.runtime import Runtime
+
+from debt_assistant.conversation.answer import Answer, hand_off
+from debt_assistant.conversation.imports import steps
+from debt_assistant.conversation.langgraph.ops.ingestion.state import IngestionState
+from debt_assistant.conversation.langgraph.outcome import outcome_of
+from turnout import EffectCall, Turn
+
+
+def read_request(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
+    return {"request": steps.read_request(state["user_input"], runtime.context.attachments, state["context"])}
+
+
+def person(state: IngestionState) -> IngestionState:
+    return _finish(state, hand_off("human"))
+
+
+def file(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
+    imports = state["state_manager_ref"].imports
+    return _finish(state, steps.preview_file(imports, runtime.context.attachments[0], state["context"]))
+
+
+def erp(state: IngestionState) -> IngestionState:
+    imports, name = state["state_manager_ref"].imports, str(steps.named_erp(state["user_input"]))
+    return _finish(state, steps.preview_erp(imports, name, state["context"]))
+
+
+def confirm(state: IngestionState) -> IngestionState:
+    return _finish(state, steps.confirm(state["state_manager_ref"].imports, state["context"]))
+
+
+def discard(state: IngestionState) -> IngestionState:
+    imports, context = state["state_manager_ref"].imports, state["context"]
+    return _finish(
+        state, steps.discarded(), imports.discard.defer(context["contractor_id"], context["import_id"])
+    )
+
+
+def guide(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
+    return _finish(state, steps.guide(state["user_input"], runtime.context.attachments, state["context"]))
+
+
+def _finish(state: IngestionState, answer: Answer, *effects: EffectCall) -> IngestionState:
+    return {"outcome": outcome_of(answer, state["state_manager_ref"], state["context"], *effects)}

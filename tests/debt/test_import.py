@@ -1,0 +1,115 @@
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, date, datetime
+
+import pytest
+from typer.testing import CliRunner
+
+from debt_assistant.cli import app
+from debt_assistant.ingestion.batch import Settled
+from debt_assistant.ingestion.load import Loaded, load
+from debt_assistant.records.repository import Records
+from debt_assistant.records.values import Terms
+from tests.debt.test_spreadsheet import DUE, HEADER, JOAO, ROW, csv, xlsx
+
+NAMED = replace(JOAO, reference="7")
+PAID = Settled(JOAO.document, 0, DUE, "7")
+
+
+@pytest.fixture
+def records(store_url):
+    with closing(Records(store_url)) as records:
+        yield records
+
+
+def account(records, tenant="t"):
+    ledger = records.of(tenant)
+    return ledger.account(ledger.find_debtor("document", JOAO.document), DUE)
+
+
+def test_simultaneous_and_repeated_imports_add_each_debt_once(records):
+    debts = [JOAO, JOAO, replace(JOAO, amount_cents=100)]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: load(records, "t", "file", debts), range(4)))
+    assert load(records, "t", "file", debts[::-1]) == Loaded(0, 0, 3)
+    assert account(records).balance_cents == 250_200
+
+
+def test_a_reference_lets_a_balance_fall_and_a_payment_is_final(records):
+    load(records, "t", "file", [JOAO])
+    assert load(records, "t", "file", [NAMED]).added == 0
+    assert load(records, "t", "file", [replace(NAMED, amount_cents=50)]) == Loaded(0, 1, 0)
+    assert account(records).balance_cents == 50
+    assert load(records, "t", "file", [], settled=[PAID]).closed == 1
+    assert load(records, "t", "file", [NAMED]) == Loaded(0, 0, 1)
+    assert account(records).balance_cents == 0
+
+
+def test_instalments_of_one_contract_are_separate_debts(records):
+    load(records, "t", "file", [NAMED])
+    assert load(records, "t", "file", [replace(NAMED, due_date=date(2026, 4, 10))]) == Loaded(1, 0, 0)
+
+
+def test_an_erp_is_a_snapshot_of_its_own_debts_for_one_contractor(records):
+    load(records, "other", "omie", [NAMED])
+    load(records, "t", "file", [JOAO, replace(JOAO, amount_cents=100)])
+    assert load(records, "t", "omie", [NAMED]).added == 0
+    assert load(records, "t", "omie", []).closed == 1
+    assert (account(records).balance_cents, account(records, "other").balance_cents) == (100, 125_050)
+    assert load(records, "t", "omie", [replace(NAMED, due_date=date(2026, 4, 10))]) == Loaded(0, 1, 0)
+    assert account(records).balance_cents == 125_150
+
+
+def test_a_debt_under_an_agreement_never_changes(records):
+    load(records, "t", "file", [NAMED])
+    ledger = records.of("t")
+    debtor = ledger.find_debtor("document", JOAO.document)
+    ledger.add_agreement("a", debtor, account(records).debt_ids, Terms(100_000), datetime.now(UTC))
+    assert load(records, "t", "file", [replace(NAMED, amount_cents=50)]) == Loaded(0, 0, 1)
+    for _ in range(2):
+        assert load(records, "t", "file", [], settled=[PAID]) == Loaded(0, 0, 0, disputed=1)
+    assert [ticket.reason for ticket in ledger.tickets()] == ["settled_under_agreement"]
+
+
+def test_a_dry_run_prints_only_json_and_loads_no_engine(tmp_path):
+    (tmp_path / "a.xls").write_bytes(csv(HEADER, ROW, ["Ana", "1", *ROW[2:]]))
+    command = [sys.executable, "-X", "importtime", "-c", "from debt_assistant.cli import main; main()"]
+    command += ["import", "a.xls", "--dry-run", "--json"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
+    debt = {"name": JOAO.name, "document": JOAO.document, "phone": JOAO.phone, "amount_cents": 125_050}
+    reason = "This is not a valid CPF or CNPJ. Check its digits."
+    assert json.loads(result.stdout) == {
+        "debts": [{**debt, "due_date": "2026-03-10"}],
+        "rejected": [{"row": 3, "column": "CPF/CNPJ", "reason": reason}],
+    }
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert imported & {"brutils", "langgraph", "crewai"} == {"brutils"}
+    assert [path.name for path in tmp_path.iterdir()] == ["a.xls"]
+
+
+def test_the_command_saves_once_and_closes_what_a_later_file_shows_as_paid(tmp_path, monkeypatch):
+    monkeypatch.setenv("DEBT_DATABASE_URL", f"sqlite:///{tmp_path / 'debts.db'}")
+    for data, summary in [
+        (csv(HEADER, ROW), "1 added"),
+        (xlsx(HEADER, [ROW[0], 1234567890, None, 1250.5, DUE]), "0 added, 0 updated, 1 unchanged"),
+        (csv([*HEADER, "Status"], [*ROW, "Pago"]), "1 closed"),
+    ]:
+        (tmp_path / "file").write_bytes(data)
+        assert summary in CliRunner().invoke(app, ["import", str(tmp_path / "file"), "--tenant", "t"]).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [(["a.pdf"], "a PDF"), (["none.csv"], "No such file"), (["a.xlsx", "--report", "a.xlsx"], "--report")],
+)
+def test_a_refusal_exits_2_with_the_cause(tmp_path, monkeypatch, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.pdf").write_bytes(b"%PDF-1.7")
+    (tmp_path / "a.xlsx").write_bytes(xlsx(HEADER, ROW))
+    result = CliRunner().invoke(app, ["import", *arguments, "--dry-run", "--json"])
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert cause in result.stderr

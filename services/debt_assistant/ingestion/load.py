@@ -180,7 +180,7 @@ class _Writer:
         with self._engine.begin() as db:
             rows = db.execute(free.returning(*t.debts.c[("id", *_FIELDS)])).mappings().all()
             if rows:
-                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
+                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), list(map(dict, rows)))
         return len(rows)
 
     def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:

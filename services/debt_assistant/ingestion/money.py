@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 
 from debt_assistant.ingestion.batch import BadValue
 from debt_assistant.ingestion.values import plain
@@ -10,6 +11,7 @@ from debt_assistant.ingestion.values import plain
 _MAX_REAIS = 10**9
 _CURRENCY = re.compile(r"R\$|BRL|REAIS|(?<!\d) | (?!\d{3}(?!\d))")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
+_SCIENTIFIC = re.compile(r"\d[\d.,]*E[+-]?\d+")
 _SHAPES = {
     ",": re.compile(r"(\d{0,15}|[1-9]\d{0,2}(?:[. ]\d{3}){1,4})(?:,(\d{1,20}))?", re.ASCII),
     ".": re.compile(r"(\d{0,15}|[1-9]\d{0,2}(?:[, ]\d{3}){1,4})(?:\.(\d{1,20}))?", re.ASCII),
@@ -24,8 +26,9 @@ class MoneyColumn:
             marks = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
             if len(marks) == 1:
                 self._decimal_marks.update(marks)
+        self.cents = lru_cache(maxsize=4096, typed=True)(self._cents)
 
-    def cents(self, cell: object) -> int | None:
+    def _cents(self, cell: object) -> int | None:
         """The amount, which may be zero or negative, or None for an empty cell."""
         if type(cell) in (int, float):
             reais = Decimal(str(cell))
@@ -50,6 +53,11 @@ class MoneyColumn:
                     f'O valor "{digits}" é ambíguo aqui. Use duas casas decimais, como em {whole},00.',
                 )
             return Decimal(whole)
+        if _SCIENTIFIC.fullmatch(digits):
+            raise BadValue(
+                "The amount was saved in scientific notation, which drops digits. Write it as 1.250,50.",
+                "O valor foi salvo em notação científica, que perde dígitos. Escreva-o como 1.250,50.",
+            )
         for shape in _SHAPES.values():
             if digits and (match := shape.fullmatch(digits)):
                 return Decimal(f"0{re.sub('[., ]', '', match[1])}.{match[2] or 0}")

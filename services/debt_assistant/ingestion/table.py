@@ -18,6 +18,8 @@ _PARTLY = re.compile(r"\b(parc|parcial|parcialmente|parte)\b")
 _STATUS_SHEET = re.compile(r"(?:contas |titulos |dividas |clientes )?(\w+[ao]s)")
 _NOT_YET = re.compile(r"\b(nao|a ser|sera|aguardando)\b")
 _TOTAL = re.compile(r"(valor |sub ?)?(total|totais|soma)\b")
+_WORD = re.compile(r"\d+|[^\W\d]+")
+_LEADING_ZEROS = re.compile(r"\b0+(?=\d)")
 _YES = frozenset(("sim", "s", "x", "ok", "true", "verdadeiro", "1"))
 _NO = frozenset(("", "nao", "n", "false", "falso", "0"))
 _CLOSED = {
@@ -99,7 +101,7 @@ class Table:
                 return "cancelled"
             if _PAID.search(status) and not _NOT_YET.search(status) and not partly:
                 return "paid"
-        flag = words(clean(self._cell("paid")))
+        flag = self._words("paid")
         if flag in _YES or _PAID.fullmatch(flag):
             return "paid"
         knows_balance = self._layout.amount == "balance" or self._received()
@@ -109,7 +111,7 @@ class Table:
                 "The debt is partly paid, and no column gives the balance. Add one named Saldo.",
                 "A dívida foi paga em parte, e nenhuma coluna traz o saldo. Inclua uma chamada Saldo.",
             )
-        if re.search("[1-9]", clean(self._cell("paid_on"))) and not (knows_balance and self._open_cents()):
+        if re.search("[1-9]", self._words("paid_on")) and not (knows_balance and self._open_cents()):
             return "paid"
         return "zero" if self._open_cents() == 0 else None
 
@@ -121,7 +123,7 @@ class Table:
 
     def _received(self) -> int:
         # A column named "Pago" holds yes or no in some files, and an amount in others.
-        amount = None if words(clean(self._cell("paid"))) in _NO else self._cents("paid")
+        amount = None if self._words("paid") in _NO else self._cents("paid")
         return abs(amount or self._cents("received") or 0)
 
     def _cents(self, role: str) -> int | None:
@@ -152,10 +154,12 @@ class Table:
 
     def _reference(self) -> str | None:
         # Saving in another format drops leading zeros, which must not make it another debt.
-        reference = words(clean(self._first("reference"))[:200])
-        instalment = re.match(r"\d+", words(clean(self._cell("instalment"))[:200]))
+        reference = " ".join(_WORD.findall(clean(self._first("reference"))[:200].lower()))
+        if not reference.strip("0 "):
+            return None
+        instalment = re.match(r"\d+", self._words("instalment"))
         text = f"{reference} {instalment[0]}" if instalment else reference
-        return re.sub(r"\b0+(?=\d)", "", text) if reference.strip("0 ") else None
+        return _LEADING_ZEROS.sub("", text)
 
     def _is_total(self) -> bool:
         columns = self._layout.columns
@@ -181,6 +185,9 @@ class Table:
                     "The row has more cells than the header. Quote the value that holds the separator.",
                     "A linha tem mais células que o cabeçalho. Ponha entre aspas o valor com o separador.",
                 )
+
+    def _words(self, role: str) -> str:
+        return words(cell_text(self._cell(role))[:200]) if role in self._layout.columns else ""
 
     def _each(self, role: str) -> list[object]:
         return [self._at(index) for index in self._layout.columns.get(role, ())]

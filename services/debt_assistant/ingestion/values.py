@@ -13,9 +13,13 @@ from debt_assistant.identity import normal_phone
 from debt_assistant.ingestion.batch import BadValue
 
 _MAX_NAME = 200
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+_INVISIBLE = re.compile(
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]"
+)
 _DASHES = re.compile("[\u2010-\u2015\u2212]")
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)E\+?|E\+)(\d\d?)", re.IGNORECASE)
+_LABEL = re.compile(r"^(?:CPF|CNPJ)[: ]+")
+_MARKS = re.compile(r"[ ./-]")
 _PHONE = re.compile(r"\+?\(?\d[\d(). -]{6,20}?\d{4}(?!\d)|\+?\d{10,14}")
 
 
@@ -32,7 +36,10 @@ def cell_text(value: object) -> str:
 
 def clean(value: object) -> str:
     """The text with single spaces, and without invisible characters or the guards `="…"` and `'…`."""
-    text = " ".join(_INVISIBLE.sub("", cell_text(value)).split())
+    text = value if type(value) is str else cell_text(value)
+    text = " ".join((text if text.isprintable() else _INVISIBLE.sub("", text)).split())
+    if text[:1] not in "='":
+        return text
     if text.startswith('="') and text.endswith('"'):
         return text[2:-1].strip()
     return text[1:] if text[:1] == "'" and text[1:2] in "0123456789+(" else text
@@ -58,17 +65,17 @@ def read_name(value: object) -> str:
 
 def read_document(value: object, expect: Literal["cpf", "cnpj"] | None = None) -> str:
     """A CPF or CNPJ, bare and upper-case, with lost zeros restored. `expect` settles one that is both."""
-    text = re.sub(r"^(?:CPF|CNPJ)[: ]+", "", _whole_number(plain(value)).upper())
+    text = _LABEL.sub("", _whole_number(plain(value)).upper())
     if not text:
         raise BadValue("The CPF or CNPJ is missing. Fill it in.", "Falta o CPF ou CNPJ. Preencha-o.")
-    bare = re.sub(r"[ ./-]", "", text)
+    bare = _MARKS.sub("", text)
     cpf = cnpj = bare
     if text.isdigit():  # Only a number loses zeros: a masked document that is short was mistyped.
         cpf = bare.zfill(11)
         # One mistyped CPF in a hundred passes as a padded CNPJ, but hardly with a branch number below 10.
         if expect == "cnpj" or len(bare) > 11 or bare.zfill(14)[8:11] == "000":
             cnpj = bare.zfill(14)
-    if re.fullmatch("[0-9A-Z]+", bare):
+    if bare.isascii() and bare.isalnum():
         checks = [(cpf, is_valid_cpf), (cnpj, is_valid_cnpj)]
         for document, is_valid in reversed(checks) if expect == "cnpj" else checks:
             if is_valid(document):
@@ -98,11 +105,13 @@ def read_phone(value: object) -> str | None:
 def _valid_phone(text: str) -> str | None:
     phone = normal_phone(text)
     number = phone and phonenumbers.PhoneNumber(country_code=55, national_number=int(phone[2:]))
-    return phone if number and phonenumbers.is_valid_number(number) else None
+    return phone if number and phonenumbers.is_valid_number_for_region(number, "BR") else None
 
 
 def _whole_number(text: str) -> str:
     """Undo what a spreadsheet does to digits that it takes for a number."""
+    if text.isdigit():
+        return text
     if match := _SCIENTIFIC.fullmatch(text):
         digits = match[1] + (match[2] or "")
         if len(digits) != int(match[3]) + 1:

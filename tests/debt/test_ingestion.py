@@ -62,6 +62,6 @@ def test_a_file_that_is_no_spreadsheet_is_refused_with_its_cause(assistant):
 
 @pytest.mark.parametrize("erp", ["Bling", "Omie", "Sankhya"])
 def test_an_erps_sandbox_is_previewed_and_imported(assistant, erp):
-    assert "Responda SIM" in assistant.send(KEY, f"uso o {erp}").message
+    assert "conta de exemplo" in assistant.send(KEY, f"uso o {erp}").message
     assistant.send(KEY, "sim")
     assert f"'{erp.lower()}'" in dump(assistant.records.url, "debt_debts")

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from debt_assistant.erp.errors import ErpError
@@ -28,6 +28,7 @@ class Preview:
     settled: int = 0
     rejected: int = 0
     examples: list[str] = field(default_factory=list)
+    sample: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,13 @@ class Imports:
 
     @effect(name="stage_erp", ignore=["self"], idempotent=True)
     def read_erp(self, contractor_id: str, erp: str) -> Preview | Unreadable:
-        from debt_assistant.erp.sources import receivables
+        from debt_assistant.erp.sources import receivables, uses_sample
 
         try:
-            return self._stage(contractor_id, erp, receivables(self.services, contractor_id, erp))
+            preview = self._stage(contractor_id, erp, receivables(self.services, contractor_id, erp))
         except ErpError as error:
             return Unreadable(error.kind)
+        return replace(preview, sample=uses_sample(self.services, contractor_id, erp))
 
     @effect(name="load_import", ignore=["self"], key=lambda import_id, **_: import_id, idempotent=True)
     def load(self, contractor_id: str, import_id: str) -> Loaded | None:

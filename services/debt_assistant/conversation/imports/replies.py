@@ -36,6 +36,8 @@ def erp_failed(erp: str, kind: str) -> str:
 def preview(found: Preview, *, confirm: bool) -> str:
     debts, debtors = _count(found.debts, "dívida", "dívidas"), _count(found.debtors, "devedor", "devedores")
     lines = [f"Encontrei {debts} de {debtors}, somando {money(found.cents)}."]
+    if found.sample:
+        lines.insert(0, "Sandbox: estes títulos são de uma conta de exemplo.")
     if found.without_phone:
         lines.append(
             f"Sem celular para receber o código: {_count(found.without_phone, 'devedor', 'devedores')}."

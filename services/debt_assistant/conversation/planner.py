@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -38,6 +38,21 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class Persona:
+    """Who the model is asked to be. LangChain needs only the instructions; a crew needs the rest too."""
+
+    role: str
+    goal: str
+    instructions: str
+    output: str
+
+
+NEGOTIATOR = Persona(
+    "Negociador", "Ajudar o cliente a chegar a um acordo", INSTRUCTIONS, "A resposta ao cliente."
+)
+
+
+@dataclass(frozen=True)
 class Plan:
     """The model's reply if it may be sent; otherwise why not."""
 
@@ -53,13 +68,17 @@ def prompt(table: Table, redacted_input: str, sentiment: str, memories: Mapping[
         f"O que já sabemos do cliente: {'; '.join(sorted(memories.values())) or 'nada'}",
         f"Mensagem do cliente: {' '.join(redacted_input.split())}",
     ]
+    return as_prompt(lines)
+
+
+def as_prompt(lines: Iterable[str]) -> str:
     # CrewAI fills placeholders such as {tools} in a task's text even when it is given no inputs.
     return "\n".join(lines).replace("{", "(").replace("}", ")")
 
 
 def consult(client: Client, model: Model, question: str, table: Table) -> Plan:
     """Ask the model. Neither its failure nor a reply outside the policy reaches the debtor."""
-    message = _plan_reply(client, model, question)
+    message = ask(client, model, question)
     if message is None:
         return Plan(problem="model_failed")
     text = plain(message)
@@ -73,7 +92,7 @@ def consult(client: Client, model: Model, question: str, table: Table) -> Plan:
 # One query for both clients, with a failure as a result: a shadow run or a fallback then reuses
 # whatever happened, and does not pay or wait for the model again.
 @query(name="plan_reply", ignore=["client", "model"])
-def _plan_reply(client: Client, model: Model, question: str) -> str | None:
+def ask(client: Client, model: Model, question: str) -> str | None:
     try:
         return client(model, question).strip()
     except Exception as error:  # noqa: BLE001 - each provider and client has errors of its own

@@ -3,6 +3,7 @@
 from turnout.testing import ModelRequest, ScriptedModel
 
 _REPLIES = {
+    "Ficha do produto:": "funcionamento",
     "Humor do cliente: angry": "Sinto muito pelo incômodo. Quero resolver isso com você.",
     "está sem emprego": "Sinto muito pela sua situação. Podemos buscar parcelas que caibam no seu orçamento.",
 }

@@ -9,7 +9,7 @@ import threading
 from functools import cache
 from typing import Any
 
-from debt_assistant.conversation.planner import INSTRUCTIONS
+from debt_assistant.conversation.planner import NEGOTIATOR, Persona
 from debt_assistant.model import Model
 
 _OFFLINE = {
@@ -22,7 +22,7 @@ _importing = threading.Lock()
 _log = logging.getLogger(__name__)
 
 
-def plan_reply(model: Model, prompt: str) -> str:
+def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
     """Run a crew of its own for this turn, since a shared one is not thread-safe."""
     with _importing:
         crewai = _import_crewai()
@@ -36,14 +36,14 @@ def plan_reply(model: Model, prompt: str) -> str:
         max_retries=0,
     )
     agent = crewai.Agent(
-        role="Negociador",
-        goal="Ajudar o cliente a chegar a um acordo",
-        backstory=INSTRUCTIONS,
+        role=persona.role,
+        goal=persona.goal,
+        backstory=persona.instructions,
         llm=llm,
         max_iter=2,
         max_retry_limit=0,
     )
-    task = crewai.Task(description=prompt, expected_output="A resposta ao cliente.", agent=agent)
+    task = crewai.Task(description=prompt, expected_output=persona.output, agent=agent)
     crew = crewai.Crew(agents=[agent], tasks=[task], tracing=False)
     crew._task_output_handler = _NoTaskLog()
     # No `inputs`: CrewAI would substitute them into one another, the customer's text included.

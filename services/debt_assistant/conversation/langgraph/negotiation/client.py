@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from debt_assistant.conversation.planner import INSTRUCTIONS
+from debt_assistant.conversation.planner import NEGOTIATOR, Persona
 from debt_assistant.model import Model
 
 
-def plan_reply(model: Model, prompt: str) -> str:
+def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
     from langchain.chat_models import init_chat_model
 
     endpoint = model.endpoint()
@@ -18,4 +18,4 @@ def plan_reply(model: Model, prompt: str) -> str:
         if endpoint.key:
             options["api_key"] = endpoint.key
     client = init_chat_model(endpoint.name, model_provider=endpoint.provider, **options)
-    return str(client.invoke([("system", INSTRUCTIONS), ("user", prompt)]).text)
+    return str(client.invoke([("system", persona.instructions), ("user", prompt)]).text)

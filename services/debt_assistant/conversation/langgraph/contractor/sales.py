@@ -1,0 +1,37 @@
+"""The steps and wiring of SALES."""
+
+from functools import partial
+from typing import Any
+
+from langgraph.graph import END
+from langgraph.graph.state import CompiledStateGraph
+
+from debt_assistant.conversation.contractor import sales
+from debt_assistant.conversation.langgraph.contractor.shared import finish, screened
+from debt_assistant.conversation.langgraph.contractor.state import SalesState, SignupState
+from debt_assistant.conversation.langgraph.negotiation.client import plan_reply
+from turnout import Turn
+
+
+def build_sales_graph() -> CompiledStateGraph[Any, Turn]:
+    graph = screened(SalesState, apply_rules, state_facts)
+    graph.add_node(ask_model).add_edge("ask_model", "state_facts")
+    return graph.add_conditional_edges("apply_rules", _after_rules, [END, "ask_model"]).compile(name="sales")
+
+
+def apply_rules(state: SalesState) -> SignupState:
+    answer = sales.answer_by_rule(state["user_input"])
+    return finish(state, answer, path="rule") if answer else {}
+
+
+def ask_model(state: SalesState) -> SalesState:
+    client = partial(plan_reply, persona=sales.SELLER)
+    return {"topics": sales.topics_by_model(client, state["state_manager_ref"].model, state["user_input"])}
+
+
+def state_facts(state: SalesState) -> SignupState:
+    return finish(state, sales.state_facts(state["topics"]), path="model" if state["topics"] else "template")
+
+
+def _after_rules(state: SalesState) -> str:
+    return END if "outcome" in state else "ask_model"

@@ -1,0 +1,50 @@
+"""The steps with which all four sign-up graphs begin, and how each ends."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+
+from debt_assistant.conversation.answer import Answer
+from debt_assistant.conversation.contractor import onboarding, wishes
+from debt_assistant.conversation.langgraph.contractor.state import SignupState
+from debt_assistant.conversation.langgraph.outcome import outcome_of
+from turnout import Turn
+
+
+def screen(state: SignupState, runtime: Runtime[Turn]) -> SignupState:
+    text, name = state["user_input"], runtime.context.state
+    if interruption := wishes.interruption(text, name):
+        return finish(state, interruption)
+    return {"corrections": onboarding.corrections(text, state["context"], name)}
+
+
+def correct(state: SignupState) -> SignupState:
+    return finish(
+        state, onboarding.correct(state["state_manager_ref"], state["corrections"], state["context"])
+    )
+
+
+def finish(state: SignupState, answer: Answer, **telemetry: str) -> SignupState:
+    outcome = outcome_of(answer, state["state_manager_ref"], state["context"])
+    return {"outcome": {**outcome, "telemetry": telemetry}}
+
+
+def screened(
+    schema: type[Any], first: Callable[..., Any], *endings: Callable[..., Any]
+) -> StateGraph[Any, Turn]:
+    """A graph that reaches `first` unless the message interrupts or corrects, and ends after `endings`."""
+
+    def after_screen(state: SignupState) -> str:
+        if "outcome" in state:
+            return END
+        return "correct" if state["corrections"] else first.__name__
+
+    graph = StateGraph(schema, context_schema=Turn)
+    for node in dict.fromkeys((screen, correct, first, *endings)):
+        graph.add_node(node)
+    for ending in (correct, *endings):
+        graph.add_edge(ending.__name__, END)
+    graph.add_edge(START, "screen")
+    return graph.add_conditional_edges("screen", after_screen, [END, "correct", first.__name__])

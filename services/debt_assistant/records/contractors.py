@@ -1,0 +1,56 @@
+"""Sign-ups. A document belongs to one contractor, so these are the only records read across tenants."""
+
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Literal
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from debt_assistant.records.tables import contractors
+from turnout.database import reading
+
+
+@dataclass(frozen=True)
+class Contract:
+    """Who accepted which terms and plan, and when."""
+
+    name: str
+    document: str
+    phone: str
+    email: str
+    plan: str
+    plan_cents: int
+    conversation: str
+    accepted_by: str
+    accepted_at: datetime
+    terms_version: str
+
+
+def contractor_of(engine: sa.Engine, conversation: str) -> str | None:
+    with reading(engine) as db:
+        found: str | None = db.scalar(sa.select(contractors.c.tenant_id).filter_by(conversation=conversation))
+    return found
+
+
+def claim(
+    engine: sa.Engine, tenant_id: str, contract: Contract
+) -> Literal["document_taken", "document_changed"] | None:
+    """Record the contract, unless its document is another's or this contractor already has another."""
+    values = asdict(contract)
+    insert = sqlite.insert(contractors) if engine.name == "sqlite" else postgresql.insert(contractors)
+    mine = {"tenant_id": tenant_id, "conversation": contract.conversation}
+    with engine.begin() as db:
+        # The unique indexes decide a race: whoever loses inserts nothing, and so has no row to read.
+        db.execute(insert.values(tenant_id=tenant_id, **values).on_conflict_do_nothing())
+        held = db.scalar(sa.select(contractors.c.document).filter_by(**mine))
+        if held != contract.document:
+            return "document_changed" if held else "document_taken"
+        db.execute(contractors.update().filter_by(**mine).values(values))
+    return None
+
+
+def release(engine: sa.Engine, tenant_id: str) -> None:
+    """Undo a claim for which no subaccount was opened."""
+    with engine.begin() as db:
+        db.execute(contractors.delete().filter_by(tenant_id=tenant_id))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from debt_assistant.payment.asaas import Asaas, AsaasRefused, Charge
-from debt_assistant.records.charges import Charges, Instalment, Issue
+from debt_assistant.records.charges import ChargeBusy, Charges, Instalment, Issue
 from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey
@@ -92,8 +92,8 @@ class Billing:
                     "Plano" if self._tenant_id is None else f"Acordo, parcela {instalment.number}",
                 )
                 if not self.charges.attach(issue.reference, charge.id):
-                    self._asaas.delete_charge(charge.id)  # This worker outlived its lease.
-                    return None
+                    self._asaas.delete_charge(charge.id)
+                    raise ChargeBusy(f"Another worker took charge {issue.reference} over. Try again.")
         if charge.deleted or charge.status not in _UNPAID:
             return None
         return Pix(self._asaas.pix_code(charge.id), charge.due)

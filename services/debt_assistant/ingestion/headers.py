@@ -86,6 +86,7 @@ def words(text: str) -> str:
 @lru_cache(maxsize=1024)
 def _role(header: str) -> tuple[str, int] | None:
     spelling = " ".join(_SHORT.get(word, word) for word in words(header).split() if word not in _FILLERS)
+    spelling = spelling.replace("c p f", "cpf").replace("c n p j", "cnpj")
     for role, patterns in _SPELLINGS.items():
         for rank, pattern in enumerate(patterns):
             if re.fullmatch(pattern, spelling):

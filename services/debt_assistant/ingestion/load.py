@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any, TypeVar
 from uuid import uuid4
 
@@ -58,6 +59,7 @@ def load(
         for row in listed
         if row.document in ids
     ]
+
     stored = writer.stored()
     pair(rows, stored, source)
 
@@ -149,10 +151,11 @@ class _Writer:
 
     def stored(self) -> list[Entry]:
         """The open debts, then the settled ones."""
+        shared = cache(lambda value: value)  # one object for each date and source, not one for each debt
         opened = self._select(t.debts, *_FIELDS, "id", "agreement_id")
         settled = self._select(t.settled_debts, *_FIELDS, "id")
         return [
-            Entry(debtor_id, cents, due, source, reference, rows is settled, *ids)
+            Entry(debtor_id, cents, shared(due), shared(source), reference, rows is settled, *ids)
             for rows in (opened, settled)
             for debtor_id, cents, due, source, reference, *ids in rows
         ]

@@ -33,7 +33,7 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
     """
 
     def exact(entry: Entry) -> Hashable:
-        return entry.source, entry.reference, _likeness(entry)
+        return entry.source, entry.reference, entry.debtor_id, entry.due, entry.cents
 
     def named(entry: Entry) -> Hashable | None:
         # An ERP's id names one debt. A file's may be a contract, whose instalments differ by date.

@@ -60,7 +60,7 @@ def test_both_graphs_match_legacy_in_shadow_and_repeat_nothing(start, monkeypatc
         debtor.say(text)
     debtor.assistant.dispatcher.flush()
     assert [event.result for event in events if isinstance(event, ShadowEvent)] == ["match"] * 5
-    assert (len(debtor.assistant.sender.sent), len(debtor.ledger.tickets())) == (1, 1)
+    assert (len(debtor.assistant.sender.sent), len(debtor.ledger.agreements("maria"))) == (1, 1)
 
 
 @pytest.mark.parametrize("broken", ["set_facts", "add_agreement", "account"])

@@ -42,7 +42,8 @@ def screened(
         return "correct" if state["corrections"] else first.__name__
 
     graph = StateGraph(schema, context_schema=Turn)
-    for node in dict.fromkeys((screen, correct, first, *endings)):
+    graph.add_node(screen)
+    for node in (correct, first, *endings):
         graph.add_node(node)
     for ending in (correct, *endings):
         graph.add_edge(ending.__name__, END)

@@ -32,7 +32,7 @@ class Staging:
         row = {
             "source": source,
             "rows": zlib.compress(_Rows.dump_json((batch.debts, batch.settled)), 1),
-            "report": rejected_report(batch) if batch.rejected else None,
+            "report": rejected_report(batch) if batch.rejected or batch.warnings else None,
             "at": now.astimezone(UTC),
         }
         with self._records.engine.begin() as db:

@@ -27,6 +27,7 @@ class Preview:
     without_phone: int = 0
     settled: int = 0
     rejected: int = 0
+    warnings: int = 0
     examples: list[str] = field(default_factory=list)
     sample: bool = False
 
@@ -84,5 +85,6 @@ class Imports:
             without_phone=len(debtors - {debt.document for debt in batch.debts if debt.phone}),
             settled=len(batch.settled),
             rejected=len(batch.rejected),
+            warnings=len(batch.warnings),
             examples=[f"Linha {row.row}: {row.for_customer}" for row in batch.rejected[:_EXAMPLES]],
         )

@@ -6,11 +6,11 @@ from typing import Any, Literal
 
 from debt_assistant.conversation import signals
 from debt_assistant.conversation.answer import INGESTION, Answer, Context
+from debt_assistant.conversation.contractor.credentials import holds_credential
 from debt_assistant.conversation.figures import plain
 from debt_assistant.conversation.imports import replies
 from debt_assistant.conversation.imports.facet import Imports, Preview, Unreadable
 from debt_assistant.conversation.intent import read_intent
-from turnout.masking import find
 
 Attachments = Sequence[Mapping[str, Any]]
 Request = Literal["person", "file", "erp", "confirm", "discard", "guide"]
@@ -25,7 +25,7 @@ def read_request(text: str, attachments: Attachments, context: Context) -> Reque
         return "file"
     if signals.risk_signal(text) == "human":
         return "person"
-    if attachments or _holds_a_secret(text):
+    if attachments or holds_credential(text):
         return "guide"
     if context.get("import_id"):
         intent, words = read_intent(text), plain(text)
@@ -46,7 +46,7 @@ def named_erp(text: str) -> str | None:
 def guide(text: str, attachments: Attachments, context: Context) -> Answer:
     if attachments:
         return Answer(replies.ONE_FILE, INGESTION, {"import_id": None})
-    if _holds_a_secret(text):
+    if holds_credential(text):
         return Answer(replies.NO_SECRETS, INGESTION)
     return Answer(replies.ASK_CONFIRMATION if context.get("import_id") else replies.ASK_SOURCE, INGESTION)
 
@@ -83,9 +83,5 @@ def _previewed(found: Preview, *, worth_confirming: bool) -> Answer:
         replies.preview(found, confirm=worth_confirming),
         INGESTION,
         {"import_id": found.id if worth_confirming else None},
-        data={"report_id": found.id} if found.rejected else {},
+        data={"report_id": found.id} if found.rejected or found.warnings else {},
     )
-
-
-def _holds_a_secret(text: str) -> bool:
-    return bool(find(text, kinds=["secret"]) or re.search(r"(?<![\w-])(?=[a-zA-Z-]{0,64}\d)[\w-]{24,}", text))

@@ -51,6 +51,7 @@ class Assistant:
         *,
         routes: Iterable[Route] = migration.ROUTES,
         observers: Iterable[Callable[[Any], object]] = (),
+        checkpointer: Any = None,
         sender: CodeSender | None = None,
         clock: Callable[[], datetime] = system_clock,
     ) -> None:
@@ -60,7 +61,9 @@ class Assistant:
         self.model = Model(settings)
         self.sender = sender or Outbox()
         store = settings.store_url or self.records.url
-        self.dispatcher = migration.build_dispatcher(routes, store=store, observers=observers)
+        self.dispatcher = migration.build_dispatcher(
+            routes, store=store, observers=observers, checkpointer=checkpointer
+        )
         self.conversations = Conversations(self.dispatcher, AUTH)
         self._uses_samples = url is None
         self._clock = clock

@@ -52,6 +52,7 @@ def build_dispatcher(
     *,
     store: str | None = None,
     observers: Iterable[Callable[[Any], object]] = (),
+    checkpointer: Any = None,
 ) -> Dispatcher:
     return Dispatcher(
         legacy=process_turn,
@@ -60,6 +61,7 @@ def build_dispatcher(
         name="debt",
         store=store,
         observers=observers,
+        checkpointer=checkpointer,
         # A state manager holds no conversation state and writes only through effects, so it needs no copy.
         shadow_deps=lambda manager: manager,
     )

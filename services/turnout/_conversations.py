@@ -130,12 +130,14 @@ class Conversations:
         return True
 
     def forget(self, key: ConversationKey) -> None:
-        """Erase the conversation from the store: its messages, its journals and its rows in the ledger."""
+        """Erase the conversation: its messages, journals, checkpoints and rows in the ledger."""
         from turnout._store.retention import forget
 
         _refuse_in_dry_run()
         self.dispatcher.flush()  # or rows still waiting for the ledger would outlive it
         forget(self._store, key, self.dispatcher.name)
+        if self.dispatcher._checkpoints:
+            self.dispatcher._checkpoints.forget(str(key))
 
     def _transcript(self, key: ConversationKey) -> Transcript:
         from turnout._store.store import stored_key

@@ -1,14 +1,15 @@
 """`turnout diffs`, `prune` and `forget`."""
 
 import json
+import time
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnout._cli.output import JsonOption, Output, Status, reporting
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._errors import ConfigError
 from turnout._turn import ConversationKey
@@ -50,17 +51,26 @@ def prune(
         bool, typer.Option("--conversations", help="Also erase idle conversations and their keyed effects.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and delete nothing.")] = False,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Delete old ledger rows, settled journals and dead workers. Whatever is in doubt stays."""
+    """Delete old ledger rows, settled journals, checkpoints and dead workers. Whatever is in doubt stays."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
+        from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 
-        counts = asdict(
-            retention.prune(opened, days, dispatcher=dispatcher, conversations=conversations, dry_run=dry_run)
-        )
+        with find_checkpoints(opened, config, dispatcher) as checkpoints:
+            counts = asdict(
+                retention.prune(
+                    opened, days, dispatcher=dispatcher, conversations=conversations, dry_run=dry_run
+                )
+            )
+            if checkpoints:
+                counts["checkpoints"] = checkpoints.prune(
+                    time.time() - days * 86_400, dispatcher, dry_run=dry_run
+                )
         if as_json:
             out.json({"days": days, "dry_run": dry_run, "deleted": counts})
         else:
@@ -72,19 +82,26 @@ def prune(
 
 def forget(
     key: Annotated[str, typer.Argument(help="The conversation, as tenant:agent:session.")],
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase one conversation from the store: its messages, its journals and its rows in the ledger."""
+    """Erase one conversation everywhere: its messages, journals, checkpoints and rows in the ledger."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
+        from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 
         try:
             conversation = ConversationKey.parse(key)
         except ValueError as error:
             raise ConfigError(str(error)) from None
-        erased = retention.forget(opened, conversation, dispatcher)
+        with find_checkpoints(opened, config, dispatcher) as checkpoints:
+            erased = retention.forget(opened, conversation, dispatcher)
+            if checkpoints:
+                erased = replace(
+                    erased, rows={**erased.rows, "checkpoints": checkpoints.forget(str(conversation))}
+                )
         found = any(erased.rows.values())
         if as_json:
             out.json(asdict(erased))

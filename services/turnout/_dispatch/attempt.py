@@ -15,6 +15,7 @@ from turnout._flags.decision import Reason
 from turnout._journal.calls import EffectCall
 from turnout._journal.run import Run
 from turnout._outcome import Engine, Outcome, read_outcome
+from turnout._tracing import traced
 from turnout._turn import Turn
 
 Legacy = Callable[[Turn], Any]
@@ -23,13 +24,15 @@ Legacy = Callable[[Turn], Any]
 class Attempt:
     """Answers one turn, and remembers which engine ran last and why."""
 
-    def __init__(self, turn: Turn, reason: Reason, run: Run, caller: Caller) -> None:
+    def __init__(self, turn: Turn, reason: Reason, run: Run, caller: Caller, traces: bool = False) -> None:
         self.turn = turn
         self.reason = reason
         self.run = run
         self.engine: Engine = "legacy"
         self.graph_error: Exception | None = None
+        self.graph_values: Any = None
         self._caller = caller
+        self._traces = traces
 
     async def on_legacy(self, legacy: Legacy | None) -> Outcome:
         """Legacy's answer. Its exceptions pass through, unless it is standing in for a graph."""
@@ -40,7 +43,7 @@ class Attempt:
             )
         try:
             with run:
-                answer = await self._caller.call(legacy, turn)
+                answer = await (self._traced(legacy) if self._traces else self._caller.call(legacy, turn))
         except Exception as error:
             if run.refusal is not None:
                 raise self._failure(str(run.refusal)) from error
@@ -69,7 +72,7 @@ class Attempt:
         self.engine, run = "graph", self.run
         try:
             with run:
-                outcome = await graph.answer(
+                outcome, self.graph_values = await graph.answer(
                     self.turn, self.reason, self._caller, timeout=timeout, callbacks=callbacks
                 )
         except BaseException as error:
@@ -94,6 +97,12 @@ class Attempt:
         )
         self.engine, self.reason, self.run = "legacy", "fallback", Run(run.journal)
         return await self.on_legacy(fallback)
+
+    async def _traced(self, legacy: Legacy) -> Any:
+        with traced(self.turn, "legacy") as trace:
+            answer = await self._caller.call(legacy, self.turn)
+            trace.add_outputs({"outcome": answer})
+        return answer
 
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, Self
 from turnout import _log
 from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
 from turnout._dispatch.attempt import Attempt, Legacy
+from turnout._dispatch.checkpoints import Checkpoints
 from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.host_loop import holding_up_the_loop
 from turnout._dispatch.route import Route
@@ -28,6 +29,7 @@ from turnout._flags.standing import Standing
 from turnout._journal.journal import Journal
 from turnout._journal.run import Run, in_dry_run
 from turnout._outcome import Outcome
+from turnout._tracing import flush_traces, tracing_is_on
 from turnout._turn import ConversationKey, Turn
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ class Dispatcher:
         observers: Functions that get each event. A sync one runs before the reply returns, so keep it quick.
         flag_sources: Sources besides the environment and the file named by `TURNOUT_FLAGS_FILE`.
         store: `sqlite:///path` or `postgresql://...`. The default is `TURNOUT_STORE_URL`; "" is none.
+        checkpointer: Any LangGraph saver. It gets one checkpoint for each turn that a graph answers.
         shadow_deps: Given a turn's `deps` before legacy runs, returns those for its shadow run.
         shadow_limits: Bounds on shadow work.
         name: Scopes this dispatcher's rows in the store.
@@ -60,6 +63,7 @@ class Dispatcher:
         observers: Iterable[Observer] = (),
         flag_sources: Iterable[FlagSource] = (),
         store: str | None = None,
+        checkpointer: Any = None,
         shadow_deps: Callable[[Any], Any] | None = None,
         shadow_limits: ShadowLimits | None = None,
         name: str = "default",
@@ -79,6 +83,9 @@ class Dispatcher:
         self._graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
         self._observers = Observers(observers)
         self._clock = clock
+        self.checkpointer = checkpointer
+        self._checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
+        self._traces = tracing_is_on()
         self._shadows = Shadows(shadow_limits or ShadowLimits(), shadow_deps, self._observers.publish, clock)
         self._attachment = _attach(os.environ.get("TURNOUT_STORE_URL") if store is None else store, name)
 
@@ -111,6 +118,10 @@ class Dispatcher:
         """Where a state stands for all conversations, and which flag holds it there."""
         return self._router.standing(state)
 
+    def observe(self, observer: Observer) -> None:
+        """Add an observer to a dispatcher that is already built."""
+        self._observers.all.append(observer)
+
     def flush(self, timeout: float = 60.0) -> None:
         """Wait up to `timeout` seconds for shadow runs and async observers, and write the ledger."""
         deadline = time.monotonic() + timeout
@@ -119,6 +130,8 @@ class Dispatcher:
         self._observers.flush(deadline - time.monotonic())
         if self._attachment:
             self._attachment.flush()
+        if self._traces:
+            flush_traces(max(deadline - time.monotonic(), 0))
 
     def close(self, timeout: float = 5.0) -> None:
         """Flush, and end all background work. Shadow runs still waiting after `timeout` are dropped."""
@@ -141,7 +154,7 @@ class Dispatcher:
         # Read the flags once: a flip halfway through must not split a turn across two engines.
         decision = router.decide(turn.key, turn.state)
         journal = self._attachment.journal(turn, lease) if self._attachment else Journal(turn)
-        attempt = Attempt(turn, decision.reason, Run(journal), caller)
+        attempt = Attempt(turn, decision.reason, Run(journal), caller, self._traces)
         before = self._shadows.snapshot(turn) if decision.mode == "shadow" and not in_dry_run() else None
         if lease is not None:
             await journal.load(caller)  # even a turn with no marked call must not hide an earlier attempt's
@@ -157,6 +170,8 @@ class Dispatcher:
             raise
         if self._observers.all or _log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
+        if self._checkpoints and outcome.engine == "graph" and not in_dry_run():
+            await caller.complete(self._checkpoints.save, self.name, turn, attempt.graph_values)
         if before is not None:
             self._shadows.submit(self._graphs[turn.state], before, outcome, journal, caller)
         return outcome

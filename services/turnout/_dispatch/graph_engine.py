@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 from turnout._callers import Caller
 from turnout._dispatch.inspection import check_graph, input_keys, styles
@@ -13,9 +14,15 @@ from turnout._dispatch.stream import Streamed
 from turnout._errors import InvalidOutcome, TurnFailed
 from turnout._flags.decision import Reason
 from turnout._outcome import Outcome, as_mapping, read_outcome
+from turnout._tracing import traced, tracing_is_on
 from turnout._turn import Turn, private_copy
 
 _ABSENT = object()
+
+
+class Answered(NamedTuple):
+    outcome: Outcome
+    values: Any
 
 
 class GraphEngine:
@@ -25,6 +32,7 @@ class GraphEngine:
         self._states = states
         self._takes = input_keys(route.graph)
         self._styles = styles(route.graph)
+        self._traces = tracing_is_on()
 
     async def answer(
         self,
@@ -34,8 +42,14 @@ class GraphEngine:
         *,
         timeout: float | None,
         callbacks: Sequence[Any] = (),
-    ) -> Outcome:
+    ) -> Answered:
         """The graph's outcome, reached on a copy of the turn."""
+        with traced(turn, "shadow" if reason == "shadow" else "graph") if self._traces else nullcontext():
+            return await self._answer(turn, reason, caller, timeout, callbacks)
+
+    async def _answer(
+        self, turn: Turn, reason: Reason, caller: Caller, timeout: float | None, callbacks: Sequence[Any]
+    ) -> Answered:
         from langgraph.errors import NodeCancelledError
         from langgraph.runtime import RunControl
 
@@ -66,7 +80,7 @@ class GraphEngine:
             raise InvalidOutcome(
                 f'The next state "{outcome.next_state}" is not among Dispatcher(states=...).'
             )
-        return outcome
+        return Answered(outcome, final)
 
     def _input(self, turn: Turn) -> dict[str, Any]:
         offered = {

@@ -103,7 +103,7 @@ class Shadows:
         outcome, failure = legacy, None
         try:
             with run:
-                outcome = finish(
+                outcome, _ = finish(
                     graph.answer(turn, "shadow", caller, timeout=route.timeout or self._deadline)
                 )
         except LoopUnavailable:

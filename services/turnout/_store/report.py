@@ -23,7 +23,12 @@ def report(dispatcher: Dispatcher) -> dict[str, Any]:
         }
         for state, route in dispatcher.routes.items()
     }
-    return {"routes": routes, "states": sorted(dispatcher.states or ()), "has_legacy": dispatcher.has_legacy}
+    return {
+        "routes": routes,
+        "states": sorted(dispatcher.states or ()),
+        "has_legacy": dispatcher.has_legacy,
+        "checkpoints": dispatcher.checkpointer is not None,
+    }
 
 
 def reported_standing(reported: Mapping[str, Any], state: str) -> Standing:

@@ -1,0 +1,41 @@
+"""Finds the checkpoints that `prune` and `forget` must cover."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from turnout._dispatch.checkpoints import Checkpoints
+from turnout._errors import ConfigError
+from turnout._store.schema import workers
+from turnout._store.store import Store
+from turnout.checkpoints import open_checkpointer
+
+
+@contextmanager
+def find_checkpoints(store: Store, config: Path, dispatcher: str | None) -> Iterator[Checkpoints | None]:
+    """The official tables in the store's own database, or else the app's saver, if any worker has one."""
+    with store.connection() as db:
+        beside_the_store = sa.inspect(db).has_table("checkpoints")
+        reports = db.execute(sa.select(workers.c.dispatcher, workers.c.report).distinct()).all()
+    with ExitStack() as stack:
+        if beside_the_store:
+            url = store.engine.url.render_as_string(hide_password=False)
+            yield Checkpoints(stack.enter_context(open_checkpointer(url)))
+        elif any(row.report.get("checkpoints") and dispatcher in (None, row.dispatcher) for row in reports):
+            yield _of_the_app(config)
+        else:
+            yield None
+
+
+def _of_the_app(config: Path) -> Checkpoints | None:
+    from turnout._release.app import load_dispatcher
+    from turnout._release.config import load_config
+
+    if not config.exists():
+        raise ConfigError(
+            "Workers keep checkpoints outside the store, and only the app can reach them. "
+            "Name its turnout.toml with --config. Nothing was deleted."
+        )
+    return load_dispatcher(load_config(config))._checkpoints

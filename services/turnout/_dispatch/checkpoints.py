@@ -1,0 +1,143 @@
+"""One checkpoint for each turn that a graph answers, in any LangGraph saver.
+
+Graphs never read them back. The host's record is the memory, so nothing of an earlier turn can leak into the
+next, and a turn that legacy answered is never missing.
+"""
+
+from __future__ import annotations
+
+import logging
+import uuid
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from datetime import date, time
+from decimal import Decimal
+from typing import Any
+
+from turnout import _log
+from turnout._callers import BLOCKING, finish
+from turnout._errors import ConfigError
+from turnout._journal.calls import EffectCall
+from turnout._masking.patterns import clean
+from turnout._turn import Turn
+from turnout.masking import mask
+
+_UUID_EPOCH = 0x01B21DD213814000  # 100 ns ticks from 1582 to 1970
+_MAX_DEPTH = 20
+
+
+class Checkpoints:
+    """Every method blocks. An async saver's own loop must be free meanwhile."""
+
+    def __init__(self, saver: Any) -> None:
+        from langgraph.checkpoint.base import BaseCheckpointSaver
+
+        if not isinstance(saver, BaseCheckpointSaver):
+            raise ConfigError(
+                f"checkpointer is a {type(saver).__name__}, not a LangGraph saver. "
+                "If it is a context manager, enter it first."
+            )
+        self._saver = saver
+
+    def save(self, dispatcher: str, turn: Turn, final: object) -> None:
+        """Never raises: a checkpoint is a record, and the reply does not depend on it."""
+        from langgraph.checkpoint.base import empty_checkpoint
+
+        try:
+            values = _storable(final, turn.deps, _MAX_DEPTH)
+            values.pop("state_manager_ref", None)
+            checkpoint = empty_checkpoint()
+            # Savers keep one value for each channel and version, and a turn's versions must be its own.
+            version = f"{int(checkpoint['id'][:18].replace('-', ''), 16):032}.{uuid.uuid4().int % 10**16}"
+            checkpoint["channel_values"] = values
+            checkpoint["channel_versions"] = dict.fromkeys(values, version)
+            metadata = {
+                "source": "update",
+                "step": 0,
+                "parents": {},
+                "turnout": dispatcher,
+                "state": turn.state,
+            }
+            self._put(str(turn.key), checkpoint, metadata)
+        except Exception as error:  # noqa: BLE001
+            _log.emit(
+                logging.ERROR,
+                "checkpoint.failed",
+                conversation=str(turn.key),
+                error=_log.describe(error, turn),
+            )
+
+    def forget(self, thread_id: str) -> int:
+        """Erase a conversation's checkpoints, and say how many there were."""
+        count = len(self._list(thread_id))
+        self._call("delete_thread", thread_id)
+        return count
+
+    def prune(self, cutoff: float, dispatcher: str | None, *, dry_run: bool) -> int:
+        """Delete our checkpoints from before `cutoff`. Savers delete whole threads, so the rest go back."""
+        ticks = f"{int(cutoff * 10**7) + _UUID_EPOCH:015x}"
+        before = str(uuid.UUID(f"{ticks[:12]}6{ticks[12:]}{'0' * 16}"))  # checkpoint ids are UUIDs, version 6
+
+        def is_old(saved: Any) -> bool:
+            owner = saved.metadata.get("turnout")
+            return owner is not None and dispatcher in (None, owner) and saved.checkpoint["id"] < before
+
+        search = {"before": {"configurable": {"checkpoint_id": before}}}
+        threads = {s.config["configurable"]["thread_id"] for s in self._list(None, **search) if is_old(s)}
+        deleted = 0
+        for thread_id in threads:
+            everything = self._list(thread_id)
+            kept = [saved for saved in everything if not is_old(saved)]
+            deleted += len(everything) - len(kept)
+            if not dry_run:
+                self._call("delete_thread", thread_id)
+                for saved in reversed(kept):
+                    self._put(thread_id, saved.checkpoint, saved.metadata)
+        return deleted
+
+    def _put(self, thread_id: str, checkpoint: Any, metadata: Mapping[str, Any]) -> None:
+        config = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
+        self._call("put", config, checkpoint, metadata, checkpoint["channel_versions"])
+
+    def _list(self, thread_id: str | None, **search: Any) -> list[Any]:
+        config: Any = None if thread_id is None else {"configurable": {"thread_id": thread_id}}
+
+        async def listed() -> list[Any]:
+            return [saved async for saved in self._saver.alist(config, **search)]
+
+        try:
+            return list(self._saver.list(config, **search))
+        except NotImplementedError:
+            return list(finish(BLOCKING.call(listed)))
+
+    def _call(self, method: str, *args: Any) -> None:
+        try:
+            getattr(self._saver, method)(*args)
+        except NotImplementedError:
+            finish(BLOCKING.call(getattr(self._saver, f"a{method}"), *args))
+
+
+def _storable(value: Any, deps: object, depth: int) -> Any:
+    """Plain data and messages, which every saver takes. Anything live becomes the name of its type."""
+    from langchain_core.messages import BaseMessage
+    from pydantic import BaseModel
+
+    if isinstance(value, str):
+        return clean(value)
+    if value is None or isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 2**63):
+        return value
+    if value is deps or not depth:
+        return f"<{type(value).__name__}>"
+    if isinstance(value, BaseMessage):
+        return value.model_copy(update={"content": _storable(value.content, deps, depth - 1)})
+    if isinstance(value, EffectCall):
+        return {**value.to_dict(), "args": mask(value.args)}
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {part.name: getattr(value, part.name) for part in fields(value) if part.name[0] != "_"}
+    if isinstance(value, Mapping | BaseModel):
+        return {clean(str(key)): _storable(item, deps, depth - 1) for key, item in dict(value).items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_storable(item, deps, depth - 1) for item in value]
+    if isinstance(value, int | Decimal | date | time | uuid.UUID):
+        return str(value)
+    return f"<{type(value).__name__}>"

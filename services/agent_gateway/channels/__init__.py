@@ -1,0 +1,1 @@
+"""How messages reach the gateway from outside, and how replies get back."""

@@ -1,0 +1,27 @@
+"""The channels' tables, as the last revision leaves them."""
+
+import sqlalchemy as sa
+
+_metadata = sa.MetaData()
+
+mail = sa.Table(
+    "gateway_mail",
+    _metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("reference", sa.Text),
+    sa.Column("box", sa.Text),
+    sa.Column("status", sa.Text),
+    sa.Column("conversation", sa.Text),
+    sa.Column("body", sa.Text),
+    sa.Column("attempts", sa.Integer),
+    sa.Column("holder", sa.Text),
+    sa.Column("due_at", sa.Double),
+    sa.Column("created_at", sa.Double),
+)
+
+addresses = sa.Table(
+    "gateway_addresses",
+    _metadata,
+    sa.Column("conversation", sa.Text, primary_key=True),
+    sa.Column("address", sa.Text),
+)

@@ -1,0 +1,70 @@
+"""Who may call: API keys, each bound to its tenants, or else only this machine."""
+
+import hashlib
+import hmac
+import ipaddress
+import re
+
+from fastapi import HTTPException, Request
+
+from agent_gateway.settings import Settings
+from turnout import ConfigError
+
+EVERY_TENANT = "*"
+_HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _digest(key: str) -> bytes:
+    return hashlib.sha256(key.encode()).digest()
+
+
+class Access:
+    """Reads GATEWAY_API_KEYS: `KEY=tenant,tenant;KEY=*`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._keys: dict[bytes, frozenset[str]] = {}
+        text = settings.gateway_api_keys.get_secret_value() if settings.gateway_api_keys else ""
+        for number, entry in enumerate(filter(str.strip, re.split(r"[;\n]", text)), 1):
+            key, _, names = map(str.strip, entry.rpartition("="))
+            tenants = frozenset(filter(None, map(str.strip, names.split(","))))
+            if not tenants or not re.fullmatch(r"[\w.~+/-]{16,}=*", key, re.ASCII):
+                raise ConfigError(
+                    f"GATEWAY_API_KEYS: entry {number} must read KEY=tenant,tenant or KEY=*, where KEY has "
+                    '16 or more letters, digits or the signs _ . ~ + / -. Put ";" between entries.'
+                )
+            if self._keys.setdefault(_digest(key), tenants) is not tenants:
+                raise ConfigError(f"GATEWAY_API_KEYS: entry {number} repeats a key. List its tenants once.")
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self._keys)
+
+    def allows_host(self, header: str) -> bool:
+        """Without keys, a web page could reach loopback through a name of its own."""
+        host = _HOST.fullmatch(header)
+        return self.has_keys or bool(host and is_loopback(host["v6"] or host["name"]))
+
+    def tenants(self, request: Request) -> frozenset[str]:
+        """The tenants that the request's key is bound to, or a 401."""
+        if not self.has_keys:
+            return frozenset([EVERY_TENANT])
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        bearer = token.strip() if scheme.lower() == "bearer" else ""
+        given = _digest(request.headers.get("x-api-key") or bearer)
+        matches = [tenants for known, tenants in self._keys.items() if hmac.compare_digest(known, given)]
+        if not matches:
+            advice = "Send a valid API key, as Authorization: Bearer KEY or X-API-Key: KEY."
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+        return matches[0]
+
+    def require(self, request: Request, tenant_id: str) -> None:
+        if self.tenants(request).isdisjoint({tenant_id, EVERY_TENANT}):
+            wanted = "every tenant (*)" if tenant_id == EVERY_TENANT else "this tenant"
+            raise HTTPException(403, f"This API key is not bound to {wanted}.")

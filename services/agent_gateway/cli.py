@@ -1,0 +1,52 @@
+"""The `agent-gateway` command."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from dotenv import load_dotenv
+
+from turnout import ConfigError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _about() -> None:
+    """Many agents and tenants behind one HTTP service."""
+
+
+@app.command()
+def serve(
+    config: Annotated[Path | None, typer.Option(help="An agents.yaml. Default: the shipped agents.")] = None,
+    host: Annotated[str, typer.Option(help="Beyond loopback needs GATEWAY_API_KEYS.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    workers: Annotated[int, typer.Option(min=1, max=64, help="Processes that share the store.")] = 1,
+) -> None:
+    """Serve the agents. With nothing set: on loopback, with SQLite, the scripted model and the sandboxes."""
+    from agent_gateway import serving  # here, so that `--help` is quick and a missing extra is named
+
+    if config:
+        os.environ["GATEWAY_CONFIG"] = str(config)
+    serving.serve(host, port, workers)
+
+
+def main() -> None:
+    try:
+        _load_env_file()
+        app(prog_name="agent-gateway")
+    except ConfigError as error:
+        mistake = str(error)
+    except ModuleNotFoundError as error:
+        mistake = f'{error.name} is not installed. Install the extra: pip install "turnout[gateway]"'
+    typer.echo(mistake, err=True)
+    sys.exit(2)
+
+
+def _load_env_file() -> None:
+    try:
+        load_dotenv(Path(".env"), encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(".env is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,3 @@
+judges:
+  - {name: response_quality, enabled: true, threshold: 0.6}
+  - {name: groundedness, enabled: true, threshold: 0.7}

@@ -1,0 +1,93 @@
+"""Checks the set-up, takes the port and runs the workers until a signal ends them."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+from contextlib import ExitStack, suppress
+from tempfile import TemporaryDirectory
+
+import uvicorn
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
+from agent_gateway.access import Access, is_loopback
+from agent_gateway.channels.install import shared_sandboxes
+from agent_gateway.configuration import load_configuration
+from agent_gateway.server import create_app
+from agent_gateway.settings import Settings
+from turnout import ConfigError
+from turnout.tracing import start_tracing
+
+_BACKLOG = 2048
+_SECONDS_FOR_A_SIGN_OF_LIFE = 60  # a worker that imports crewai on a busy machine is silent for a while
+
+
+def serve(host: str, port: int, workers: int) -> None:
+    settings = Settings.from_environment()
+    if not (Access(settings).has_keys or is_loopback(host)):
+        raise ConfigError(
+            f'To listen on "{host}", set GATEWAY_API_KEYS. Without keys only loopback is served.'
+        )
+    start_tracing()
+    load_configuration(settings.gateway_config)
+    # uvicorn raises the signal again once it has drained, and the default would skip the clean-up below.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        listener = stack.enter_context(_listen(host, port))
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        os.environ["TURNOUT_STORE_URL"] = settings.store_url  # for an app's own dispatcher
+        os.environ.update(stack.enter_context(shared_sandboxes(settings)))
+        if workers > 1 and not os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
+                TemporaryDirectory(prefix="metrics-")
+            )
+        config = uvicorn.Config(
+            _start_app() if workers == 1 else f"{__name__}:{_start_worker.__name__}",
+            factory=workers > 1,
+            workers=workers,
+            backlog=_BACKLOG,
+            ws="none",
+            access_log=False,
+            log_level="warning",
+            server_header=False,
+            timeout_worker_healthcheck=_SECONDS_FOR_A_SIGN_OF_LIFE,
+        )
+        print(f"Serving on {url} with {workers} worker{'s' * (workers > 1)}. Ctrl-C ends it.", flush=True)
+        if workers == 1:
+            uvicorn.Server(config).run([listener])
+            return
+        supervisor = Multiprocess(config, sockets=[listener])
+        supervisor.run()
+        if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+            raise ConfigError("A worker could not start, for the reason above.")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        raise ConfigError(
+            f"Port {port} on {host} cannot be used: {error.strerror}. Choose another with --port or --host."
+        ) from None
+    # Connections inherit it. asyncio sets it only on sockets that it made, and a reply would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _start_app() -> FastAPI:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("agent_gateway").setLevel(logging.INFO)
+    return create_app()
+
+
+def _start_worker() -> FastAPI:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        return _start_app()
+    except ConfigError as error:
+        print(error, file=sys.stderr)
+        sys.exit(STARTUP_FAILURE)  # any other status would have it started again

@@ -1,0 +1,35 @@
+"""Session metadata: a conversation's channel, its sender and the caller's data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from turnout import ConversationKey, Conversations, Dispatcher
+
+_NOBODY = ConversationKey("gateway", "health", "probe")
+
+
+class Sessions:
+    """Kept under the conversation's key, so that `turnout forget` and `turnout prune` cover it.
+
+    It has a dispatcher name to itself, so that nothing a caller sends is ever in an agent's context.
+    """
+
+    def __init__(self, store_url: str) -> None:
+        self._rows = Conversations(Dispatcher(None, store=store_url, name="gateway:sessions"), "OPEN")
+
+    def get(self, key: ConversationKey) -> dict[str, Any]:
+        saved = self._rows.get(key, history_turns=0)
+        return saved.context if saved else {}
+
+    def keep(self, key: ConversationKey, session: Mapping[str, Any]) -> None:
+        self._rows.amend(key, context=session)
+
+    def forget(self, key: ConversationKey) -> None:
+        self._rows.forget(key)
+
+    def probe(self) -> None:
+        """Raises `StoreUnavailable` unless the store answers."""
+        self.get(_NOBODY)
+
+    def close(self) -> None:
+        self._rows.dispatcher.close()

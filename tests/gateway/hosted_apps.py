@@ -1,0 +1,26 @@
+"""Plain dispatchers for a gateway under test to host."""
+
+import json
+import threading
+from pathlib import Path
+
+from tests.gateway.running import until
+from turnout import Dispatcher
+
+CROWD = 200
+_crowd = threading.Barrier(CROWD)
+
+
+def _legacy(turn):
+    if turn.user_input == "quebre":
+        raise RuntimeError(turn.user_input)
+    if turn.user_input == "todos":
+        _crowd.wait(90)
+    if turn.user_input == "espere":
+        Path("began").touch()
+        until(Path("go").exists)
+    files = [[file["filename"], file["content"].decode()] for file in turn.attachments]
+    return json.dumps({"text": turn.user_input, "context": turn.context, "files": files, **turn.metadata})
+
+
+echo = Dispatcher(_legacy, name="echo")

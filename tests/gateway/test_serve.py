@@ -1,0 +1,116 @@
+import re
+import socket
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+
+from debt_assistant.sandbox import samples
+from tests.gateway.folders import ECHO, FINDS_TESTS, add_agent, shipped_copy
+from tests.gateway.running import COMMAND, environment, until
+from turnout.testing import ScriptedModel
+
+CROWD = 200
+
+
+def refusal(folder, *options):
+    done = subprocess.run(
+        [*COMMAND, *map(str, options)],
+        cwd=folder,
+        env=environment(),
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    return done.stderr
+
+
+def test_with_no_arguments_it_says_what_it_is_and_survives_a_restart(serve):
+    talks = {("telecom_contas", "tim"): "Quero a minha fatura", ("retail_orders", "loja"): "Cadê meu pedido?"}
+    first = serve()
+    for words in ("telecom_contas, retail_orders, debt", "SQLite", "scripted", "sandbox", "127.0.0.1"):
+        assert words in first.output
+    replies = {pair: first.say(text, *pair)["text"] for pair, text in talks.items()}
+    assert first.stop() == 0
+    second = serve()
+    for pair, text in talks.items():
+        history = second.conversation(*pair).json()["history"]
+        assert [entry["content"] for entry in history] == [text, replies[pair]]
+    assert second.conversation("retail_orders", "tim").status_code == 404
+
+
+def test_two_hundred_turns_run_at_once(shared):
+    with ThreadPoolExecutor(CROWD) as callers:
+        replies = callers.map(lambda number: shared.say("todos", "echo", session=f"c{number}"), range(CROWD))
+        assert [reply["metadata"]["failed"] for reply in replies] == [False] * CROWD
+
+
+def test_a_slow_turn_stalls_no_health_check_and_outlives_sigterm(serve, tmp_path):
+    config = add_agent(shipped_copy(tmp_path, without=["debt", "retail_orders"]), "echo", **ECHO)
+    server = serve(FINDS_TESTS | {"GATEWAY_THREADS": "1"}, config)
+
+    def refuses():
+        try:
+            server.client.get("/health")
+        except httpx.TransportError:
+            return True
+        return False
+
+    with ThreadPoolExecutor() as callers:
+        reply = callers.submit(server.say, "espere", "echo")
+        until((tmp_path / "began").exists)
+        assert server.client.get("/health").status_code == 200
+        server.process.terminate()
+        until(refuses)
+        (tmp_path / "go").touch()
+        assert "espere" in reply.result()["text"]
+    assert server.process.wait(60) == 0
+
+
+def test_workers_share_conversations_and_metrics(serve, store_url):
+    server = serve({"TURNOUT_STORE_URL": store_url}, workers=2)
+    server.client.headers["Connection"] = "close"
+    with ThreadPoolExecutor(8) as callers:
+        list(callers.map(lambda n: server.say(f"oi {n % 12}", message_id=str(n % 12)), range(24)))
+    assert len(server.conversation("telecom_contas").json()["history"]) == 24
+    for _ in range(6):
+        assert re.findall(r"turnout_turns_total\{.*\} (\S+)", server.client.get("/metrics").text) == ["12.0"]
+    assert server.stop() == 0
+
+
+def test_a_store_that_is_down_is_a_503_until_it_is_back(serve, postgres):
+    server = serve({"TURNOUT_STORE_URL": postgres.new_database()})
+    server.say("oi")
+    postgres.stop()
+    try:
+        refused = [server.client.get("/health"), server.post("oi"), server.post("oi", "debt")]
+    finally:
+        postgres.start()
+    assert [(it.status_code, "down" in it.text) for it in refused] == [(503, True)] * 3
+    until(lambda: server.client.get("/health").is_success)
+    assert not server.say("voltei")["metadata"]["failed"]
+
+
+def test_with_live_credentials_there_is_no_sample_debtor_and_no_printed_code(serve):
+
+    with ScriptedModel([]) as asaas:  # any server of our own: nothing should call it
+        server = serve({"ASAAS_API_KEY": "a-key", "ASAAS_URL": asaas.url, "DEBT_SECRET_KEY": "k" * 32})
+        server.say(f"meu cpf é {samples.DOCUMENT}", "debt", samples.TENANT)
+    assert not re.search("Sample debtors|Verification code", server.output)
+
+
+def test_a_port_in_use_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        assert f"Port {port} on 127.0.0.1 cannot be used" in refusal(tmp_path, "--port", port)
+
+
+@pytest.mark.parametrize(
+    ("entry", "said"), [({"tools": ["x"]}, "tools[1]"), ({"app": "turnout:__all__"}, "gives a list")]
+)
+def test_a_bad_entry_stops_every_worker(tmp_path, entry, said):
+    config = add_agent(shipped_copy(tmp_path, without=["debt"]), "bad", **entry)
+    error = refusal(tmp_path, "--config", config, "--port", 0, "--workers", 2)
+    assert (f"{config}:" in error, said in error) == (True, True)

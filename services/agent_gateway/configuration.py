@@ -10,7 +10,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from agent_gateway import guardrails, judges
-from agent_gateway.template import tools
+from agent_gateway.template.tools import NAMES as TOOLS
 from turnout import ConfigError
 from turnout._release.golden.yaml_file import Entry, as_data, read_entries
 from turnout._release.schema import Location, Section, first_mistake, suggest
@@ -73,8 +73,8 @@ class _Output(_Input):
 
 
 class _Guardrails(_Part):
-    input: Annotated[list[_Input], _once_each("code")] = []
-    output: Annotated[list[_Output], _once_each("code")] = []
+    input: Annotated[list[_Input], _once_each("code")] = Field(default_factory=list)
+    output: Annotated[list[_Output], _once_each("code")] = Field(default_factory=list)
 
 
 class _Judge(_Part):
@@ -84,7 +84,7 @@ class _Judge(_Part):
 
 
 class _Judges(_Part):
-    judges: Annotated[list[_Judge], _once_each("name")] = []
+    judges: Annotated[list[_Judge], _once_each("name")] = Field(default_factory=list)
 
 
 class AgentEntry(_Part):
@@ -94,8 +94,8 @@ class AgentEntry(_Part):
     judges_config_path: str
     name: str = ""
     description: str = ""
-    metadata: Annotated[dict[str, Any], BeforeValidator(as_data)] = {}
-    tools: list[Annotated[str, _one_of(tools.NAMES)]] | None = None
+    metadata: Annotated[dict[str, Any], BeforeValidator(as_data)] = Field(default_factory=dict)
+    tools: list[Annotated[str, _one_of(TOOLS)]] | None = None
     app: Annotated[str, _shaped(r"[\w.]+:[\w.]+", "must read module:attribute")] | None = None
 
 

@@ -37,9 +37,10 @@ def serve(host: str, port: int, workers: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(_listen(host, port))
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        port = listener.getsockname()[1]
+        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
         os.environ["TURNOUT_STORE_URL"] = settings.store_url  # for an app's own dispatcher
-        os.environ.update(stack.enter_context(shared_sandboxes(settings)))
+        os.environ.update(stack.enter_context(shared_sandboxes(settings, host, port)))
         if workers > 1 and not os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
                 TemporaryDirectory(prefix="metrics-")

@@ -1,0 +1,41 @@
+"""Made-up orders and invoices. Each says that it is a sample."""
+
+from debt_assistant.sandbox.server import Request, Response, Sandbox
+
+_LABEL = {"origem": "dados de exemplo"}
+_ORDERS: dict[str, dict[str, object]] = {
+    "PED-000123": {
+        "status": "em transporte",
+        "previsao": "3 dias úteis",
+        "total": "R$ 259,80",
+        "itens": [{"produto": "Fone de ouvido", "quantidade": 2, "preco": "R$ 129,90"}],
+    },
+    "PED-000456": {
+        "status": "entregue",
+        "total": "R$ 89,00",
+        "itens": [{"produto": "Garrafa térmica", "quantidade": 1, "preco": "R$ 89,00"}],
+    },
+    "PED-000789": {"status": "cancelado", "total": "R$ 45,50", "itens": []},
+}
+_INVOICES = {
+    ("tim", "FAT-000123"): {"situacao": "em aberto", "valor": "R$ 119,90", "vencimento": "dia 10"},
+    ("tim", "FAT-000122"): {"situacao": "paga", "valor": "R$ 99,90", "vencimento": "dia 10"},
+    ("loja", "FAT-000456"): {"situacao": "paga", "valor": "R$ 89,00", "vencimento": "dia 5"},
+    ("default", "FAT-000123"): {"situacao": "em aberto", "valor": "R$ 59,90", "vencimento": "dia 20"},
+}
+
+
+def sample_invoice(tenant_id: str, invoice_id: str) -> dict[str, str] | None:
+    invoice = _INVOICES.get((tenant_id, invoice_id))
+    return invoice and {**invoice, **_LABEL}
+
+
+class OrderSandbox(Sandbox):
+    """Stands in for ERP_BASE_URL."""
+
+    def handle(self, request: Request) -> Response:
+        order = _ORDERS.get(request.path.removeprefix("/pedidos/"))
+        if request.method != "GET" or order is None:
+            return Response(404, {"erro": "pedido não encontrado"})
+        with_items = request.query.get("incluir_itens") == ["true"]
+        return Response(200, {**{k: v for k, v in order.items() if with_items or k != "itens"}, **_LABEL})

@@ -100,8 +100,8 @@ class Courier:
             return [str(reply)]
         message_id, user_id = letter.body["message_id"], letter.body["user_id"]
         message = Message(letter.key, text, message_id, user_id, attachments=attachments)
-        answer = self._gateway.answer(letter.key.agent_id, message)
-        pix_code = answer.outcome.data.get("pix_code") if answer.outcome else None
+        answer = self._gateway.answer(letter.key.agent_id, message, self.channel.name)
+        pix_code = answer.outcome.data.get("pix_code")
         return split_reply(answer.text, self.channel.max_characters, pix_code)
 
     def _send(self, letter: Letter) -> None:

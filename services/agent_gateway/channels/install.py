@@ -4,12 +4,12 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from ipaddress import ip_address
 from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from fastapi import APIRouter
 
+from agent_gateway.access import is_loopback
 from agent_gateway.channels.courier import Courier
 from agent_gateway.channels.mailbox import Mailbox
 from agent_gateway.channels.settings import WhatsAppSettings
@@ -91,15 +91,13 @@ def open_channels(settings: Settings, store_url: str) -> Channels:
 
 
 @contextmanager
-def shared_sandboxes(
-    settings: Settings, host: str = "127.0.0.1", port: int = 8000
-) -> Iterator[dict[str, str]]:
+def shared_sandboxes(settings: Settings, host: str, port: int) -> Iterator[dict[str, str]]:
     """Start the sandboxes that no setting replaces, and yield the variables that point workers at them.
 
     `host` and `port` are where the gateway listens. Beyond loopback, the sandboxes get random secrets.
     """
     whatsapp = WhatsAppSettings.from_environment()
-    loopback = _is_loopback(host)
+    loopback = is_loopback(host)
     local = {"0.0.0.0": "127.0.0.1", "::": "127.0.0.1"}.get(host, host)
     # The sandboxes call these two names only.
     webhooks = f"http://{local}:{port}/webhooks" if local in ("127.0.0.1", "localhost") else None
@@ -120,13 +118,6 @@ def shared_sandboxes(
             servers.enter_context(SandboxServer({"whatsapp": sandbox}))
             variables["WHATSAPP_SANDBOX_URL"] = sandbox.url
         yield variables
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _random_secret() -> str:

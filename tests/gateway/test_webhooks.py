@@ -1,0 +1,94 @@
+# ruff: noqa: F401, F811 - imported fixtures
+import pytest
+
+from agent_gateway.channels.install import shared_sandboxes
+from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN
+from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
+from agent_gateway.channels.whatsapp.sandbox import event
+from agent_gateway.settings import Settings
+from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
+from debt_assistant.sandbox.samples import TENANT
+from debt_assistant.sandbox.server import Fault
+from tests.debt.conftest import clock, start, use_engine
+from tests.debt.paying import Payer
+from tests.gateway.whatsapp_rig import message, rig, rigs
+
+EMPTY = b'{"object":"whatsapp_business_account","entry":[]}'
+SIGNED = "sha256=c84a394cc475525991e78ff16e430b02e47f953877d2af0ade26956ce6f384dc"
+
+
+def handshake(rig, token=SANDBOX_VERIFY_TOKEN, mode="subscribe"):
+    query = {"hub.mode": mode, "hub.verify_token": token, "hub.challenge": "1158201444"}
+    return rig.client.get("/webhooks/whatsapp", params=query)
+
+
+def asaas(rig, token, tenant=TENANT, **request):
+    headers = {"asaas-access-token": token} if token else {}
+    return rig.client.post(
+        "/webhooks/asaas", params={"tenant": tenant}, headers=headers, **request
+    ).status_code
+
+
+def test_the_handshake_echoes_the_challenge_for_the_right_token_only(rig):
+    assert (handshake(rig).text, handshake(rig).headers["content-type"][:10]) == ("1158201444", "text/plain")
+    refused = [handshake(rig, "não"), handshake(rig, mode="other"), rig.client.get("/webhooks/whatsapp")]
+    assert [response.status_code for response in refused] == [403] * 3
+
+
+@pytest.mark.parametrize(
+    ("body", "header", "status"),
+    [(EMPTY, SIGNED, 200), (EMPTY + b" ", SIGNED, 401), (EMPTY, None, 401), (EMPTY, b"sha256=\xe9", 401)],
+)
+def test_the_signature_covers_the_raw_bytes(rigs, body, header, status):
+    client, headers = (
+        rigs(app_secret="test-app-secret").client,
+        {"X-Hub-Signature-256": header} if header else {},
+    )
+    assert client.post("/webhooks/whatsapp", content=body, headers=headers).status_code == status
+
+
+def test_malformed_and_oversized_bodies_are_refused(rig):
+    bodies = [b"", b"\xff", b"[]", b"[" * 100_000, b'{"object":"page","entry":[]}', b" " * (4 * 2**20 + 1)]
+    assert [rig.post(body).status_code for body in bodies] == [400] * 5 + [413]
+
+
+def test_one_unreadable_message_costs_no_other_in_its_batch(rig):
+    rig.deliver(
+        7, message(id=None), message(sender=None), message(id="\ud83d"), message("fica"), statuses=[{}]
+    )
+    assert rig.replies() == ["eco: fica"]
+
+
+def test_public_secrets_are_refused_beyond_loopback(rigs, start):
+    rig = rigs(exposed=True, assistant=start()).start()
+    assert (handshake(rig).status_code, rig.post(EMPTY).status_code) == (403, 401)
+    assert asaas(rig, WEBHOOK_TOKEN, "plataforma", json={"event": "PAYMENT_CREATED"}) == 401
+    assert rigs(exposed=True, app_secret="own").post(EMPTY, "own").status_code == 200
+
+
+def test_sandboxes_get_secrets_of_their_own_beyond_loopback():
+    with shared_sandboxes(Settings(), "0.0.0.0", 8123) as variables:
+        assert variables["ASAAS_WEBHOOK_URL"] == "http://127.0.0.1:8123/webhooks/asaas"
+        assert variables["WHATSAPP_APP_SECRET"] != SANDBOX_APP_SECRET
+        assert Settings(asaas_webhook_token=variables["ASAAS_WEBHOOK_TOKEN"]).asaas_webhook_token
+        assert variables["ASAAS_WEBHOOK_TOKEN"] != WEBHOOK_TOKEN
+
+
+def test_asaas_learns_from_the_status_whether_to_send_an_event_again(rigs, start, use_engine, monkeypatch):
+    monkeypatch.setenv("MIGRATE_CHECKOUT_TO_LANGGRAPH", "true")
+    use_engine("graph")
+    assistant = start()
+    rig, payer = rigs(assistant=assistant).start(), Payer(assistant)
+    payer.say("pix")
+    charge, token = payer.pay(), assistant.services.webhook_token_for(TENANT)
+    paid = {
+        "event": "PAYMENT_RECEIVED",
+        "payment": {name: charge[name] for name in ("id", "externalReference")},
+    }
+    assert [asaas(rig, None, json=paid), asaas(rig, token, "oficina-exemplo", json=paid)] == [401, 401]
+    assert [asaas(rig, token, content=b"{"), asaas(rig, token, content=b" " * 300_000)] == [400, 413]
+    assert asaas(rig, token, json={**paid, "event": "PAYMENT_CREATED"}) == 200
+    payer.asaas.inject(Fault("500", times=3))
+    assert (asaas(rig, token, json=paid), payer.state) == (503, "CHECKOUT")
+    assert (asaas(rig, token, json=paid), payer.state) == (200, "DONE")
+    assert rig.replies() == []  # this conversation did not come by WhatsApp

@@ -1,0 +1,66 @@
+"""Against a real server with two workers, and both sandboxes."""
+
+import re
+
+from agent_gateway.channels.whatsapp.numbers import PLATFORM_NUMBER
+from tests.debt.signup import SIGN_UP
+from tests.debt.test_ingestion import SHEET
+from tests.gateway.running import until
+from tests.store.support import dump
+
+OWNER, DEBTOR = "+5581998765432", "+5581987650009"
+
+
+def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(serve, postgres):
+    store = postgres.new_database()
+    server = serve({"TURNOUT_STORE_URL": store}, workers=2)
+    whatsapp, asaas = (re.search(rf"http://\S+/{name}\b", server.output)[0] for name in ("whatsapp", "asaas"))
+    http, seen = server.client, []
+
+    def state(sandbox):
+        return http.get(f"{sandbox}/_state").json()
+
+    def news():
+        until(lambda: "'open'" not in dump(store, "gateway_mail"))
+        fresh = state(whatsapp)["sent"][len(seen) :]
+        seen.extend(fresh)
+        return [sent["text"] for sent in fresh]
+
+    def say(phone, number, text, **file):
+        order = {"from": phone, "number": number, "text": text, "twice": True, **file}
+        assert http.post(f"{whatsapp}/_send", json=order).json()["statuses"] == [200, 200]
+        return news()
+
+    def pay(count):
+        charges = state(asaas)["charges"]
+        assert len(charges) == count
+        http.post(f"{asaas}/_pay", json={"id": charges[-1]["id"], "twice": True}).raise_for_status()
+        return news()
+
+    assert [len(say(OWNER, PLATFORM_NUMBER, text)) for text in SIGN_UP] == [1] * len(SIGN_UP)
+    _, code = say(OWNER, PLATFORM_NUMBER, "ok")
+    assert re.fullmatch(r"000201.*6304[0-9A-F]{4}", code)
+    [notice] = pay(1)
+    assert "Seu plano está ativo" in notice
+    [preview] = say(OWNER, PLATFORM_NUMBER, "", filename="titulos.csv", content=SHEET)
+    [imported] = say(OWNER, PLATFORM_NUMBER, "sim")
+    assert ("R$ 1.250,50" in preview, "Novas: 1." in imported) == (True, True)
+
+    [tenant] = set(re.findall(r"c-[0-9a-f]{24}", dump(store, "debt_contractors")))
+    number = f"sandbox-{tenant}"
+    secret, _ = say(DEBTOR, number, "oi")
+    [balance] = say(DEBTOR, number, secret)
+    assert "R$ 1.250,50" in balance
+    assert [len(say(DEBTOR, number, text)) for text in ("à vista", "sim", "manda o pix")] == [1, 1, 2]
+    assert pay(2) == ["Pagamento confirmado, obrigado! Seu acordo está quitado."]
+    assert seen[-1]["to"] == "+558187650009"
+    assert server.conversation("debt", tenant, DEBTOR[1:]).json()["state"] == "DONE"
+
+    assert [delivery["status"] for delivery in state(asaas)["deliveries"]] == [200] * 4
+    until(lambda: sum(d["kind"] == "statuses" for d in state(whatsapp)["deliveries"]) == len(seen))
+    assert {tuple(delivery["statuses"]) for delivery in state(whatsapp)["deliveries"]} == {(200, 200)}
+    assert news() == []
+
+    assert server.conversation("debt", tenant, DEBTOR[1:], "DELETE").is_success
+    assert "87650009" not in dump(store, "gateway_mail", "gateway_addresses")
+    assert "Traceback" not in server.output

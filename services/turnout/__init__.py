@@ -5,9 +5,10 @@ from turnout._dispatch.dispatcher import Dispatcher
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow import ShadowLimits
 from turnout._errors import ConfigError, EffectInDoubt, KeyTooLong, StoreUnavailable, TurnFailed, TurnoutError
-from turnout._events import ShadowEvent, TurnEvent
+from turnout._events import RollbackEvent, ShadowEvent, TurnEvent
 from turnout._flags.decision import Decision
 from turnout._flags.sources import FlagSource
+from turnout._guard.settings import Guard
 from turnout._journal.calls import EffectCall
 from turnout._journal.marks import effect, query
 from turnout._journal.scope import carry, idempotency_key
@@ -24,8 +25,10 @@ __all__ = [
     "EffectCall",
     "EffectInDoubt",
     "FlagSource",
+    "Guard",
     "KeyTooLong",
     "Outcome",
+    "RollbackEvent",
     "Route",
     "ShadowEvent",
     "ShadowLimits",

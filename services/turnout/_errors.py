@@ -41,6 +41,10 @@ class TurnFailed(TurnoutError):
         return self.outcome if self._turn is turn else None
 
 
+class Refused(TurnFailed):
+    """The journal stopped an engine from repeating or hiding an effect."""
+
+
 class EffectInDoubt(TurnoutError):
     """An earlier attempt at this effect may or may not have happened, so it is not run again."""
 

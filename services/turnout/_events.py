@@ -5,7 +5,7 @@ from __future__ import annotations
 import concurrent.futures
 import inspect
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -39,6 +39,7 @@ class TurnEvent:
     error: str | None
     seconds: float
     at: datetime
+    _excused: bool = field(default=False, repr=False)  # the store or a lost lease failed it, not its engine
 
     @property
     def fell_back(self) -> bool:
@@ -67,6 +68,17 @@ class ShadowEvent:
         if self.skipped is not None:
             return "dropped" if self.dropped else "skipped"
         return "match" if self.match else "differ"
+
+
+@dataclass(frozen=True, slots=True)
+class RollbackEvent:
+    """The guard sent a state back to legacy. Only the worker that stored the verdict publishes it."""
+
+    dispatcher: str
+    state: str
+    reason: str
+    evidence: Mapping[str, Any]
+    at: datetime
 
 
 Observer = Callable[[Any], object]

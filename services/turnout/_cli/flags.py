@@ -45,7 +45,9 @@ def set_(
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._release.rollout import set_flag
 
-        _report(out, set_flag(opened, name, value, _change("set", by, reason, dispatcher), timeout), as_json)
+        _report(
+            out, set_flag(opened, name, value, change_by("set", by, reason, dispatcher), timeout), as_json
+        )
 
 
 def unset(
@@ -61,7 +63,7 @@ def unset(
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._release.rollout import unset_flag
 
-        _report(out, unset_flag(opened, name, _change("unset", by, reason, dispatcher), timeout), as_json)
+        _report(out, unset_flag(opened, name, change_by("unset", by, reason, dispatcher), timeout), as_json)
 
 
 def rollback(
@@ -80,7 +82,7 @@ def rollback(
 
         if everything == (name is not None):
             raise ConfigError("Name one state or group, or pass --all.")
-        change = _change("rollback", by, reason, dispatcher)
+        change = change_by("rollback", by, reason, dispatcher)
         if name is None:
             _report(out, roll_back_all(opened, change, timeout), as_json)
         else:
@@ -101,7 +103,7 @@ def drill(
     with reporting(as_json) as out, closing(open_store(store)) as opened, _noting_signals() as interrupted:
         from turnout._release.drill import run_drill
 
-        change = _change("drill", by, reason, dispatcher)
+        change = change_by("drill", by, reason, dispatcher)
         result = run_drill(opened, state, change, timeout=timeout, hold=hold, interrupted=interrupted)
         if as_json:
             out.json(
@@ -162,7 +164,7 @@ def history(
             )
 
 
-def _change(action: str, by: str | None, reason: str, dispatcher: str | None) -> Change:
+def change_by(action: str, by: str | None, reason: str, dispatcher: str | None) -> Change:
     from turnout._store.runtime_flags import Change
     from turnout._store.schema import EVERY_DISPATCHER
 
@@ -188,22 +190,28 @@ def _noting_signals() -> Iterator[Callable[[], bool]]:
             signal.signal(number, handler)
 
 
+def rollout_json(rollout: Rollout) -> dict[str, Any]:
+    return {
+        "flags": rollout.values,
+        "succeeded": rollout.succeeded,
+        **_counts(rollout.confirmation),
+        "states": list(map(asdict, rollout.positions)),
+        "problems": rollout.problems,
+    }
+
+
+def print_rollout(out: Output, rollout: Rollout) -> None:
+    for flag, value in rollout.values.items():
+        out.line(f"Stored {flag}={value}" if value else f"Removed {flag} from the store")
+    _print_confirmation(out, rollout.confirmation)
+    _print_result(out, rollout.positions, rollout.problems)
+
+
 def _report(out: Output, rollout: Rollout, as_json: bool) -> None:
     if as_json:
-        out.json(
-            {
-                "flags": rollout.values,
-                "succeeded": rollout.succeeded,
-                **_counts(rollout.confirmation),
-                "states": list(map(asdict, rollout.positions)),
-                "problems": rollout.problems,
-            }
-        )
+        out.json(rollout_json(rollout))
     else:
-        for flag, value in rollout.values.items():
-            out.line(f"Stored {flag}={value}" if value else f"Removed {flag} from the store")
-        _print_confirmation(out, rollout.confirmation)
-        _print_result(out, rollout.positions, rollout.problems)
+        print_rollout(out, rollout)
     if not rollout.succeeded:
         raise typer.Exit(Status.FAIL)
 

@@ -29,6 +29,7 @@ class Status(IntEnum):
 
     FAIL = 1
     USAGE = 2
+    HOLD = 3
 
 
 class Output:

@@ -20,12 +20,13 @@ from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.host_loop import holding_up_the_loop
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow import ShadowLimits, Shadows
-from turnout._errors import ConfigError
+from turnout._errors import ConfigError, Refused
 from turnout._events import Observer, Observers, TurnEvent
 from turnout._flags.decision import Decision
 from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, Watched
 from turnout._flags.standing import Standing
+from turnout._guard.settings import Guard
 from turnout._journal.journal import Journal
 from turnout._journal.run import Run, in_dry_run
 from turnout._outcome import Outcome
@@ -35,6 +36,9 @@ from turnout._turn import ConversationKey, Turn
 if TYPE_CHECKING:
     from turnout._store.attachment import Attachment
     from turnout._store.leases import Lease
+
+
+_DEFAULT_GUARD = Guard()
 
 
 class Dispatcher:
@@ -47,6 +51,7 @@ class Dispatcher:
         observers: Functions that get each event. A sync one runs before the reply returns, so keep it quick.
         flag_sources: Sources besides the environment and the file named by `TURNOUT_FLAGS_FILE`.
         store: `sqlite:///path` or `postgresql://...`. The default is `TURNOUT_STORE_URL`; "" is none.
+        guard: Settings for automatic rollback, which runs whenever there is a store. None is off.
         checkpointer: Any LangGraph saver. It gets one checkpoint for each turn that a graph answers.
         shadow_deps: Given a turn's `deps` before legacy runs, returns those for its shadow run.
         shadow_limits: Bounds on shadow work.
@@ -63,6 +68,7 @@ class Dispatcher:
         observers: Iterable[Observer] = (),
         flag_sources: Iterable[FlagSource] = (),
         store: str | None = None,
+        guard: Guard | None = _DEFAULT_GUARD,
         checkpointer: Any = None,
         shadow_deps: Callable[[Any], Any] | None = None,
         shadow_limits: ShadowLimits | None = None,
@@ -83,6 +89,7 @@ class Dispatcher:
         self._graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
         self._observers = Observers(observers)
         self._clock = clock
+        self._guard = guard if self.has_legacy else None
         self.checkpointer = checkpointer
         self._checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
         self._traces = tracing_is_on()
@@ -99,8 +106,6 @@ class Dispatcher:
         self._router = Router(flags, [ENVIRONMENT, *self._watched, *runtime], self.has_legacy)
         if self._attachment:
             self._attachment.start(self)
-            if self._attachment.ledger:
-                self._observers.all.append(self._attachment.ledger)
 
     def dispatch(self, turn: Turn) -> Outcome:
         """Answer one turn. Raises `TurnFailed` when no engine can do so safely."""
@@ -123,7 +128,7 @@ class Dispatcher:
         self._observers.all.append(observer)
 
     def flush(self, timeout: float = 60.0) -> None:
-        """Wait up to `timeout` seconds for shadow runs and async observers, and write the ledger."""
+        """Wait up to `timeout` seconds for shadow runs and observers, then update the ledger and guard."""
         deadline = time.monotonic() + timeout
         with holding_up_the_loop():
             self._shadows.pool.flush(timeout)
@@ -181,6 +186,7 @@ class Dispatcher:
             return
         outcome = end if isinstance(end, Outcome) else None
         error = end if isinstance(end, Exception) else attempt.graph_error
+        refused = isinstance(attempt.run.refusal, Refused)
         event = TurnEvent(
             key=attempt.turn.key,
             state=attempt.turn.state,
@@ -190,10 +196,11 @@ class Dispatcher:
             next_state=outcome.next_state if outcome else None,
             handoff=outcome.handoff if outcome else False,
             failed=outcome is None,
-            refused=attempt.run.refusal is not None,
+            refused=refused,
             error=_log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self._clock(),
+            _excused=attempt.run.refusal is not None and not refused,
         )
         level = logging.ERROR if event.failed else logging.DEBUG
         if _log.wanted(level):

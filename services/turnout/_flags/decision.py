@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from turnout._flags.values import CAUTION, MASTER_FLAG, OFF, Mode, Rule, flag_name, parse, position
@@ -20,7 +20,8 @@ class Decision:
 
     `flag`, `source` and `value` are the opinion that decided; `source` is None when nobody has one. `share`
     is the fraction in force when a share decided, whether this conversation is inside it or not, and
-    `by_rule` says that a selector singled out its tenant or agent.
+    `by_rule` says that a selector singled out its tenant or agent. `is_control` marks a canary's legacy
+    arm: a conversation that only the share left out.
     """
 
     mode: Mode
@@ -30,6 +31,7 @@ class Decision:
     value: str | None = None
     share: float | None = None
     by_rule: bool = False
+    is_control: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +62,12 @@ def decide(opinions: Sequence[Opinion], key: ConversationKey, state: str) -> Dec
     if all(decision.flag == MASTER_FLAG for decision in decisions):
         # The master switch only ever holds back.
         decisions = [decision for decision in decisions if decision.mode == "legacy"]
-    return min(decisions, key=_boldness, default=Decision("legacy", "flag_off", flag_name(state)))
+    decision = min(decisions, key=_boldness, default=Decision("legacy", "flag_off", flag_name(state)))
+    if decision.mode == "legacy" and decision.share:
+        asked = [(opinion.flag, opinion.rule_for(key).mode) for opinion in opinions]
+        if all(mode == "graph" for _, mode in asked) and any(flag != MASTER_FLAG for flag, _ in asked):
+            return replace(decision, is_control=True)
+    return decision
 
 
 def _decide_alone(opinion: Opinion, key: ConversationKey, state: str) -> Decision:

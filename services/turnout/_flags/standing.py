@@ -44,7 +44,7 @@ def stand(opinions: Sequence[Opinion]) -> Standing:
     ]
     disabled = next((stop for stop in stops if stop.flag == MASTER_FLAG and stop.valid), None)
     invalid = next((opinion for opinion in opinions if not opinion.valid), None)
-    boldest = max(results, key=_reach)
+    boldest = max(results, key=reach)
     reason: Reason
     if disabled or invalid:
         reason = "disabled" if disabled else "invalid_flag"
@@ -65,20 +65,21 @@ def _audiences(opinions: Sequence[Opinion]) -> Iterator[ConversationKey]:
     return (ConversationKey(tenant, agent, _ANYONE_ELSE) for tenant, agent in product(tenants, agents))
 
 
-def _reach(rule: Rule) -> tuple[int, float]:
+def reach(rule: Rule) -> tuple[int, float]:
+    """How bold a rule is: its mode, then its share."""
     if rule.mode == "legacy" or rule.share == 0:
         return 0, 0.0
     return CAUTION[rule.mode], 1.0 if rule.share is None else rule.share
 
 
 def _limits(rule: Rule, other: Rule) -> bool:
-    return any(mine < theirs for mine, theirs in zip(_reach(rule), _reach(other), strict=True))
+    return any(mine < theirs for mine, theirs in zip(reach(rule), reach(other), strict=True))
 
 
 def _most_cautious(rules: Sequence[Rule]) -> Rule:
     # Shares of one state nest, so their intersection is the smallest of them.
-    share = min(_reach(rule)[1] for rule in rules)
-    mode = min(rules, key=_reach).mode
+    share = min(reach(rule)[1] for rule in rules)
+    mode = min(rules, key=reach).mode
     return Rule(mode, None if share == 1 else share) if share else OFF
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any, NoReturn
 
 from turnout._callers import Caller
-from turnout._errors import ConfigError, TurnFailed
+from turnout._errors import ConfigError, Refused, TurnFailed
 from turnout._journal.calls import Call, EffectCall
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
 from turnout._journal.scope import Scope, current, inside
@@ -221,7 +221,7 @@ class Run:
     def _refuse(self, why: str, call: Call | None = None) -> NoReturn:
         refused = [EffectCall(call.mark.name, call.args, "refused")] if call else []
         with self._fatal():
-            raise TurnFailed(why, effects=refused)
+            raise Refused(why, effects=refused)
 
     @contextmanager
     def _fatal(self) -> Iterator[None]:

@@ -3,12 +3,15 @@
 import re
 import tomllib
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationError
 
 from turnout._errors import ConfigError
+from turnout._flags.standing import reach
+from turnout._flags.values import parse
 from turnout._release.schema import Section, first_mistake
 
 
@@ -31,6 +34,7 @@ class Thresholds(Section):
     min_turns_per_day: _Count = 20
     max_fallback_rate: _Rate = 0.01
     min_shadow_match: _Rate = 0.99
+    min_shadow_runs: _Count = 100
     require_drill: Annotated[bool, Field(strict=True)] = True
 
 
@@ -51,6 +55,22 @@ class Phase(Section):
     requires: tuple[_Text, ...] = ()
 
 
+def _check_ladder(rungs: tuple[str, ...]) -> tuple[str, ...]:
+    rules = [parse(rung) or () for rung in rungs]
+    if not rungs or any(len(each) != 1 or each[0].selective for each in rules):
+        raise ValueError('must be flag values without rules, such as ["shadow", "5%", "true"]')
+    heights = [(0, 0.0), *(reach(each[0]) for each in rules)]
+    if any(low >= high for low, high in pairwise(heights)):
+        raise ValueError("must climb: each step bolder than the one before, starting above legacy")
+    return rungs
+
+
+class Promote(Section):
+    """The `[promote]` table."""
+
+    ladder: Annotated[tuple[str, ...], AfterValidator(_check_ladder)] = ("shadow", "5%", "25%", "50%", "true")
+
+
 class JudgeSettings(Section):
     """The `[judge]` table. The API key comes only from the environment."""
 
@@ -67,6 +87,7 @@ class Settings(Section):
     deps: _Reference | None = None
     gate: Gate = Gate()
     phases: dict[Annotated[int, Field(ge=0)], Phase] = Field(default_factory=dict)
+    promote: Promote = Promote()
     judge: JudgeSettings = JudgeSettings()
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 from turnout._errors import ConfigError
 from turnout._flags.decision import Opinion
@@ -40,18 +41,18 @@ def set_flag(
     value = " ".join(value.split())
     if not parse(value) or not value.isprintable():
         raise ConfigError(f'"{value}" is not a flag value, so nothing was changed. {ACCEPTED}')
-    return _roll_out(store, {find_flag(store, name, change.scope): value}, change, timeout)
+    return roll_out(store, {find_flag(store, name, change.scope): value}, change, timeout)
 
 
 def unset_flag(store: Store, name: str, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
     """Withdraw the store's opinion, which leaves the other sources to decide."""
-    return _roll_out(store, {find_flag(store, name, change.scope): ""}, change, timeout)
+    return roll_out(store, {find_flag(store, name, change.scope): ""}, change, timeout)
 
 
 def roll_back_all(store: Store, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
     """Turn off every known state by its own flag, so that each can be turned on again alone."""
     flags = sorted(map(flag_name, known_routes(store, change.scope))) or [MASTER_FLAG]
-    return _roll_out(store, dict.fromkeys(flags, "false"), change, timeout)
+    return roll_out(store, dict.fromkeys(flags, "false"), change, timeout)
 
 
 def flag_history(store: Store, name: str | None, dispatcher: str | None, limit: int) -> list[PastChange]:
@@ -101,10 +102,16 @@ def obstacles(found: tuple[Position, ...], wanted: Opinion) -> Iterator[str]:
                     yield f"{where} is held back by {other}."
 
 
-def _roll_out(store: Store, values: Mapping[str, str], change: Change, timeout: float) -> Rollout:
-    confirmation = confirm(
-        store, lambda: change_flags(store, values, change), values, dispatcher=change.scope, timeout=timeout
-    )
+def roll_out(
+    store: Store,
+    values: Mapping[str, str],
+    change: Change,
+    timeout: float,
+    *,
+    unless_changed: tuple[Collection[str], int] | None = None,
+) -> Rollout:
+    write = partial(change_flags, store, values, change, unless_changed)
+    confirmation = confirm(store, write, values, dispatcher=change.scope, timeout=timeout)
     problems = list(unconfirmed(confirmation))
     if not confirmation.workers:
         problems.append("No live worker reads this flag. The change is stored, and applies when one starts.")

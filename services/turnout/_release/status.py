@@ -92,6 +92,15 @@ def read_routing(
     return found, problem
 
 
+def current_reports(app: Dispatcher, store: Store | None) -> tuple[list[Report], int]:
+    """What the app's live workers report, and how many they are. With none, the app's own flags stand in."""
+    if store is None:
+        return [report(app)], 0
+    live: list[Report] = [worker.report for worker in members(store, app.name) if worker.live]
+    with store.connection() as db:
+        return live or [_refreshed(report(app), read_flags(db, app.name))], len(live)
+
+
 def read_status(
     store: Store,
     dispatcher: str | None = None,

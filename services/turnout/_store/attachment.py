@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakSet
 
+from turnout._guard.watch import Watch
 from turnout._journal.journal import Journal
 from turnout._process import at_exit, in_command
 from turnout._store.durable import DurableJournal
@@ -25,14 +26,26 @@ _SURELY_SHORT = 56
 
 class Attachment:
     def __init__(self, url: str, name: str) -> None:
+        self.url = url
         self.store = Store(url)
         self.worker = Worker(self.store, name)
-        self.ledger = None if in_command() else Ledger(self.store, name)
         self.leases: WeakSet[Leases] = WeakSet()
+        self._recorders: list[Ledger | Watch] = []
 
     def start(self, dispatcher: Dispatcher) -> None:
+        """A command's dispatcher only reads the flags."""
         self.worker.start(None if in_command() else partial(report, dispatcher))
         at_exit(self.close)
+        if in_command():
+            return
+        self._recorders.append(Ledger(self.store, dispatcher.name))
+        if guard := dispatcher._guard:
+            flags = {state: route.flags for state, route in dispatcher.routes.items()}
+            self._recorders.append(
+                Watch(guard, self.worker, flags, dispatcher._observers.publish, dispatcher._clock)
+            )
+        for recorder in self._recorders:
+            dispatcher.observe(recorder)
 
     def journal(self, turn: Turn, lease: Lease | None) -> Journal:
         key = turn.key
@@ -41,13 +54,11 @@ class Attachment:
         return DurableJournal(turn, self.worker, lease)
 
     def flush(self) -> None:
-        if self.ledger:
-            self.ledger.flush()
+        for recorder in self._recorders:
+            recorder.flush()
 
     def close(self) -> None:
-        if self.ledger:
-            self.ledger.close()
-        for leases in self.leases:
-            leases.close()
+        for each in (*self._recorders, *self.leases):
+            each.close()
         self.worker.close()
         self.store.close()

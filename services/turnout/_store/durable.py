@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from turnout import _log
 from turnout._callers import Caller, Overdue
-from turnout._errors import StoreUnavailable, TurnFailed
+from turnout._errors import Refused, StoreUnavailable, TurnFailed
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
 from turnout._store.leases import Lease
@@ -173,7 +173,7 @@ class DurableJournal(Journal):
             if earlier is None or earlier.status == "not_performed":
                 self._check_no_rival(db, entry)
             elif earlier.digest != digest:
-                raise TurnFailed(f"{entry.name} was refused: its key was already used with other arguments.")
+                raise Refused(f"{entry.name} was refused: its key was already used with other arguments.")
             else:
                 status = self._status(db, earlier)
                 if status != "in_doubt" or not call.mark.idempotent:
@@ -191,7 +191,7 @@ class DurableJournal(Journal):
             calls.c.name == entry.name, calls.c.kind != "query", calls.c.status != "not_performed"
         )
         if self.turn.message_id and any(row.entry not in self.effects for row in db.execute(rivals).all()):
-            raise TurnFailed(
+            raise Refused(
                 f"{entry.name} was refused: another delivery of this message called it with other arguments."
             )
 

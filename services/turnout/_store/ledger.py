@@ -133,11 +133,8 @@ class Ledger:
         row.update(
             engine=event.engine,
             reason=reason,
-            share=event.decision.share,
-            by_rule=event.decision.by_rule,
             handoff=event.handoff,
             failed=event.failed,
-            refused=event.refused,
             seconds=event.seconds,
         )
         return row

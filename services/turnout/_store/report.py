@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from turnout._flags.decision import Decision, Opinion, decide
 from turnout._flags.standing import Standing, stand
+from turnout._guard.settings import Guard
 from turnout._turn import ConversationKey
 
 if TYPE_CHECKING:
@@ -28,7 +29,12 @@ def report(dispatcher: Dispatcher) -> dict[str, Any]:
         "states": sorted(dispatcher.states or ()),
         "has_legacy": dispatcher.has_legacy,
         "checkpoints": dispatcher.checkpointer is not None,
+        "guard": dispatcher._guard and _settings(dispatcher._guard),
     }
+
+
+def _settings(guard: Guard) -> dict[str, float]:
+    return {"window": guard.window_seconds, "max_failure_rate": guard.max_failure_rate}
 
 
 def reported_standing(reported: Mapping[str, Any], state: str) -> Standing:

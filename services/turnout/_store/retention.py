@@ -36,6 +36,7 @@ class Pruned:
 
     turns: int
     comparisons: int
+    visits: int
     calls: int
     workers: int
     conversations: int
@@ -53,6 +54,7 @@ def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) ->
         schema.calls: name,
         schema.turns: digest,
         schema.comparisons: digest,
+        schema.visits: digest,
     }
     unsettled = sa.select(calls.c.name).where(
         calls.c.conversation == name, calls.c.status.in_(UNSETTLED), _of(calls, dispatcher)
@@ -82,6 +84,7 @@ def prune(
     old = {
         schema.turns: schema.turns.c.at < cutoff,
         schema.comparisons: schema.comparisons.c.at < cutoff,
+        schema.visits: schema.visits.c.at < cutoff,
         # A redelivery needs all of its message's journal, so that goes whole or not at all.
         calls: sa.and_(
             calls.c.at < cutoff,
@@ -139,7 +142,8 @@ def _delete(store: Store, table: sa.Table, where: _Condition, dry_run: bool) -> 
             total += len(rows)
             continue
         with store.transaction() as db:
-            total += db.execute(table.delete().where(table.c.id.in_([r.id for r in rows]), where)).rowcount
+            these = sa.tuple_(*table.primary_key).in_(list(map(tuple, rows)))
+            total += db.execute(table.delete().where(these, where)).rowcount
         time.sleep(_GAP_SECONDS)
     return total
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from turnout._errors import TurnoutError
+from turnout._flags.standing import reach
+from turnout._flags.values import parse
 from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags
 from turnout._store.store import Store
 
@@ -23,15 +26,33 @@ class RuntimeFlags:
     store: dict[str, str]
     drill: dict[str, str]
     change_id: int
+    epochs: dict[str, int]
+
+    def epoch(self, names: Iterable[str]) -> int:
+        """The change that last lifted a rollback from one of these flags. The canary starts afresh there."""
+        return max(self.epochs.get(name, 0) for name in names)
+
+
+class Superseded(TurnoutError):
+    """Someone else changed a flag first, so nothing was written."""
+
+
+def is_off(value: str) -> bool:
+    """Whether this value is an opinion, and sends everyone to legacy."""
+    return bool(value) and not any(reach(rule)[0] for rule in parse(value) or ())
 
 
 def read_flags(db: sa.Connection, dispatcher: str) -> RuntimeFlags:
     values: dict[str, dict[str, str]] = {"store": {}, "drill": {}}
+    epochs: dict[str, int] = {}
     rows = db.execute(_CURRENT).all()
     for row in rows:
         if row.dispatcher in (EVERY_DISPATCHER, dispatcher) and (row.until is None or row.until > row.now):
             values[row.source][row.flag] = row.value
-    return RuntimeFlags(values["store"], values["drill"], max((row.change_id for row in rows), default=0))
+            epochs[row.flag] = max(epochs.get(row.flag, 0), row.epoch)
+    return RuntimeFlags(
+        values["store"], values["drill"], max((row.change_id for row in rows), default=0), epochs
+    )
 
 
 @dataclass(frozen=True)
@@ -85,10 +106,22 @@ def history(
         return [PastChange(**row._asdict()) for row in rows]
 
 
-def change_flags(store: Store, values: Mapping[str, str], change: Change) -> int:
-    """Set flags together, an empty value being none. Returns the change id that workers will confirm."""
+def change_flags(
+    store: Store,
+    values: Mapping[str, str],
+    change: Change,
+    unless_changed: tuple[Collection[str], int] | None = None,
+) -> int:
+    """Set flags together, an empty value being none. Returns the change id that workers will confirm.
+
+    `unless_changed` names flags and a change id: if one has changed since, this raises `Superseded`.
+    """
     # One at a time, so that a worker that has seen a change has seen every earlier one.
     with store.transaction(lock="flags") as db:
+        if unless_changed is not None:
+            names, since = unless_changed
+            if db.scalar(sa.select(sa.exists().where(flags.c.flag.in_(names), flags.c.change_id > since))):
+                raise Superseded
         return max(write_flag(store, db, flag, value, change) for flag, value in values.items())
 
 
@@ -115,7 +148,9 @@ def write_flag(store: Store, db: sa.Connection, flag: str, value: str, change: C
         replaced = replaced.where(flags.c.source == "drill")
     if change.dispatcher != EVERY_DISPATCHER:
         replaced = replaced.where(flags.c.dispatcher == change.dispatcher)
-    db.execute(replaced)
+    old = db.execute(replaced.returning(flags.c.source, flags.c.value, flags.c.epoch)).all()
+    was_off = is_off(before) or any(row.source == "store" and is_off(row.value) for row in old)
+    lifts = change.source == "store" and was_off and not is_off(value)
     db.execute(
         flags.insert().values(
             dispatcher=change.dispatcher,
@@ -123,6 +158,7 @@ def write_flag(store: Store, db: sa.Connection, flag: str, value: str, change: C
             source=change.source,
             value=value,
             change_id=change_id,
+            epoch=change_id if lifts else max((row.epoch for row in old), default=0),
             until=None if change.lasts is None else Now() + change.lasts,
         )
     )

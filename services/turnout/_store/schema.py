@@ -72,6 +72,7 @@ flags = sa.Table(
     _text("source", primary_key=True),  # store | drill
     _text("value"),
     sa.Column("change_id", sa.BigInteger, nullable=False),
+    sa.Column("epoch", sa.BigInteger, nullable=False),  # the change that last lifted a rollback
     _time("until", nullable=True),
 )
 
@@ -177,11 +178,8 @@ turns = sa.Table(
     _text("state"),
     _text("engine"),
     _text("reason"),  # the outcome's, or "drill"
-    sa.Column("share", sa.Double),
-    _flag("by_rule"),
     _flag("handoff"),
     _flag("failed"),
-    _flag("refused"),
     _time("seconds"),
     _time("at"),
     sa.Index("turnout_turns_at", "at"),
@@ -199,6 +197,36 @@ comparisons = sa.Table(
     sa.Column("golden", Json),  # the turn as a golden case, with stand-ins
     _time("at"),
     sa.Index("turnout_comparisons_at", "at"),
+)
+
+
+def _canary_key() -> list[sa.Column[Any]]:
+    epoch = sa.Column("epoch", sa.BigInteger, primary_key=True, autoincrement=False)
+    return [_text("dispatcher", primary_key=True), _text("state", primary_key=True), epoch]
+
+
+# A conversation's first window in a state while a canary runs, and the tallies of those that were scored.
+visits = sa.Table(
+    "turnout_visits",
+    metadata,
+    _text("conversation", primary_key=True),
+    *_canary_key(),
+    sa.Column("share", sa.Double, nullable=False),
+    *map(_flag, ("on_graph", "failed", "handoff", "slow", "scored")),
+    _time("at"),
+    sa.Index("turnout_visits_due", "dispatcher", "scored", "at"),
+)
+
+tallies = sa.Table(
+    "turnout_tallies",
+    metadata,
+    *_canary_key(),
+    sa.Column("share", sa.Double, primary_key=True),
+    sa.Column("on_graph", sa.Boolean, primary_key=True),
+    *(
+        sa.Column(name, sa.BigInteger, nullable=False)
+        for name in ("conversations", "failed", "handoff", "slow")
+    ),
 )
 
 # Counts by hour. `engine` is legacy or graph, with the turn's reason and the measures turns, handoffs, failed

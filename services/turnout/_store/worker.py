@@ -16,7 +16,7 @@ from turnout._flags.sources import POLL_SECONDS
 from turnout._log import Outage
 from turnout._process import on_fork
 from turnout._store.liveness import HEARTBEAT_SECONDS, new_worker_id
-from turnout._store.runtime_flags import read_flags
+from turnout._store.runtime_flags import RuntimeFlags, read_flags
 from turnout._store.schema import Now, workers
 from turnout._store.store import Store
 from turnout._threads import Repeater
@@ -39,6 +39,7 @@ class Worker:
         self.sources = (_Source("store", None), _Source("drill", {}))
         self._report: Callable[[], dict[str, Any]] | None = None
         self._outage = Outage("flags.source", source="store")
+        self.flags = RuntimeFlags({}, {}, 0, {})
         self.store_hangs = False
         self._become_new()
         on_fork(child=self._become_new)
@@ -46,8 +47,8 @@ class Worker:
     def start(self, report: Callable[[], dict[str, Any]] | None) -> None:
         """Read the flags now and from now on. With no `report`, nobody is told that this worker exists."""
         self._report = report
-        self._tick()
-        self._repeater = Repeater(self._tick, POLL_SECONDS, "turnout-store")
+        self.tick()
+        self._repeater = Repeater(self.tick, POLL_SECONDS, "turnout-store")
 
     def owe(self, write: Callable[[], None]) -> None:
         """Keep trying a write in the background until the store takes it."""
@@ -65,17 +66,19 @@ class Worker:
     def _become_new(self) -> None:
         self.id = new_worker_id()
         self._owed: deque[Callable[[], None]] = deque()
+        self._ticking = threading.Lock()
         self._paying = threading.Lock()
         self._told = None
         self._told_at = 0.0
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         try:
-            with self.store.connection() as db:
-                flags = read_flags(db, self.name)
-            self.sources[0].values, self.sources[1].values = flags.store, flags.drill
-            if self._report is not None:
-                self._tell({"change_id": flags.change_id, "report": self._report()})
+            with self._ticking:  # or an older reading could replace a newer one
+                with self.store.connection() as db:
+                    self.flags = flags = read_flags(db, self.name)
+                self.sources[0].values, self.sources[1].values = flags.store, flags.drill
+                if self._report is not None:
+                    self._tell({"change_id": flags.change_id, "report": self._report()})
             self._pay()
         except StoreUnavailable as error:
             self._outage.failed(error)

@@ -90,6 +90,7 @@ def upgrade() -> None:
         sa.Column("source", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.Column("change_id", sa.BigInteger(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), nullable=False),
         sa.Column("until", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("dispatcher", "flag", "source"),
     )
@@ -126,6 +127,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
+        "turnout_tallies",
+        sa.Column("dispatcher", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("share", sa.Double(), nullable=False),
+        sa.Column("on_graph", sa.Boolean(), nullable=False),
+        sa.Column("conversations", sa.BigInteger(), nullable=False),
+        sa.Column("failed", sa.BigInteger(), nullable=False),
+        sa.Column("handoff", sa.BigInteger(), nullable=False),
+        sa.Column("slow", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("dispatcher", "state", "epoch", "share", "on_graph"),
+    )
+    op.create_table(
         "turnout_turns",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("dispatcher", sa.Text(), nullable=False),
@@ -133,16 +147,29 @@ def upgrade() -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("engine", sa.Text(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
-        sa.Column("share", sa.Double(), nullable=True),
-        sa.Column("by_rule", sa.Boolean(), nullable=False),
         sa.Column("handoff", sa.Boolean(), nullable=False),
         sa.Column("failed", sa.Boolean(), nullable=False),
-        sa.Column("refused", sa.Boolean(), nullable=False),
         sa.Column("seconds", sa.Double(), nullable=False),
         sa.Column("at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("turnout_turns_at", "turnout_turns", ["at"], unique=False)
+    op.create_table(
+        "turnout_visits",
+        sa.Column("conversation", sa.Text(), nullable=False),
+        sa.Column("dispatcher", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("epoch", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("share", sa.Double(), nullable=False),
+        sa.Column("on_graph", sa.Boolean(), nullable=False),
+        sa.Column("failed", sa.Boolean(), nullable=False),
+        sa.Column("handoff", sa.Boolean(), nullable=False),
+        sa.Column("slow", sa.Boolean(), nullable=False),
+        sa.Column("scored", sa.Boolean(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("conversation", "dispatcher", "state", "epoch"),
+    )
+    op.create_index("turnout_visits_due", "turnout_visits", ["dispatcher", "scored", "at"], unique=False)
     op.create_table(
         "turnout_workers",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""Automatic rollback: the canary test, its tripwires, and what is done with a verdict."""

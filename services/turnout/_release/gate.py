@@ -1,0 +1,142 @@
+"""May this phase start? May legacy be removed?"""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from turnout._errors import ConfigError
+from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
+from turnout._release.config import Config
+from turnout._release.golden.report import Report
+from turnout._release.schema import suggest
+from turnout._release.stability import stability_checks
+from turnout._release.status import current_reports
+from turnout._store.evidence import DAY, Evidence, last_drill, states_seen
+from turnout._store.report import reported_standing
+from turnout._store.store import Store
+
+if TYPE_CHECKING:
+    from turnout import Dispatcher
+
+Phase = int | Literal["final"]
+
+_STATUS = re.compile(r"^[\W_]*status\b[\W_]*(\w+)(.*)", re.IGNORECASE | re.MULTILINE)
+_NO_STORE = "no store is set, so there is no record: set TURNOUT_STORE_URL"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    phase: Phase
+    checks: tuple[Check, ...]
+
+    @property
+    def result(self) -> Result:
+        return overall(self.checks)
+
+
+def phases(config: Config, app: Dispatcher) -> list[int]:
+    return sorted({route.phase for route in app.routes.values()} | set(config.settings.phases))
+
+
+def run_gate(
+    config: Config,
+    app: Dispatcher,
+    store: Store | None,
+    phase: Phase,
+    *,
+    golden: Report | ConfigError | None = None,
+) -> Verdict:
+    """Every check, with its evidence. `golden` is a run of the suite to use, if one has just been made."""
+    known, gate, now = phases(config, app), config.settings.gate, time.time()
+    if phase != "final" and phase not in known:
+        raise ConfigError(f"No route is in phase {phase}. Name one of {', '.join(map(str, known))} or final.")
+    for state in gate.states.keys() - app.routes.keys():
+        raise ConfigError(
+            f'{config.path}: [gate.states] names "{state}", which has no route. {suggest(state, app.routes)}'
+        )
+    routes = app.routes.values()
+    earlier = [route.state for route in routes if phase == "final" or route.phase < phase]
+    own = [route.state for route in routes if phase in ("final", route.phase)]
+
+    checks = list(_fully_on(app, store, earlier))
+    for state in earlier:
+        if store is None:
+            checks.append(Check("stable", state, "hold", _NO_STORE))
+        else:
+            limits = gate.for_state(state)
+            evidence = Evidence(store, app.name, state, now, max(limits.stable_days, 1))
+            checks += stability_checks(state, evidence, limits)
+    if phase == "final":
+        days = max(gate.for_state(state).stable_days for state in ["", *own])
+        checks.append(_all_routed(app, store, now, max(days, 1)))
+    checks += golden_checks(golden or play_golden(config), own)
+    for number, needs in sorted(config.settings.phases.items()):
+        if phase == "final" or number <= phase:
+            checks += (_accepted(config.folder, name) for name in needs.requires)
+    if any(gate.for_state(state).require_drill for state in [*earlier, *own] or [""]):
+        checks.append(_drilled(app, store))
+    return Verdict(phase, tuple(checks))
+
+
+def _fully_on(app: Dispatcher, store: Store | None, states: Sequence[str]) -> Iterator[Check]:
+    reports, live = current_reports(app, store)
+    where = f"on {live} live worker(s)" if live else "by this command's own flags, as no worker is live"
+    for state in states:
+        standings = [reported_standing(each, state) for each in reports]
+        if behind := [standing for standing in standings if standing.summary != "graph"]:
+            why = behind[0].decided_by or behind[0].reason
+            some = f"on {len(behind)} of {live} live worker(s)" if live else where
+            yield Check("fully on", state, "fail", f"it is {behind[0].summary} {some}: {why}")
+        else:
+            yield Check("fully on", state, "pass", f"graph {where}")
+
+
+def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> Check:
+    if store is None:
+        return Check("every state routed", None, "hold", _NO_STORE)
+    unrouted = {}
+    for state in set(states_seen(store, app.name, now - days * DAY)) - app.routes.keys():
+        period = Evidence(store, app.name, state, now, days).period()
+        if turns := sum(period[side, "turns"] for side in ("no_route", "legacy", "graph", "fallback")):
+            unrouted[state] = turns
+    if unrouted:
+        told = ", ".join(f"{state} ({turns} turns)" for state, turns in sorted(unrouted.items()))
+        return Check(
+            "every state routed", None, "fail", f"seen in the last {days} days with no route: {told}"
+        )
+    told = f"every state seen in the last {days} days has a route"
+    if unseen := sorted((app.states or set()) - app.routes.keys()):
+        told += f"; declared with no route, and not seen: {', '.join(unseen)}"
+    return Check("every state routed", None, "pass", told)
+
+
+def _accepted(folder: Path, name: str) -> Check:
+    try:
+        status = _STATUS.search((folder / name).read_text("utf-8-sig", errors="replace"))
+    except OSError as error:
+        return Check("decision record", name, "fail", f"it cannot be read: {error.strerror}")
+    if status is None:
+        return Check("decision record", name, "fail", 'it has no line such as "Status: accepted"')
+    accepted = status[1].lower() == "accepted" and not re.search(
+        r"supersed|deprecat|reject|propos", status[2], re.I
+    )
+    return Check(
+        "decision record", name, "pass" if accepted else "fail", f"status: {(status[1] + status[2]).strip()}"
+    )
+
+
+def _drilled(app: Dispatcher, store: Store | None) -> Check:
+    drill = store and last_drill(store, app.name)
+    if not drill:
+        return Check(
+            "drill", None, "hold", "none has passed: run `turnout drill STATE`" if store else _NO_STORE
+        )
+    when = f"{datetime.fromtimestamp(drill.at, UTC):%Y-%m-%d}"
+    told = f"{drill.state} on {when}: {drill.confirmed} worker(s) confirmed in {drill.seconds:.2f} s"
+    return Check("drill", None, "pass", told)

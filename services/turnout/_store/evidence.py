@@ -1,0 +1,132 @@
+"""What the ledger says about a stretch of time, read from the hourly totals and the turns at its edges."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import sqlalchemy as sa
+
+from turnout._store.schema import drills, hours, turns
+from turnout._store.store import Store
+
+DAY = 86_400
+# Beyond this many turns, an hour on the edge is counted whole unless that could change a verdict.
+_BUSY_HOUR = 1_000
+
+Counts = Counter[tuple[str, str]]  # side, measure
+
+
+def _side(engine: str, reason: str) -> str:
+    """A fallback is the graph's turn; "legacy" is only what a flag, or a missing route, sent there."""
+    if engine in ("shadow", "ledger"):
+        return f"{engine} {reason}"
+    return reason if reason in ("fallback", "drill", "no_route") else engine
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One state's record for some days up to `now`, counted by `_side`."""
+
+    _store: Store
+    _dispatcher: str
+    _state: str
+    now: float
+    _days: int
+
+    def period(self) -> Counts:
+        """The whole stable period."""
+        start = self.now - self._days * DAY
+        edge = self._by_hour.get(int(start // 3600), Counter())
+        exact = edge["legacy", "turns"] or edge["no_route", "turns"] or edge["graph", "turns"] < _BUSY_HOUR
+        first = math.ceil(start / 3600)
+        return self._whole_hours(first, math.inf) + (self._exactly(start, first * 3600) if exact else edge)
+
+    def graph_turns_by_day(self, enough: int) -> list[int]:
+        """For each 24 hours back from now, oldest first. A count above `enough` may lack its edge hours."""
+        found = []
+        for back in range(self._days, 0, -1):
+            start, end = self.now - back * DAY, self.now - (back - 1) * DAY
+            first, last = math.ceil(start / 3600), int(end // 3600)
+            count = self._whole_hours(first, last)["graph", "turns"]
+            if count < max(enough, _BUSY_HOUR):
+                count += (self._exactly(start, first * 3600) + self._exactly(last * 3600, end))[
+                    "graph", "turns"
+                ]
+            found.append(count)
+        return found
+
+    def baseline(self) -> tuple[int, int]:
+        """Legacy's turns and handoffs in this state, ever, without those where it stood in for the graph."""
+        query = (
+            sa.select(hours.c.measure, sa.func.sum(hours.c.total))
+            .filter_by(dispatcher=self._dispatcher, state=self._state, engine="legacy")
+            .where(hours.c.reason != "fallback", hours.c.measure.in_(["turns", "handoffs"]))
+            .group_by(hours.c.measure)
+        )
+        with self._store.connection() as db:
+            totals = {measure: int(total) for measure, total in db.execute(query)}
+        return totals.get("turns", 0), totals.get("handoffs", 0)
+
+    def shadow_runs(self, enough: int) -> tuple[int, int]:
+        """Matches and differences of the last day, and of earlier hours until there are enough."""
+        match = differ = 0
+        for hour in sorted(self._by_hour, reverse=True):
+            if match + differ >= enough and (hour + 1) * 3600 < self.now - DAY:
+                break
+            match += self._by_hour[hour]["shadow match", "turns"]
+            differ += self._by_hour[hour]["shadow differ", "turns"]
+        return match, differ
+
+    @cached_property
+    def _by_hour(self) -> dict[int, Counts]:
+        query = (
+            sa.select(*hours.c["hour", "engine", "reason", "measure", "total"])
+            .filter_by(dispatcher=self._dispatcher, state=self._state)
+            .where(hours.c.hour.between(int(self.now // 3600) - self._days * 24, int(self.now // 3600)))
+            .where(hours.c.measure.in_(["turns", "handoffs", "failed"]))
+        )
+        found: dict[int, Counts] = {}
+        with self._store.connection() as db:
+            for hour, engine, reason, measure, total in db.execute(query):
+                found.setdefault(hour, Counter())[_side(engine, reason), measure] += total
+        return found
+
+    def _whole_hours(self, first: int, last: float) -> Counts:
+        total: Counts = Counter()
+        for hour, counts in self._by_hour.items():
+            if first <= hour < last:
+                total.update(counts)
+        return total
+
+    def _exactly(self, start: float, end: float) -> Counts:
+        by = turns.c["engine", "reason", "handoff", "failed"]
+        query = (
+            sa.select(*by, sa.func.count().label("total"))
+            .filter_by(dispatcher=self._dispatcher, state=self._state)
+            .where(turns.c.at >= start, turns.c.at < end)
+            .group_by(*by)
+        )
+        counts: Counts = Counter()
+        with self._store.connection() as db:
+            for row in db.execute(query):
+                for measure, applies in (("turns", True), ("handoffs", row.handoff), ("failed", row.failed)):
+                    counts[_side(row.engine, row.reason), measure] += row.total * applies
+        return counts
+
+
+def states_seen(store: Store, dispatcher: str, since: float) -> list[str]:
+    query = sa.select(hours.c.state).where(
+        hours.c.dispatcher == dispatcher, hours.c.hour >= int(since // 3600)
+    )
+    with store.connection() as db:
+        return sorted(db.scalars(query.distinct()))
+
+
+def last_drill(store: Store, dispatcher: str) -> sa.Row[tuple[object, ...]] | None:
+    """The latest drill that this dispatcher's workers passed."""
+    query = sa.select(drills).filter_by(dispatcher=dispatcher, passed=True).order_by(drills.c.id.desc())
+    with store.connection() as db:
+        return db.execute(query.limit(1)).first()

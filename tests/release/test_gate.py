@@ -1,0 +1,252 @@
+"""`turnout gate` and `promote`, on days of traffic that a clock simulates."""
+
+import json
+import sys
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.library.support import chain, eventually
+from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._cli.app import app as cli
+
+APP = "from tests.release.test_gate import build\ndispatcher = build()\n"
+CASES = """
+- {name: auth, state: AUTH, turns: [{user: oi, expect: {message: ok}}]}
+- {name: plans, state: PLANS, turns: [{user: oi, expect: {message: ok}}]}
+"""
+CONFIG = 'app = "gated:dispatcher"\ngolden = "golden"\n[gate]\nstable_days = 2\nmin_turns_per_day = 5\n'
+
+
+def node(values):
+    said = values["user_input"]
+    assert said != "crash"
+    return {"outcome": {"message": "other" if said == "differ" else "ok", "handoff": said == "human"}}
+
+
+def build(**options):
+    routes = [Route("AUTH", chain(node), phase=1), Route("PLANS", chain(node), phase=2)]
+    return Dispatcher(lambda turn: "ok", routes, **options)
+
+
+class World:
+    """A project folder, and one live worker whose clock can be set back."""
+
+    def __init__(self, folder):
+        self.folder, self.ago, self.sessions = folder, timedelta(), count()
+        self.worker = build(clock=lambda: datetime.now(UTC) - self.ago)
+
+    def run(self, *words):
+        result = CliRunner().invoke(cli, [*words, "--json"], catch_exceptions=False)
+        return result.exit_code, json.loads(result.stdout)
+
+    def talk(self, turns, text="oi", state="AUTH", **ago):
+        self.ago = timedelta(**ago)
+        for _ in range(turns):
+            self.worker.dispatch(Turn(ConversationKey("t", "a", str(next(self.sessions))), state, text))
+        self.worker.flush()
+
+    def gate(self, phase="2"):
+        """The exit status, and the checks that did not pass."""
+        status, report = self.run("gate", phase)
+        return status, {
+            check["name"]: check["result"] for check in report["checks"] if check["result"] != "pass"
+        }
+
+    def steady(self, *states):
+        for state in states or ["AUTH"]:
+            self.run("set", state, "true")
+            self.talk(5, state=state, hours=47, minutes=59)
+            self.talk(5, state=state, hours=23, minutes=59)
+        self.run("drill", "AUTH")
+
+    def configure(self, text):
+        (self.folder / "turnout.toml").write_text(CONFIG + text)
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, request):
+    url = request.getfixturevalue("postgres").new_database() if hasattr(request, "param") else None
+    monkeypatch.setenv("TURNOUT_STORE_URL", url or f"sqlite:///{tmp_path}/store.db")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "gated.py").write_text(APP)
+    (tmp_path / "golden").mkdir()
+    (tmp_path / "golden/cases.yaml").write_text(CASES)
+    world = World(tmp_path)
+    world.configure("")
+    yield world
+    world.worker.close()
+    if module := sys.modules.pop("gated", None):
+        module.dispatcher.close()
+
+
+on_postgres = pytest.mark.parametrize("world", ["postgresql"], indirect=True)
+
+
+@on_postgres
+def test_a_gate_fails_then_holds_then_passes(world):
+    assert world.gate() == (1, {"fully on": "fail", "stable": "hold", "drill": "hold"})
+    world.run("set", "AUTH", "true")
+    assert world.gate() == (3, {"stable": "hold", "drill": "hold"})
+    world.steady()
+    assert world.gate() == (0, {})
+    assert "no legacy baseline" in str(world.run("gate", "2")[1])
+
+
+def test_days_are_counted_back_from_now_to_the_minute(world):
+    world.run("drill", "AUTH")
+    world.talk(1, hours=48, minutes=1)  # on legacy, just before the period
+    world.run("set", "AUTH", "true")
+    world.talk(100, hours=48, minutes=1)
+    world.talk(4, hours=24, minutes=1)
+    world.talk(100, hours=23, minutes=59)
+    assert world.gate() == (3, {"stable": "hold"})
+    world.talk(1, hours=47, minutes=59)
+    assert world.gate() == (0, {})
+
+
+def test_one_turn_sent_to_legacy_by_a_flag_holds_but_a_drills_does_not(world):
+    from threading import Thread
+
+    from turnout._release.drill import run_drill
+    from turnout._store.runtime_flags import Change
+
+    world.steady()
+    store, done = world.worker._attachment.store, []
+    options = {"hold": 30, "interrupted": lambda: bool(done)}
+    drill = Thread(target=run_drill, args=(store, "AUTH", Change("drill", "test")), kwargs=options)
+    drill.start()
+    eventually(lambda: world.worker.standing("AUTH").summary == "legacy")
+    world.talk(3)
+    done.append(True)
+    drill.join()
+    assert world.gate() == (0, {})
+    world.run("set", "AUTH", "0.001%")
+    world.talk(1, hours=47, minutes=59)
+    world.run("set", "AUTH", "true")
+    assert world.gate() == (3, {"stable": "hold"})
+
+
+def test_fallbacks_fail_and_outrank_a_hold(world):
+    world.run("set", "AUTH", "true")
+    world.talk(99)
+    world.talk(1, "crash")
+    assert world.gate() == (3, {"stable": "hold", "drill": "hold"})
+    world.talk(1, "crash")
+    assert world.gate() == (1, {"stable": "hold", "drill": "hold", "fallbacks": "fail"})
+
+
+def test_handoffs_fail_only_beyond_chance(world):
+    world.talk(50, days=9)
+    world.steady()
+    world.talk(1, "human")
+    assert world.gate() == (0, {})
+    world.talk(4, "human")
+    assert world.gate() == (1, {"handoffs": "fail"})
+
+
+def test_the_golden_suite_must_be_green_and_reach_the_phases_graphs(world):
+    world.steady()
+    cases = world.folder / "golden/cases.yaml"
+    cases.write_text(CASES.replace("PLANS", "AUTH"))
+    assert world.gate() == (1, {"golden coverage": "fail"})
+    cases.write_text(CASES.replace("user: oi", "user: differ", 1))
+    assert world.gate() == (1, {"golden suite": "fail"})
+    cases.unlink()
+    assert world.gate() == (1, {"golden suite": "fail"})
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("\ufeff# 7\r\n\r\n**Status:** Accepted\r\n", 0),
+        ("# 7\n\n## Status\n\nAccepted\n", 0),
+        ("Status: proposed\n\nOnce accepted, it holds.", 1),
+        ("Status: not accepted", 1),
+        ("Status: accepted, then superseded by 9", 1),
+        ("accepted", 1),
+        (None, 1),
+    ],
+)
+def test_a_required_decision_record_must_be_accepted(world, text, status):
+    world.configure('require_drill = false\n[phases.1]\nrequires = ["7.md"]')
+    if text:
+        (world.folder / "7.md").write_text(text)
+    assert world.gate("1")[0] == status
+
+
+def test_the_final_gate_needs_every_phase_and_every_state_that_was_seen(world):
+    world.steady()
+    assert world.gate("final") == (1, {"fully on": "fail", "stable": "hold"})
+    world.steady("PLANS")
+    world.talk(1, state="GONE", hours=48, minutes=1)
+    assert world.gate("final") == (0, {})
+    world.talk(1, state="DONE", hours=3)
+    assert world.gate("final") == (1, {"every state routed": "fail"})
+
+
+def test_the_commands_own_flags_cannot_fool_it(world, monkeypatch):
+    world.steady()
+    world.run("rollback", "AUTH")
+    world.worker.close()
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "true")
+    assert world.gate() == (1, {"fully on": "fail"})
+
+
+def test_an_unknown_phase_or_state_is_wrong_usage(world):
+    assert [world.run(*words)[0] for words in (["gate", "9"], ["gate", "x"], ["promote", "AUHT"])] == [2] * 3
+    world.configure("[gate.states.AUHT]\nstable_days = 1")
+    assert world.run("gate", "1")[0] == 2
+    world.configure('[promote]\nladder = ["50%", "5%"]')
+    assert "must climb" in world.run("promote", "AUTH")[1]["error"]
+
+
+def promote(world, *options):
+    status, report = world.run("promote", "auth", *options)
+    return status, report["to"], report["promoted"]
+
+
+@on_postgres
+def test_promote_walks_the_ladder_one_step_for_each_lot_of_evidence(world):
+    world.configure('min_shadow_runs = 20\n[promote]\nladder = ["shadow", "80%", "90%", "true"]')
+    assert promote(world, "--dry-run") == (0, "shadow", False)
+    assert [promote(world), promote(world)] == [(0, "shadow", True), (3, "80%", False)]
+    world.talk(20)
+    assert [promote(world), promote(world)] == [(0, "80%", True), (3, "90%", False)]
+    world.talk(100, hours=1)
+    assert promote(world) == (3, "90%", False)
+    world.talk(600, hours=1)
+    assert [promote(world), promote(world)] == [(0, "90%", True), (3, "true", False)]
+    world.talk(20, hours=1)
+    assert [promote(world), promote(world)] == [(0, "true", True), (0, None, False)]
+    assert world.worker.standing("AUTH").summary == "graph"
+
+
+def test_promote_stops_at_shadow_differences_and_at_a_red_suite(world):
+    world.configure("min_shadow_runs = 20")
+    (world.folder / "golden/cases.yaml").write_text(CASES.replace("user: oi", "user: differ"))
+    assert promote(world) == (1, "shadow", False)
+    world.run("set", "AUTH", "shadow")
+    world.talk(19)
+    world.talk(1, "differ")
+    status, report = world.run("promote", "AUTH")
+    assert (status, "19 of 20" in report["checks"][0]["evidence"]) == (1, True)
+
+
+def test_only_an_operator_lifts_a_rollback(world):
+    world.run("set", "AUTH", "true")
+    world.talk(10, "crash")
+    status, report = world.run("promote", "AUTH")
+    assert (status, "auto-rollback" in report["checks"][0]["evidence"]) == (1, True)
+    world.run("set", "AUTH", "shadow")
+    assert promote(world) == (3, "5%", False)
+
+
+def test_promote_names_the_source_that_would_hold_its_step_back(world, monkeypatch):
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "false")
+    eventually(lambda: "env" in str(world.run("status")[1]))
+    status, report = world.run("promote", "AUTH")
+    assert (status, report["checks"][0]["name"]) == (1, "free to move")

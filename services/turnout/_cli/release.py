@@ -11,11 +11,10 @@ import typer
 
 from turnout._cli.flags import By, Reason, Timeout, change_by, print_rollout, rollout_json
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, Status, reporting
-from turnout._cli.store_options import StoreOption, open_store
+from turnout._cli.store_options import StoreOption, open_store, store_of
 from turnout._errors import ConfigError
 
 if TYPE_CHECKING:
-    from turnout import Dispatcher
     from turnout._release.checks import Check
 
 _STYLES = {"pass": "green", "hold": "yellow", "fail": "red"}
@@ -38,7 +37,7 @@ def gate(
         if phase != "final" and not (phase.isdecimal() and len(phase) < 10):
             raise ConfigError('Name a phase by its number, or "final".')
         app = load_dispatcher(settings := load_config(config))
-        url = store or _own_store(app)
+        url = store or store_of(app)
         with closing(open_store(url)) if url else nullcontext() as opened:
             verdict = run_gate(settings, app, opened, "final" if phase == "final" else int(phase))
         if as_json:
@@ -68,7 +67,7 @@ def promote(
         from turnout._release.config import load_config
 
         app = load_dispatcher(settings := load_config(config))
-        with closing(open_store(store or _own_store(app))) as opened:
+        with closing(open_store(store or store_of(app))) as opened:
             change = change_by("promote", by, reason, None)
             step = promotion.promote(settings, app, opened, state, change, dry_run=dry_run, timeout=timeout)
         if as_json:
@@ -85,10 +84,6 @@ def promote(
             else:
                 out.line(f"{step.state} stays at {step.current}.", "bold")
     raise typer.Exit(_STATUSES[step.result])
-
-
-def _own_store(app: Dispatcher) -> str | None:
-    return app._attachment.url if app._attachment else None
 
 
 def _print_checks(out: Output, checks: Iterable[Check]) -> None:

@@ -9,6 +9,7 @@ import typer
 from turnout._errors import ConfigError
 
 if TYPE_CHECKING:
+    from turnout import Dispatcher
     from turnout._store.store import Store
 
 StoreOption = Annotated[
@@ -26,3 +27,8 @@ def open_store(url: str | None) -> Store:
     if not url:
         raise ConfigError("No store is set. Set TURNOUT_STORE_URL, or pass --store, to the workers' store.")
     return Store(url)
+
+
+def store_of(app: Dispatcher) -> str | None:
+    """The URL that the app's own code gave its dispatcher."""
+    return app._attachment.url if app._attachment else None

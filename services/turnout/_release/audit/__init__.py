@@ -1,0 +1,1 @@
+"""Finds what still uses `process_turn` or crewai."""

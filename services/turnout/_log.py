@@ -2,36 +2,42 @@
 
 from __future__ import annotations
 
+import json
 import logging
+import sys
 import traceback
+from types import ModuleType
 from typing import Any
-
-import structlog
 
 from turnout._turn import Turn
 from turnout.masking import mask
 
 _stdlib = logging.getLogger("turnout")
-# Unconfigured, structlog prints every level to stdout, which a library has no right to do.
-_unconfigured = structlog.wrap_logger(
-    _stdlib,
-    processors=[structlog.processors.LogfmtRenderer(key_order=["event"], bool_as_flag=False)],
-    wrapper_class=structlog.stdlib.BoundLogger,
-)
+
+
+def _configured_structlog() -> ModuleType | None:
+    """Unconfigured, structlog prints every level to stdout, which a library has no right to do.
+
+    A host that has configured it has imported it, so `import turnout` need not pay for that.
+    """
+    structlog = sys.modules.get("structlog")
+    return structlog if structlog and getattr(structlog, "is_configured", bool)() else None
 
 
 def wanted(level: int) -> bool:
     """Whether anything could be listening at this level."""
-    return structlog.is_configured() or _stdlib.isEnabledFor(level)
+    return _stdlib.isEnabledFor(level) or _configured_structlog() is not None
 
 
 def emit(level: int, event: str, **fields: Any) -> None:
     """Log through the host's structlog set-up, or through the `turnout` logger where there is none."""
-    if not wanted(level):
-        return
-    logger = structlog.get_logger("turnout") if structlog.is_configured() else _unconfigured
     try:
-        getattr(logger, logging.getLevelName(level).lower())(event, **mask(fields))
+        if structlog := _configured_structlog():
+            getattr(structlog.get_logger("turnout"), logging.getLevelName(level).lower())(
+                event, **mask(fields)
+            )
+        elif _stdlib.isEnabledFor(level):
+            _stdlib.log(level, "%s %s", event, json.dumps(mask(fields), ensure_ascii=False))
     except Exception as error:  # noqa: BLE001 - a broken log processor must not cost a reply
         # No traceback: it would bring along the unmasked error that is being handled.
         _stdlib.error("The log event %s could not be written: %s", event, type(error).__name__)

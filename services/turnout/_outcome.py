@@ -13,6 +13,7 @@ from turnout._turn import Turn
 
 Engine = Literal["legacy", "graph"]
 
+_MAPPINGS = (dict, Mapping)  # the first is the common case, and far quicker to test
 _FIELDS = ("message", "next_state", "context", "handoff", "effects", "telemetry")
 
 
@@ -20,7 +21,7 @@ class _Unchanged(dict[str, Any]):
     """The default context of an `Outcome`, told apart from a context that an engine emptied."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcome:
     """The reply to one turn, and the conversation as the host should store it.
 
@@ -52,7 +53,7 @@ def as_mapping(answer: object) -> Mapping[str, Any]:
     """Any of the three forms that an engine may answer in, as a mapping."""
     if isinstance(answer, str):
         return {"message": answer}
-    if isinstance(answer, dict | Mapping):
+    if isinstance(answer, _MAPPINGS):
         return answer
     if isinstance(answer, Outcome):
         fields = {**answer.data, **{name: getattr(answer, name) for name in _FIELDS}}
@@ -84,7 +85,7 @@ def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> 
         raise InvalidOutcome('The outcome\'s "next_state" must be the name of a state.')
     if context is None:
         context = turn.context
-    elif not isinstance(context, dict | Mapping):
+    elif not isinstance(context, _MAPPINGS):
         raise InvalidOutcome('The outcome\'s "context" must be a mapping: the whole context.')
     if effects and not (isinstance(effects, list | tuple) and all(map(_is_deferred, effects))):
         raise InvalidOutcome('The outcome\'s "effects" must be a list of calls made with .defer().')

@@ -11,6 +11,7 @@ from urllib.parse import quote, unquote
 
 # The separator, the escape itself, and what a log line or a database column cannot hold.
 _ESCAPED = re.compile(r"[:%\x00-\x1f\x7f\ud800-\udfff]")
+_IMMUTABLE = frozenset({str, int, float, bool, type(None)})
 
 
 def _escape(part: str) -> str:
@@ -32,7 +33,8 @@ class ConversationKey:
                 raise ValueError(f"A conversation key's {name} must be a non-empty string.")
 
     def __str__(self) -> str:
-        return f"{_escape(self.tenant_id)}:{_escape(self.agent_id)}:{_escape(self.session_id)}"
+        parts = (self.tenant_id, self.agent_id, self.session_id)
+        return ":".join(map(_escape, parts) if _ESCAPED.search("".join(parts)) else parts)
 
     @classmethod
     def parse(cls, text: str) -> ConversationKey:
@@ -68,13 +70,17 @@ def private_copy(turn: Turn, deps: Any) -> Turn:
         key=turn.key,
         state=turn.state,
         user_input=turn.user_input,
-        context=deepcopy(turn.context),
+        context=turn.context.copy() if _is_flat(turn.context) else deepcopy(turn.context),
         history=[copy_data(dict(message)) for message in turn.history],
         message_id=turn.message_id,
         attachments=copy_data(list(turn.attachments)),
         metadata=copy_data(dict(turn.metadata)),
         deps=deps,
     )
+
+
+def _is_flat(context: object) -> bool:
+    return type(context) is dict and _IMMUTABLE.issuperset(map(type, context.values()))
 
 
 def copy_data(value: Any) -> Any:

@@ -56,9 +56,7 @@ class Attempt:
             outcome = read_outcome(answer, turn, "legacy", self.reason)
         except InvalidOutcome as error:
             raise self._failure(f"Legacy gave no valid outcome. {error}") from error
-        return (
-            await self._settle(outcome) if outcome.effects or run.journal.effects or run.refusal else outcome
-        )
+        return await self._settle(outcome) if self._has_effects(outcome) else outcome
 
     async def on_graph(
         self,
@@ -87,7 +85,7 @@ class Attempt:
             if fallback is None:
                 raise self._failure(f"The graph failed with {type(error).__name__}.") from error
         else:
-            return await self._settle(outcome)
+            return await self._settle(outcome) if self._has_effects(outcome) else outcome
         _log.emit(
             logging.WARNING,
             "turn.fell_back",
@@ -103,6 +101,9 @@ class Attempt:
             answer = await self._caller.call(legacy, self.turn)
             trace.add_outputs({"outcome": answer})
         return answer
+
+    def _has_effects(self, outcome: Outcome) -> bool:
+        return bool(outcome.effects or self.run.journal.effects or self.run.refusal)
 
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""

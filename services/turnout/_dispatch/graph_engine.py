@@ -27,7 +27,11 @@ class Answered(NamedTuple):
 
 class GraphEngine:
     def __init__(self, route: Route, states: frozenset[str] | None) -> None:
+        from langgraph.errors import NodeCancelledError
+        from langgraph.runtime import RunControl
+
         check_graph(route)
+        self._new_control, self._cancelled = RunControl, NodeCancelledError
         self.route = route
         self._states = states
         self._takes = input_keys(route.graph)
@@ -50,17 +54,14 @@ class GraphEngine:
     async def _answer(
         self, turn: Turn, reason: Reason, caller: Caller, timeout: float | None, callbacks: Sequence[Any]
     ) -> Answered:
-        from langgraph.errors import NodeCancelledError
-        from langgraph.runtime import RunControl
-
         route, own = self.route, private_copy(turn, turn.deps)
         awaits = "async" in self._styles or (caller.can_await and "either" in self._styles)
-        control = RunControl()
+        control = self._new_control()
         inputs = route.to_input(own) if route.to_input else self._input(own)
         run = Streamed(route.graph, inputs, {**self._options(own, callbacks), "control": control})
         try:
             final = await caller.call(run.ainvoke if awaits else run.invoke, timeout=timeout)
-        except NodeCancelledError as error:
+        except self._cancelled as error:
             raise asyncio.CancelledError from error
         except Exception:
             if not run.interrupted:  # or else another branch failed, and legacy must still not take over
@@ -127,13 +128,13 @@ class GraphEngine:
         self, answer: Mapping[str, Any], final: Any, before: Turn, own: Turn
     ) -> Mapping[str, Any]:
         """The answer with its whole context. Where both changed a context key, the outcome outranks."""
-        values = final if isinstance(final, Mapping) else {}
+        values = final if isinstance(final, dict) else {}
         context = stated = answer.get("context")
         if context is None and not self.route.to_outcome:
             context = values.get("context")
         if context is None:
             context = own.context
-        if not isinstance(context, Mapping):
+        if not isinstance(context, (dict, Mapping)):
             raise InvalidOutcome('The graph\'s "context" must be a mapping: the whole context.')
         context = dict(context)
         for key in self.route.context_keys:

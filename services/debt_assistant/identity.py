@@ -8,6 +8,7 @@ _CPF = r"(?:\d{3}[^0-9A-Z]{0,3}){3}\d\d"
 _CNPJ = r"[0-9A-Z]{2}[. ]?[0-9A-Z]{3}[. ]?[0-9A-Z]{3}[/ ]?[0-9A-Z]{4}[- ]?\d\d"
 # A look-ahead finds overlapping candidates: words before a document can look like the start of a CNPJ.
 _DOCUMENTS = [re.compile(rf"(?<![0-9])(?=({shape})(?![0-9]))", re.ASCII) for shape in (_CPF, rf"\b{_CNPJ}")]
+_NO_PHONE_MARKS = str.maketrans("", "", "+(). -")
 
 
 def find_document(text: str) -> str | None:
@@ -26,9 +27,9 @@ def find_document(text: str) -> str | None:
 
 def normal_phone(text: str) -> str | None:
     """A Brazilian number as 55, area code and number, with a mobile's ninth digit restored."""
-    if not re.fullmatch(r"[0-9+(). -]+", text):
+    digits = text.translate(_NO_PHONE_MARKS).lstrip("0")
+    if not (digits.isascii() and digits.isdigit()):
         return None
-    digits = re.sub(r"\D", "", text).lstrip("0")
     if len(digits) in (12, 13):  # At other lengths a leading 55 is an area code.
         digits = digits.removeprefix("55")
     elif text.lstrip().startswith("+"):

@@ -3,7 +3,7 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import httpx
 import pytest
@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from debt_assistant.cli import app
 from debt_assistant.erp import sources
 from debt_assistant.erp.errors import ErpError
+from debt_assistant.ingestion.staging import Staging
 from debt_assistant.records.repository import Records
 from debt_assistant.sandbox.erp import Party, Receivable, SkippingClock
 from debt_assistant.sandbox.server import Fault, Response
@@ -325,3 +326,20 @@ def test_connect_names_what_is_wrong_and_stores_nothing(services, command, name,
     assert cause in message
     assert "mistyped" not in message
     assert services.vault.names(tenant) == []
+
+
+@each_erp
+def test_a_title_that_turns_up_rejected_keeps_its_debt(services, name):
+    staging, now = Staging(services.records, "acme"), datetime.now(UTC)
+    kept, gone = titles(2)
+    erp = connected(services, name, [kept, gone])
+    clock = SkippingClock()
+    staging.put("first", name, read(services, name, clock=clock), now)
+    assert staging.load("first", now).added == 2
+
+    erp.books["acme"] = [replace(kept, party=replace(ANA, document="123"))]
+    batch = read(services, name, clock=clock)
+    staging.put("second", name, batch, now)
+    assert (len(batch.rejected), staging.load("second", now).closed) == (1, 1)
+    ledger = services.records.of("acme")
+    assert ledger.account(ledger.find_debtor("document", "12345678909"), TODAY).balance_cents == kept.cents

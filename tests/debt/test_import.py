@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from debt_assistant.cli import app
 from debt_assistant.ingestion.batch import Settled
 from debt_assistant.ingestion.load import Loaded, load
+from debt_assistant.ingestion.spreadsheet import read_spreadsheet
 from debt_assistant.records.repository import Records
 from debt_assistant.records.values import Terms
 from tests.debt.test_spreadsheet import DUE, HEADER, JOAO, ROW, csv, xlsx
@@ -47,6 +48,14 @@ def test_a_reference_lets_a_balance_fall_and_a_payment_is_final(records):
     assert load(records, "t", "file", [], settled=[PAID]).closed == 1
     assert load(records, "t", "file", [NAMED]) == Loaded(0, 0, 1)
     assert account(records).balance_cents == 0
+
+
+def test_a_part_payment_lowers_its_debt_even_without_a_reference(records):
+    other = [*ROW[:3], "2.000,00", ROW[4]]
+    for paid, balance in ("", 325_050), ("250,50", 300_000), ("450,50", 280_000), ("450,50", 280_000):
+        batch = read_spreadsheet(csv([*HEADER, "Valor pago"], [*ROW, paid], other))
+        load(records, "t", "file", batch.debts)
+        assert account(records).balance_cents == balance
 
 
 def test_instalments_of_one_contract_are_separate_debts(records):

@@ -6,6 +6,8 @@ from io import BytesIO
 
 import pytest
 from openpyxl import Workbook, load_workbook
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from debt_assistant.ingestion.batch import Debt, FileRefused
 from debt_assistant.ingestion.report import rejected_report
@@ -87,6 +89,12 @@ def test_every_spelling_gives_the_same_value(index, cells):
     assert with_cells(index, *cells).debts == [JOAO] * len(cells)
 
 
+def test_a_name_loses_colour_codes_and_keeps_its_emoji():
+    coder = "Ana \U0001f469\u200d\U0001f4bb"
+    batch = with_cells(0, '"\x1b[1;31mAna\x1b[0m Lima"', f"{coder}\u200b")
+    assert [debt.name for debt in batch.debts] == ["Ana Lima", coder]
+
+
 def test_documents_keep_letters_and_regain_zeros():
     batch = with_cells(1, "12.abc.345/01de-35", "360305000104", "191")
     assert [debt.document for debt in batch.debts] == ["12ABC34501DE35", "00360305000104", "00000000191"]
@@ -104,6 +112,9 @@ def test_documents_keep_letters_and_regain_zeros():
         (3, "-R$ 10,00", "negative"),
         (3, "(10,00)", "negative"),
         (3, "R$ -", "zero"),
+        (3, "1,25E+03", "scientific"),
+        (3, "1E+3", "scientific"),
+        (3, "1.000.000.000,00", "billion"),
         (3, "NaN", "not an amount"),
         (3, "1.25.0", "not an amount"),
         (3, "9" * 15, "billion"),
@@ -166,6 +177,11 @@ def test_an_erp_export_gives_open_balances_only():
     [
         ("Data de Pagamento", "11/03/2026", []),
         ("Pago?", "Sim", []),
+        ("Pago?", "✔️", []),
+        ("Pago em", "11/03/2026", []),
+        ("Pago em", "", [125_050]),
+        ("Pagamento", "Pago", []),
+        ("Pagamento", "PIX", [125_050]),
         ("Pago?", "Não", [125_050]),
         ("Valor pago", "250,50", [100_000]),
         ("Status", "Pago parcialmente", []),
@@ -174,6 +190,40 @@ def test_an_erp_export_gives_open_balances_only():
 def test_what_was_paid_is_not_collected(column, cell, cents):
     batch = read_spreadsheet(csv([*HEADER, column], [*ROW, cell]))
     assert ([debt.amount_cents for debt in batch.debts], len(batch.rejected)) == (cents, 1 - len(cents))
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "amount"),
+    [
+        ("Pago em", DUE, 1250.5),
+        ("Recebido em", "11/03", 1250.5),
+        ("Pago?", "✅", 10),
+        ("Status", "Pago", "PG"),
+    ],
+)
+def test_a_paid_row_settles_its_debt_however_it_is_marked(column, cell, amount):
+    batch = read_spreadsheet(xlsx([*HEADER, column], [*ROW[:3], amount, DUE, cell]))
+    assert (batch.debts, [(paid.document, paid.due_date) for paid in batch.settled]) == (
+        [],
+        [(JOAO.document, DUE)],
+    )
+
+
+def test_shared_text_error_cells_gaps_and_the_1904_calendar_are_read_as_excel_shows_them():
+    book, saved, shared = Workbook(), BytesIO(), BytesIO()
+    book.epoch = CALENDAR_MAC_1904
+    for row in [], [*HEADER, "Valor pago"], ["NAME", ROW[1], ROW[2], 1250.5, DUE], [], [*ROW, "#REF!"]:
+        book.active.append([None, *row] if row else [])
+    book.save(saved)
+    listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+    runs = "<si><r><t>João </t></r><r><t>Conceição</t></r><rPh><t>x</t></rPh></si>"
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(shared, "w") as new:
+        for part in set(old.namelist()) - {"xl/sharedStrings.xml"}:
+            xml = old.read(part).replace(b't="inlineStr"><is><t>NAME</t></is>', b't="s"><v>0</v>')
+            new.writestr(part, xml.replace(b"</Types>", listed.encode()))
+        new.writestr("xl/sharedStrings.xml", f'<sst xmlns="{SHEET_MAIN_NS}">{runs}</sst>')
+    batch = read_spreadsheet(shared.getvalue())
+    assert (batch.debts, places(batch.rejected)) == ([JOAO], [(5, "Valor pago")])
 
 
 def test_identical_rows_are_one_debt_only_if_they_share_a_reference():
@@ -204,6 +254,7 @@ REFUSED = {
     "old .xls": lambda: b"\xd0\xcf\x11\xe0" + bytes(600),
     "encrypted": lambda: b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"),
     "damaged": lambda: xlsx(HEADER, ROW)[:900],
+    "incomplete": lambda: repacked("sheet1.xml", lambda xml: b'<!DOCTYPE a [<!ENTITY b "c">]>' + xml),
     "Vencimento": lambda: csv(HEADER[:4], ROW[:4]),
     "are ambiguous": lambda: csv([*HEADER, "Valor"], [*ROW, "1"]),
     "Row 3.*month first": lambda: csv(HEADER, ROW, [*ROW[:4], "03/25/2026"]),

@@ -74,6 +74,7 @@ def _add(batch: Batch, row: int, title: Title, customer: Customer) -> None:
             )
     except BadValue as error:
         batch.rejected.append(note(column, error))
+        batch.unread.append(title.id)
         return
     phone = None
     try:

@@ -27,12 +27,15 @@ class BadValue(_Explained):
 
 @dataclass(frozen=True, slots=True)
 class Debt:
+    """`face_cents` is what it was worth before any part was paid, or 0 if unknown."""
+
     name: str
     document: str
     phone: str | None
     amount_cents: int
     due_date: date
     reference: str | None = None
+    face_cents: int = field(default=0, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +62,15 @@ class Rejected:
 
 @dataclass(frozen=True)
 class Batch:
-    """`settled` goes to `load` along with `debts`. `warnings` are about rows that did go in."""
+    """`settled` and `unread` go to `load` along with `debts`. `warnings` are about rows that did go in.
+
+    `unread` has the ids of an ERP's rejected titles, which are still open there.
+    """
 
     debts: list[Debt] = field(default_factory=list)
     rejected: list[Rejected] = field(default_factory=list)
     settled: list[Settled] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
     warnings: list[Rejected] = field(default_factory=list)
     headers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     skipped_sheets: list[str] = field(default_factory=list)

@@ -26,6 +26,7 @@ _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d)){_
 _SERIAL = re.compile(r"(\d{5})(?:[.,]\d+)?", re.ASCII)
 
 
+@lru_cache(maxsize=8192, typed=True)
 def read_date(cell: object) -> date:
     text = plain(cell).lower()
     if not text:
@@ -39,7 +40,6 @@ def read_date(cell: object) -> date:
     return day
 
 
-@lru_cache(maxsize=8192)
 def _parse(text: str) -> date | None:
     with suppress(ValueError):
         if match := _DAY_FIRST.fullmatch(text):

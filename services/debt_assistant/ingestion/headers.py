@@ -58,8 +58,8 @@ _SPELLINGS = {
         r"(data )?vencimento original",
         r"(data )?previsao( recebimento)?|data prevista",
     ],
-    "status": [r"(situacao|status)( pagamento| titulo| conta| divida| parcela| cobranca)?"],
-    "paid": [r"pago|paga|pagou|quitado|recebido|liquidado"],
+    "status": [r"(situacao|status)( pagamento| titulo| conta| divida| parcela| cobranca)?", r"pagamento"],
+    "paid": [r"pago|paga|pagou|quitado|recebido|liquidado|baixado"],
     "paid_on": [r"(data )?(liquidacao|baixa|quitacao)|data (pagamento|recebimento)"],
     "reference": [
         r"(numero )?(titulo|documento|duplicata|fatura|boleto)|nosso numero",

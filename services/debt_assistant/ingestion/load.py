@@ -45,19 +45,23 @@ def load(
     progress: Progress | None = None,
     *,
     settled: Sequence[Settled] = (),
+    unread: Sequence[str] = (),
 ) -> Loaded:
     """Add new debts, update known ones and close those in `settled` (pass a file's `batch.settled`).
 
-    For any source but "file", `debts` is everything that is open there: its other debts are closed.
-    A debt under an agreement never changes.
+    For any source but "file", `debts` is everything that is open there: its other debts are closed,
+    except those whose reference is in `unread`. A debt under an agreement never changes.
     """
     writer = _Writer(records.engine, tenant_id)
     ids = writer.save_debtors(debts)
     rows = [
-        Entry(ids[row.document], row.amount_cents, row.due_date, source, row.reference, type(row) is Settled)
-        for listed in (debts, settled)
-        for row in listed
-        if row.document in ids
+        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, False, face=d.face_cents)
+        for d in debts
+    ]
+    rows += [
+        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, True)
+        for d in settled
+        if d.document in ids
     ]
 
     stored = writer.stored()
@@ -65,7 +69,8 @@ def load(
 
     new = [row for row in rows if not row.twin and not row.settled]
     changed = [row for row in rows if _changes_its_debt(row)]
-    gone = [debt for debt in stored if _is_gone(debt, source)]
+    still_open = set(unread)
+    gone = [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
     _name(new, {debt.id for debt in stored})
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))

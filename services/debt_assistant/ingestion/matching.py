@@ -20,6 +20,7 @@ class Entry:
     settled: bool
     id: str = ""
     agreement_id: str | None = None
+    face: int = 0
     twin: "Entry | None" = None
 
 
@@ -47,12 +48,17 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
     for row_key, stored_key in (exact, exact), (named, named), (_likeness, unnamed), (unnamed, _likeness):
         for row, candidates in _candidates(rows, stored, row_key, stored_key):
             _join(row, candidates.pop())
+    # A part-paid row is a debt of that day which was worth more than its balance, and at most its face value.
+    for row, candidates in _candidates([row for row in rows if row.face > row.cents], stored, _day, _day):
+        fitting = [d for d in candidates if row.cents < d.cents <= row.face and not _named_apart(row, d)]
+        if fitting:
+            _join(row, debt := max(fitting, key=lambda debt: debt.cents))
+            candidates.remove(debt)
     # A paid row no longer shows the balance that was imported. The day's only debt, if no larger, is the one.
     paid = [row for row in rows if row.settled]
     for row, candidates in _candidates(paid, stored, _day, _day):
         debt = candidates[-1]
-        named_apart = row.reference and debt.reference and debt.source == source
-        if len(candidates) == 1 and not named_apart and not 0 < row.cents < debt.cents:
+        if len(candidates) == 1 and not _named_apart(row, debt) and not 0 < row.cents < debt.cents:
             _join(row, candidates.pop())
 
 
@@ -67,6 +73,10 @@ def _candidates(
     for row in waiting if index else ():
         if candidates := index.get(row_key(row)):
             yield row, candidates
+
+
+def _named_apart(row: Entry, debt: Entry) -> bool:
+    return bool(row.reference and debt.reference and debt.source == row.source)
 
 
 def _join(row: Entry, debt: Entry) -> None:

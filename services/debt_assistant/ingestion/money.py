@@ -10,6 +10,8 @@ from debt_assistant.ingestion.values import plain
 
 _MAX_REAIS = 10**9
 _CURRENCY = re.compile(r"R\$|BRL|REAIS|(?<!\d) | (?!\d{3}(?!\d))")
+# How nearly every amount is written, which is read without the slower steps below.
+_USUAL = re.compile(r"(?:R\$[ \xa0]?)?(\d{1,9}|[1-9]\d{0,2}(?:\.\d{3}){1,2}),(\d\d?)", re.ASCII)
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _SCIENTIFIC = re.compile(r"\d[\d.,]*E[+-]?\d+")
 _SHAPES = {
@@ -22,6 +24,9 @@ class MoneyColumn:
     def __init__(self, cells: Iterable[object]) -> None:
         self._decimal_marks: set[str] = set()
         for text in {cell for cell in cells if isinstance(cell, str)}:
+            if _USUAL.fullmatch(text):
+                self._decimal_marks.add(",")
+                continue
             digits, _ = _unsigned(text)
             marks = [mark for mark, shape in _SHAPES.items() if shape.fullmatch(digits)]
             if len(marks) == 1:
@@ -30,6 +35,8 @@ class MoneyColumn:
 
     def _cents(self, cell: object) -> int | None:
         """The amount, which may be zero or negative, or None for an empty cell."""
+        if type(cell) is str and (usual := _USUAL.fullmatch(cell)):
+            return int(usual[1].replace(".", "")) * 100 + int(usual[2].ljust(2, "0"))
         if type(cell) in (int, float):
             reais = Decimal(str(cell))
         elif plain(cell):

@@ -12,6 +12,7 @@ from debt_assistant.ingestion.table import Table
 from debt_assistant.ingestion.values import cell_text, clean
 
 _PROGRESS_ROWS = 5_000
+_FIGURES = re.compile(r"\d{3}")
 
 
 def read_spreadsheet(data: bytes, progress: Progress | None = None) -> Batch:
@@ -79,7 +80,7 @@ class _Reader:
             self._step()
             if layout is None and count >= SEARCHED_ROWS:
                 return
-            if layout is None or not any(re.search(r"\d{3}", cell_text(cell)) for cell in cells):
+            if layout is None or not any(map(_FIGURES.search, map(cell_text, cells))):
                 candidate = Layout(cells)
                 if not candidate.missing:
                     candidate.check(number)
@@ -91,7 +92,7 @@ class _Reader:
                 self.closest = max(self.closest, candidate, key=lambda layout: layout.score)
             if layout:
                 # Most of an export's cells repeat, and sharing them keeps a wide file small in memory.
-                shared = (sys.intern(cell) if type(cell) is str else cell for cell in cells)
+                shared = [sys.intern(cell) if type(cell) is str else cell for cell in cells]
                 rows.append((number, (*shared, *[None] * (len(layout.headers) - len(cells)))))
         if layout:
             yield layout, rows

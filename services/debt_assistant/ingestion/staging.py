@@ -16,7 +16,7 @@ from turnout.database import reading
 PREVIEW_LASTS = timedelta(hours=1)
 REPORT_LASTS = timedelta(days=7)
 
-_Rows = TypeAdapter(tuple[list[Debt], list[Settled]])
+_Rows = TypeAdapter(tuple[list[Debt], list[Settled], list[str]])
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Staging:
 
         row = {
             "source": source,
-            "rows": zlib.compress(_Rows.dump_json((batch.debts, batch.settled)), 1),
+            "rows": zlib.compress(_Rows.dump_json((batch.debts, batch.settled, batch.unread)), 1),
             "report": rejected_report(batch) if batch.rejected or batch.warnings else None,
             "at": now.astimezone(UTC),
         }
@@ -49,8 +49,8 @@ class Staging:
             ).first()
         if row is None:
             return None
-        debts, settled = _Rows.validate_json(zlib.decompress(row.rows))
-        return load(self._records, self._tenant_id, row.source, debts, settled=settled)
+        debts, settled, unread = _Rows.validate_json(zlib.decompress(row.rows))
+        return load(self._records, self._tenant_id, row.source, debts, settled=settled, unread=unread)
 
     def discard(self, import_id: str) -> None:
         with self._records.engine.begin() as db:

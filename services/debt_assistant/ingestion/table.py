@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Literal
 
 from debt_assistant.ingestion.batch import BadValue, Batch, Debt, Rejected, Settled
 from debt_assistant.ingestion.dates import check_day_first, read_date
@@ -18,6 +17,9 @@ _PARTLY = re.compile(r"\b(parc|parcial|parcialmente|parte)\b")
 _STATUS_SHEET = re.compile(r"(?:contas |titulos |dividas |clientes )?(\w+[ao]s)")
 _NOT_YET = re.compile(r"\b(nao|a ser|sera|aguardando)\b")
 _TOTAL = re.compile(r"(valor |sub ?)?(total|totais|soma)\b")
+_TICK = re.compile("[✓✔✅☑]\ufe0f?")
+_DATE = re.compile(r"\d\d?/\w|\d{1,4}-\w+-\d|\d\d?\.\d\d?\.\d")
+_DOCUMENT_OR_DATE = re.compile(r"\d{3}|\d[-/.]\w")
 _WORD = re.compile(r"\d+|[^\W\d]+")
 _LEADING_ZEROS = re.compile(r"\b0+(?=\d)")
 _YES = frozenset(("sim", "s", "x", "ok", "true", "verdadeiro", "1"))
@@ -47,6 +49,14 @@ class Table:
             for role, indexes in layout.columns.items()
             if role in ("balance", "face", "received", "paid")
         }
+        named = _STATUS_SHEET.fullmatch(words(sheet.name))
+        self._sheet_status = [named[1]] if named else []
+        self._tells_of_payment = bool(named or layout.columns.keys() & {"status", "paid", "paid_on"})
+        self._company_columns = {
+            index
+            for index in layout.columns["document"]
+            if "cnpj" in (header := words(layout.headers[index])) and "cpf" not in header
+        }
         due = layout.columns["due"][0]
         check_day_first(((number, cells[due]) for number, cells in rows), layout.headers[due])
 
@@ -73,7 +83,7 @@ class Table:
             column = self._column
             with suppress(BadValue):
                 document, due = self._document(), read_date(self._cell("due"))
-                worth = self._cents("balance") or self._cents("face") or 0
+                worth = self._legible("balance") or self._legible("face")
                 self._batch.settled.append(Settled(document, worth, due, self._reference()))
             self._column = column
             raise BadValue(*_CLOSED[closed])
@@ -87,14 +97,14 @@ class Table:
                 "O valor é negativo, então não é uma conta a receber.",
             )
         due, reference = read_date(self._cell("due")), self._reference()
-        return Debt(name, document, self._phone(), cents, due, reference)
+        return Debt(name, document, self._phone(), cents, due, reference, self._legible("face"))
 
     def _closed(self) -> str | None:
         """Why there is nothing to collect, if so."""
         self._column = self._layout.columns[self._layout.amount][0]
-        statuses = [words(clean(cell)) for cell in self._each("status")]
-        if named := _STATUS_SHEET.fullmatch(words(self._sheet.name)):
-            statuses.append(named[1])
+        if not self._tells_of_payment:
+            return "zero" if self._open_cents() == 0 else None
+        statuses = [words(clean(cell)) for cell in self._each("status")] + self._sheet_status
         partly = any(map(_PARTLY.search, statuses))
         for status in statuses:
             if _CANCELLED.search(status) and not _NOT_YET.search(status):
@@ -102,7 +112,7 @@ class Table:
             if _PAID.search(status) and not _NOT_YET.search(status) and not partly:
                 return "paid"
         flag = self._words("paid")
-        if flag in _YES or _PAID.fullmatch(flag):
+        if flag in _YES or _PAID.fullmatch(flag) or _TICK.fullmatch(clean(self._cell("paid"))):
             return "paid"
         knows_balance = self._layout.amount == "balance" or self._received()
         if partly and not knows_balance:
@@ -111,39 +121,53 @@ class Table:
                 "The debt is partly paid, and no column gives the balance. Add one named Saldo.",
                 "A dívida foi paga em parte, e nenhuma coluna traz o saldo. Inclua uma chamada Saldo.",
             )
-        if re.search("[1-9]", self._words("paid_on")) and not (knows_balance and self._open_cents()):
+        dated = re.search("[1-9]", self._words("paid_on")) or self._paid_cell_is_a_date()
+        if dated and not (knows_balance and self._open_cents()):
             return "paid"
         return "zero" if self._open_cents() == 0 else None
 
     def _open_cents(self) -> int | None:
         if self._layout.amount == "balance":
             return self._cents("balance")
+        if len(self._money) == 1:
+            return self._cents("face")
         received, face = self._received(), self._cents("face")
         return max(face - received, 0) if face and face > 0 else face
 
     def _received(self) -> int:
-        # A column named "Pago" holds yes or no in some files, and an amount in others.
-        amount = None if self._words("paid") in _NO else self._cents("paid")
+        # A column named "Pago" holds yes or no in some files, and an amount or a date in others.
+        amount = None
+        if "paid" in self._money and self._words("paid") not in _NO and not self._paid_cell_is_a_date():
+            amount = self._cents("paid")
         return abs(amount or self._cents("received") or 0)
 
+    def _paid_cell_is_a_date(self) -> bool:
+        return bool(_DATE.match(clean(self._cell("paid"))))
+
+    def _legible(self, role: str) -> int:
+        """An amount that only helps to find the debt on record, so that a bad one costs nothing."""
+        try:
+            return self._cents(role) or 0
+        except BadValue:
+            return 0
+
     def _cents(self, role: str) -> int | None:
-        return self._money[role].cents(self._cell(role)) if role in self._money else None
+        column = self._money.get(role)
+        return column.cents(self._at(self._layout.columns[role][0])) if column else None
 
     def _document(self) -> str:
         cell = self._first("document")
-        header = words(self._layout.headers[self._column])
-        expect: Literal["cnpj"] | None = "cnpj" if "cnpj" in header and "cpf" not in header else None
-        return read_document(cell, expect)
+        return read_document(cell, "cnpj" if self._column in self._company_columns else None)
 
     def _phone(self) -> str | None:
         """The first usable phone. Without one the debt still goes in, with a warning if one was typed."""
         warning = None
         for index in self._layout.columns.get("phone", ()):
-            self._column, text = index, clean(self._cells[index])
-            if len(re.sub(r"\D", "", text)) in (8, 9) and "area_code" in self._layout.columns:
-                text = f"{clean(self._cells[self._layout.columns['area_code'][0]])} {text}"
+            self._column, cell = index, self._cells[index]
+            if "area_code" in self._layout.columns and len(re.sub(r"\D", "", clean(cell))) in (8, 9):
+                cell = f"{clean(self._cells[self._layout.columns['area_code'][0]])} {clean(cell)}"
             try:
-                if phone := read_phone(text):
+                if phone := read_phone(cell):
                     return phone
             except BadValue as fault:
                 english, portuguese = "Imported without a phone.", "Importada sem telefone."
@@ -157,17 +181,15 @@ class Table:
         reference = " ".join(_WORD.findall(clean(self._first("reference"))[:200].lower()))
         if not reference.strip("0 "):
             return None
-        instalment = re.match(r"\d+", self._words("instalment"))
+        instalment = "instalment" in self._layout.columns and re.match(r"\d+", self._words("instalment"))
         text = f"{reference} {instalment[0]}" if instalment else reference
         return _LEADING_ZEROS.sub("", text)
 
     def _is_total(self) -> bool:
         columns = self._layout.columns
-        if any(
-            re.search(r"\d{3}|\d[-/.]\w", cell_text(self._cells[i]))
-            for i in columns["document"] + columns["due"]
-        ):
-            return False
+        for index in columns["document"] + columns["due"]:
+            if _DOCUMENT_OR_DATE.search(cell_text(self._cells[index])):
+                return False
         labels = [
             words(cell[:200]) for cell in self._cells if isinstance(cell, str) and type(cell) is not Formula
         ]
@@ -198,7 +220,10 @@ class Table:
 
     def _first(self, role: str) -> object:
         """The first cell with something in it among the role's columns."""
-        for index in self._layout.columns.get(role, ()):
+        indexes = self._layout.columns.get(role, ())
+        if len(indexes) == 1:
+            return self._at(indexes[0])
+        for index in indexes:
             if clean(cell := self._at(index)).strip("-"):
                 return cell
         return self._cell(role)

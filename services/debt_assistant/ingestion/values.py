@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from datetime import datetime, time
-from functools import lru_cache
-from typing import Literal
+from functools import cache
+from typing import Any, Literal
 
-import phonenumbers
 from brutils import is_valid_cnpj, is_valid_cpf
+from phonenumbers import PhoneMetadata
 
 from debt_assistant.identity import normal_phone
 from debt_assistant.ingestion.batch import BadValue
@@ -18,6 +18,8 @@ _INVISIBLE = re.compile(
 )
 _DASHES = re.compile("[\u2010-\u2015\u2212]")
 _SCIENTIFIC = re.compile(r"(\d)(?:[.,](\d+)E\+?|E\+)(\d\d?)", re.IGNORECASE)
+_ZERO_DECIMALS = re.compile(r"(\d+)(?:\.0|,00?)")
+_ERROR = re.compile(r"#[A-ZÚ/0]+[!?]?")
 _LABEL = re.compile(r"^(?:CPF|CNPJ)[: ]+")
 _MARKS = re.compile(r"[ ./-]")
 _PHONE = re.compile(r"\+?\(?\d[\d(). -]{6,20}?\d{4}(?!\d)|\+?\d{10,14}")
@@ -37,7 +39,11 @@ def cell_text(value: object) -> str:
 def clean(value: object) -> str:
     """The text with single spaces, and without invisible characters or the guards `="…"` and `'…`."""
     text = value if type(value) is str else cell_text(value)
-    text = " ".join((text if text.isprintable() else _INVISIBLE.sub("", text)).split())
+    if text.isalnum():
+        return text
+    if not text.isprintable():
+        text = " ".join(_INVISIBLE.sub("", text).split())
+    text = " ".join(text.split()) if "  " in text else text.strip()
     if text[:1] not in "='":
         return text
     if text.startswith('="') and text.endswith('"'):
@@ -53,7 +59,7 @@ def plain(value: object) -> str:
 
 def read_name(value: object) -> str:
     name = unicodedata.normalize("NFC", clean(value))
-    if not any(map(str.isalpha, name)) or re.fullmatch(r"#[A-ZÚ/0]+[!?]?", name):
+    if not any(map(str.isalpha, name)) or _ERROR.fullmatch(name):
         raise BadValue("The name is missing. Fill it in.", "Falta o nome. Preencha-o.")
     if len(name) > _MAX_NAME:
         raise BadValue(
@@ -89,10 +95,11 @@ def read_document(value: object, expect: Literal["cpf", "cnpj"] | None = None) -
 def read_phone(value: object) -> str | None:
     """The number with 55 and its area code, or None for an empty cell. Of several, the first mobile."""
     text = _whole_number(plain(value))
+    if whole := _valid_phone(text):
+        return whole
     if not re.search("[1-9]", text):
         return None
-    whole = _valid_phone(text)
-    phones = [whole] if whole else [phone for part in _PHONE.findall(text) if (phone := _valid_phone(part))]
+    phones = [phone for part in _PHONE.findall(text) if (phone := _valid_phone(part))]
     if not phones:
         raise BadValue(
             "This is not a Brazilian phone with its area code. Write it as (81) 98765-0001.",
@@ -101,11 +108,18 @@ def read_phone(value: object) -> str | None:
     return max(phones, key=len)
 
 
-@lru_cache(maxsize=1024)
 def _valid_phone(text: str) -> str | None:
     phone = normal_phone(text)
-    number = phone and phonenumbers.PhoneNumber(country_code=55, national_number=int(phone[2:]))
-    return phone if number and phonenumbers.is_valid_number_for_region(number, "BR") else None
+    return phone if phone and _brazilian_phones().fullmatch(phone) else None
+
+
+@cache
+def _brazilian_phones() -> re.Pattern[str]:
+    """Landlines and mobiles, by libphonenumber's patterns. Its own check tries ten other kinds first."""
+    brazil: Any = PhoneMetadata.metadata_for_region("BR")
+    return re.compile(
+        f"55(?:{brazil.mobile.national_number_pattern}|{brazil.fixed_line.national_number_pattern})"
+    )
 
 
 def _whole_number(text: str) -> str:
@@ -120,4 +134,4 @@ def _whole_number(text: str) -> str:
                 "O número foi salvo em notação científica e perdeu dígitos. Envie o arquivo XLSX.",
             )
         return digits
-    return match[1] if (match := re.fullmatch(r"(\d+)(?:\.0|,00?)", text)) else text
+    return match[1] if (match := _ZERO_DECIMALS.fullmatch(text)) else text

@@ -2,20 +2,21 @@
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
 
-from openpyxl import load_workbook
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.stylesheet import apply_stylesheet
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from debt_assistant.ingestion.batch import FileRefused
+from debt_assistant.ingestion.cells import Cells, shared_strings
 from debt_assistant.ingestion.sheets import (
-    MAX_COLUMNS,
     MAX_UNPACKED_BYTES,
     MB,
-    Formula,
     Row,
     Sheet,
     check_rows,
@@ -23,24 +24,28 @@ from debt_assistant.ingestion.sheets import (
     unreadable,
 )
 
-# openpyxl streams the worksheets, a row at a time, and holds these parts whole.
+# Worksheets are streamed, a row at a time, and these parts are held whole.
 _MAX_PART_BYTES = {"sharedStrings.xml": 64 * MB, "styles.xml": 16 * MB, "workbook.xml": 16 * MB}
 _MAX_ROW_BYTES = 16 * MB
 _ROW_END = re.compile(rb"</(?:\w+:)?row>|<row [^<>]*/>")
 _VALUE = re.compile(rb"[^>]</(?:\w+:)?[vt]>")
-_NO_RESULT = re.compile(rb"</(?:\w+:)?f>\s*(?!\s|<(?:\w+:)?v>[^<])")
 
 
 def read_workbook(data: bytes) -> list[Sheet]:
-    with _reading():
-        with ZipFile(BytesIO(data)) as archive:
-            lacks_results = _survey(archive)
-        values = _worksheets(data, results=True)
-        formulas = _worksheets(data, results=False) if lacks_results else [None] * len(values)
-    return [
-        Sheet(sheet.title, _rows(sheet, twin), hidden=sheet.sheet_state != "visible")
-        for sheet, twin in zip(values, formulas, strict=True)
-    ]
+    with _reading(), warnings.catch_warnings(action="ignore"):  # about styles, which do not matter here
+        archive = ZipFile(BytesIO(data))
+        _check_limits(archive)
+        reader: Any = ExcelReader(BytesIO(data), read_only=True, keep_links=False)
+        reader.read_manifest()
+        reader.read_workbook()
+        apply_stylesheet(archive, reader.wb)
+        strings = reader.package.find(SHARED_STRINGS)
+        cells = Cells(reader.wb, shared_strings(archive.open(strings.PartName[1:])) if strings else [])
+        return [
+            Sheet(sheet.name, _rows(cells, archive, link.target), hidden=sheet.state not in (None, "visible"))
+            for sheet, link in reader.parser.find_sheets()
+            if "chartsheet" not in link.Type
+        ]
 
 
 @contextmanager
@@ -53,15 +58,14 @@ def _reading() -> Iterator[None]:
         raise unreadable("a damaged or incomplete workbook", "está danificado ou incompleto") from error
 
 
-def _survey(archive: ZipFile) -> bool:
-    """Enforce the limits, and tell whether a formula may have been saved without its result."""
+def _check_limits(archive: ZipFile) -> None:
     parts = archive.infolist()
     if "content.xml" in archive.namelist():
         raise unreadable("an OpenDocument (.ods) file", "está no formato OpenDocument (.ods)")
     if not any(part.filename.endswith("workbook.xml") for part in parts):
         raise unreadable("a ZIP archive that is not an XLSX workbook", "é um ZIP que não é uma planilha XLSX")
     _check_size(sum(part.file_size for part in parts), MAX_UNPACKED_BYTES)
-    rows, lacks_results = 0, False
+    rows = 0
     for part in parts:
         _check_size(part.file_size, _MAX_PART_BYTES.get(part.filename.rpartition("/")[2], MAX_UNPACKED_BYTES))
         if "worksheets/" not in part.filename:
@@ -71,10 +75,8 @@ def _survey(archive: ZipFile) -> bool:
             while chunk := xml.read(MB):
                 *whole, rest = _ROW_END.split(rest + chunk)
                 rows += sum(1 for row in whole if _VALUE.search(row))
-                lacks_results = lacks_results or any(b"f>" in row and _NO_RESULT.search(row) for row in whole)
                 check_rows(rows)
                 _check_size(len(rest), _MAX_ROW_BYTES)
-    return lacks_results
 
 
 def _check_size(size: int, limit: int) -> None:
@@ -82,28 +84,6 @@ def _check_size(size: int, limit: int) -> None:
         raise too_large(f"{limit // MB} MB once unpacked", f"{limit // MB} MB depois de descompactado")
 
 
-def _worksheets(data: bytes, *, results: bool) -> list[Any]:
-    with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which do not matter here
-        book = load_workbook(BytesIO(data), read_only=True, data_only=results, keep_links=False)
-    sheets: list[Any] = list(book.worksheets)
-    for sheet in sheets:
-        sheet.reset_dimensions()  # Exporters often declare too few rows.
-    return sheets
-
-
-def _rows(sheet: Any, formulas: Any) -> Iterator[Row]:
-    with _reading():
-        rows = sheet.values if formulas is None else map(_with_formulas, sheet.rows, formulas.rows)
-        for number, cells in enumerate(rows, 1):
-            check_rows(0, number)
-            yield number, cells[:MAX_COLUMNS]
-
-
-def _with_formulas(results: Sequence[Any], formulas: Sequence[Any]) -> list[object]:
-    # A formula whose result is the empty text has the type "str".
-    return [
-        Formula(formula.value)
-        if formula.data_type == "f" and cell.value is None and cell.data_type != "str"
-        else cell.value
-        for cell, formula in zip(results, formulas, strict=True)
-    ]
+def _rows(cells: Cells, archive: ZipFile, part: str) -> Iterator[Row]:
+    with _reading(), archive.open(part) as xml:
+        yield from cells.rows(xml)

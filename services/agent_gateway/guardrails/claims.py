@@ -23,7 +23,7 @@ def _done(noun: str) -> str:
     return rf"\b(?:{noun})\b.{{0,60}}?\b{made}[oa]s?\b|\b{i_made}\b.{{0,40}}?\b(?:{noun})\b"
 
 
-_CANCELLABLE = (
+_CANCELLABLE = r"(?:ped(?:ido|-\d+)|compra|plano|assinatura|linha|servico|contrato|fatura|divida|acordo)"
     r"(?:ped(?:ido|-\d+)|compra|plano|assinatura|linha|servico|contrato|fatura|divida|acordo|conta)"
 )
 _ACTIONS = (

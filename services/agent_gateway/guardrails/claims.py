@@ -24,12 +24,11 @@ def _done(noun: str) -> str:
 
 
 _CANCELLABLE = r"(?:ped(?:ido|-\d+)|compra|plano|assinatura|linha|servico|contrato|fatura|divida|acordo)"
-    r"(?:ped(?:ido|-\d+)|compra|plano|assinatura|linha|servico|contrato|fatura|divida|acordo|conta)"
-)
 _ACTIONS = (
     _Action(
         _done("reembolso|estorno|devolucao|ressarcimento")
-        + r"|\b(?:reembols|estorn)(?:ei|amos|ad[oa]s?)\b|\bdevolvi\b|\b(?:valor|dinheiro)\b.{0,30}\bdevolvido",
+        + r"|\b(?:reembols|estorn)(?:ei|amos|ad[oa]s?)\b|\bdevolvi\b"
+        + r"|\b(?:valor|dinheiro)\b.{0,30}\bdevolvido",
         r"refund|reembolsad|estornad|devolvid",
     ),
     _Action(

@@ -84,7 +84,7 @@ class Services:
         key, timeout = self._asaas_key(tenant_id), self.settings.asaas_timeout
         if self.live:
             return Asaas(self.asaas_host, key, timeout)
-        return Asaas(self.sandbox_url("asaas"), key, timeout, pause=0.02)
+        return Asaas(self.sandbox_url("asaas"), key, timeout, pause=0)
 
     def _asaas_key(self, tenant_id: str | None) -> str:
         if tenant_id is None:

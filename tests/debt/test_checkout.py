@@ -25,8 +25,8 @@ def engine(request, monkeypatch):
 
 
 @pytest.fixture
-def payer(start):
-    return Payer(start())
+def payer(assistant):
+    return Payer(assistant)
 
 
 def test_the_code_is_sent_untouched_and_a_look_up_settles_the_debt(payer, engine):
@@ -43,8 +43,7 @@ def test_the_code_is_sent_untouched_and_a_look_up_settles_the_debt(payer, engine
     assert (len(payer.asaas.charges), payer.tickets()) == (1, [])
 
 
-def test_instalments_add_up_and_only_the_last_settles_the_debt(start, clock):
-    assistant = start()
+def test_instalments_add_up_and_only_the_last_settles_the_debt(assistant, clock):
     assistant.records.of(TENANT).add_debt("odd", "maria", cents=2, due=clock().date())
     payer = Payer(assistant, "em 3x")
     payer.say("ok")
@@ -114,8 +113,7 @@ def test_simultaneous_sessions_get_one_charge(start, store_url):
     assert (len(codes), len(asaas.charges), len(asaas.customers)) == (1, 1, 1)
 
 
-def test_a_plan_is_charged_on_our_account_and_leads_to_the_import(start):
-    assistant = start()
+def test_a_plan_is_charged_on_our_account_and_leads_to_the_import(assistant):
     ledger = assistant.records.of("sol")
     ledger._add(tables.contractors, name="Padaria Sol", document="11144477735", phone="5581987650009")
     key = ConversationKey("plataforma", "debt", uuid4().hex)
@@ -175,8 +173,7 @@ def test_a_refund_opens_one_ticket(payer):
     assert payer.tickets() == ["refund"]
 
 
-def test_a_bad_token_and_a_malformed_body_are_told_apart(start):
-    assistant = start()
+def test_a_bad_token_and_a_malformed_body_are_told_apart(assistant):
     token_for = assistant.services.webhook_token_for
     for token in (None, "", "é", token_for(OTHER), token_for(None)):
         with pytest.raises(BadWebhookToken):
@@ -202,8 +199,7 @@ def test_a_contractor_can_neither_see_nor_charge_anothers_debtor(payer):
     assert len(payer.asaas.charges) == 2
 
 
-def test_a_contractor_with_no_subaccount_is_never_charged_for_on_ours(start, clock):
-    assistant = start()
+def test_a_contractor_with_no_subaccount_is_never_charged_for_on_ours(assistant, clock):
     ledger = assistant.records.of("nova")
     ledger.add_debtor("d", name="Maria", document=DOCUMENT, phone=PHONE)
     ledger.add_debt("d-1", "d", cents=5000, due=clock().date())

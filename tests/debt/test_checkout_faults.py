@@ -73,8 +73,8 @@ def crash_once(mocker, owner, name, when):
 
 @pytest.mark.parametrize("when", ["before", "after"])
 @pytest.mark.parametrize("step", STEPS)
-def test_a_crash_in_each_step(start, engine, mocker, step, when):
-    payer = Payer(start())
+def test_a_crash_in_each_step(assistant, engine, mocker, step, when):
+    payer = Payer(assistant)
     crashes = crash_once(mocker, rules, step, when)
     pay_after_one_lapse(payer)
     assert crashes
@@ -83,8 +83,8 @@ def test_a_crash_in_each_step(start, engine, mocker, step, when):
 
 
 @pytest.mark.parametrize("write", ["reserve", "attach", "mark_withdrawn", "mark_paid"])
-def test_a_crash_inside_an_effect_before_each_write(start, engine, mocker, write):
-    payer = Payer(start())
+def test_a_crash_inside_an_effect_before_each_write(assistant, engine, mocker, write):
+    payer = Payer(assistant)
     crashes = crash_once(mocker, Charges, write, "before")
     pay_after_one_lapse(payer)
     assert crashes
@@ -92,9 +92,8 @@ def test_a_crash_inside_an_effect_before_each_write(start, engine, mocker, write
 
 @pytest.mark.parametrize("kind", ["429", "500", "lost_reply"])
 @pytest.mark.parametrize("spared", range(REQUESTS))
-def test_each_request_to_asaas_fails_past_the_clients_retries(start, engine, kind, spared):
-    payer = Payer(start())
-    payer.asaas.rate_limit_reset = 0
+def test_each_request_to_asaas_fails_past_the_clients_retries(assistant, engine, kind, spared):
+    payer = Payer(assistant)
     payer.asaas.inject(fault := Fault(kind, after=spared, times=4))
     pay_after_one_lapse(payer)
     assert (fault.times, payer.tickets()) == (0, [])
@@ -129,8 +128,8 @@ def test_a_graph_that_times_out_while_asaas_creates_the_charge(start, monkeypatc
     assert (reply.reason, reply.data["pix_code"]) == ("fallback", br_code(charge["id"]))
 
 
-def test_a_reply_that_was_never_saved_is_redelivered(start, engine, mocker):
-    payer = Payer(start())
+def test_a_reply_that_was_never_saved_is_redelivered(assistant, engine, mocker):
+    payer = Payer(assistant)
     crash_once(mocker, Conversations, "_save", "before")
     deps = payer.assistant.manager(payer.key)
     with pytest.raises(RuntimeError):
@@ -140,8 +139,8 @@ def test_a_reply_that_was_never_saved_is_redelivered(start, engine, mocker):
     assert len(payer.asaas.charges) == 1
 
 
-def test_a_message_retyped_the_next_day_gets_the_charge_whose_reply_was_lost(start, engine, clock):
-    payer = Payer(start())
+def test_a_message_retyped_the_next_day_gets_the_charge_whose_reply_was_lost(assistant, engine, clock):
+    payer = Payer(assistant)
     payer.asaas.inject(Fault("lost_reply", "POST", "/payments"))
     payer.asaas.inject(Fault("500", "GET", "/payments", after=1, times=3))
     assert payer.say("pix").message == replies.TRY_AGAIN
@@ -154,8 +153,7 @@ def test_a_message_retyped_the_next_day_gets_the_charge_whose_reply_was_lost(sta
     assert len(payer.asaas.charges) == 1
 
 
-def test_a_worker_that_outlives_its_lease_leaves_no_second_payable_charge(start, engine, mocker):
-    assistant = start()
+def test_a_worker_that_outlives_its_lease_leaves_no_second_payable_charge(assistant, engine, mocker):
     frozen, other = Payer(assistant), Payer(assistant)
     mocker.patch("debt_assistant.records.charges._HOLD_NANOSECONDS", 0)
     create, overtaken = Connection.create, []

@@ -75,8 +75,8 @@ def check(caplog):
     return one_subaccount_and_no_key
 
 
-def test_acceptance_is_recorded_with_who_when_and_which_terms(start, engine, clock, check):
-    company = Company(start())
+def test_acceptance_is_recorded_with_who_when_and_which_terms(assistant, engine, clock, check):
+    company = Company(assistant)
     assert company.contracts() == company.asaas.accounts == []
     outcome = company.say("aceito")
     tenant = outcome.context["contractor_id"]
@@ -93,8 +93,11 @@ def test_acceptance_is_recorded_with_who_when_and_which_terms(start, engine, clo
 @pytest.mark.parametrize(
     "step", ["GET /accounts", "POST /accounts", "GET /pix/addressKeys", "POST /pix/addressKeys"]
 )
-def test_a_fault_at_asaas_never_opens_a_second_subaccount(start, engine, check, step, kind):
-    company = Company(start({"asaas_timeout": 1} if kind == "slow" else {}))
+def test_a_fault_at_asaas_never_opens_a_second_subaccount(assistant, engine, monkeypatch, check, step, kind):
+    company = Company(assistant)
+    if kind == "slow":
+        impatient = assistant.services.settings.model_copy(update={"asaas_timeout": 0.5})
+        monkeypatch.setattr(assistant.services, "settings", impatient)
     fault = Fault(kind, *step.split(), seconds=1.5)
     company.asaas.inject(fault)
     company.say("aceito", message_id="m")
@@ -142,7 +145,7 @@ def with_contract(**changes):
     return [replace(route, **changes) if route.state == "CONTRACT" else route for route in migration.ROUTES]
 
 
-def test_a_crash_after_asaas_answered_opens_no_second_subaccount(start, engine, monkeypatch, check):
+def test_a_crash_after_asaas_answered_opens_no_second_subaccount(assistant, engine, monkeypatch, check):
     real = accounts.open_subaccount
 
     def crash(*args):
@@ -150,14 +153,14 @@ def test_a_crash_after_asaas_answered_opens_no_second_subaccount(start, engine, 
         raise RuntimeError("injected")
 
     monkeypatch.setattr(accounts, "open_subaccount", crash)
-    company = Company(start())
+    company = Company(assistant)
     assert company.say("aceito", "aceito").handoff
     assert company.tickets() == ["failure"]
     check(company)
 
 
-def test_while_asaas_is_down_the_customer_is_told_to_try_again(start, engine, check):
-    company = Company(start())
+def test_while_asaas_is_down_the_customer_is_told_to_try_again(assistant, engine, check):
+    company = Company(assistant)
     outage = Fault("500", times=1000)
     company.asaas.inject(outage)
     first, second = company.say("aceito"), company.say("aceito")
@@ -168,8 +171,8 @@ def test_while_asaas_is_down_the_customer_is_told_to_try_again(start, engine, ch
 
 
 @pytest.mark.parametrize("in_doubt", [False, True])
-def test_a_refused_cep_is_corrected_and_the_subaccount_then_opens(start, engine, check, in_doubt):
-    company = Company(start(), "corrigir cep 99999-999", "sim")
+def test_a_refused_cep_is_corrected_and_the_subaccount_then_opens(assistant, engine, check, in_doubt):
+    company = Company(assistant, "corrigir cep 99999-999", "sim")
     if in_doubt:
         company.asaas.inject(Fault("500", "POST", "/accounts"))
         assert company.say("aceito").next_state == "CONTRACT"
@@ -180,8 +183,8 @@ def test_a_refused_cep_is_corrected_and_the_subaccount_then_opens(start, engine,
     check(company)
 
 
-def test_another_document_after_a_try_in_doubt_goes_to_a_person(start, engine, check):
-    company = Company(start())
+def test_another_document_after_a_try_in_doubt_goes_to_a_person(assistant, engine, check):
+    company = Company(assistant)
     company.asaas.inject(Fault("500", "POST", "/pix/addressKeys"))
     assert company.say("aceito").next_state == "CONTRACT"
     company.say(f"corrigir cnpj {OTHER_DOCUMENT}", "sim", "aceito")
@@ -207,8 +210,8 @@ def test_conversations_that_race_for_a_document_open_it_once(start, engine, stor
     assert len(companies[0].asaas.accounts) == 1
 
 
-def test_a_pasted_credential_is_neither_stored_nor_echoed(start, engine):
-    company = Company(start())
+def test_a_pasted_credential_is_neither_stored_nor_echoed(assistant, engine):
+    company = Company(assistant)
     for secret in (
         "$aact_prod_000MzkwODA2MWY2OGM3",
         "4a9de71b8aaf91c8ebbf830888354d5479e83a01",

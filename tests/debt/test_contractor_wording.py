@@ -37,8 +37,7 @@ def say(assistant, *texts):
     return [assistant.send(key, text) for text in texts][-1]
 
 
-def test_corrections_are_read_as_people_type_them(start):
-    assistant = start()
+def test_corrections_are_read_as_people_type_them(assistant):
     replies = {text: say(assistant, *SUMMARY, text).message for text, _ in CORRECTIONS}
     assert {text: replies[text] for text, wanted in CORRECTIONS if wanted not in replies[text]} == {}
 

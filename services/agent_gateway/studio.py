@@ -14,18 +14,19 @@ from uuid import uuid4
 from langgraph.graph import StateGraph
 
 from agent_gateway.models import chat_model
-from agent_gateway.settings import Settings
 from agent_gateway.template import tools
 from agent_gateway.template.agent import STATE
 from agent_gateway.template.graph import build_graph
 from agent_gateway.template.orders import Orders
 from agent_gateway.template.refunds import Refunds
 from debt_assistant import migration
+from debt_assistant.assistant import Assistant
 from debt_assistant.sandbox.samples import PHONE, TENANT
+from debt_assistant.settings import Settings
 from turnout import ConversationKey, Dispatcher, Route, Turn
 
-_SETTINGS = Settings.model_construct()
-_DEBTOR = {"debtor_id": "maria", "verified": True, "verified_until": "2026-03-10T15:29:00+00:00"}
+_SETTINGS = Settings.model_construct()  # the defaults alone, so nothing live is ever reached
+_DEBTOR = {"debtor_id": "maria", "verified": True, "verified_until": "9999-01-01T00:00:00+00:00"}
 _CONTEXTS: dict[str, dict[str, Any]] = {
     "NEGOTIATION": _DEBTOR,
     "CHECKOUT": _DEBTOR,
@@ -42,6 +43,11 @@ class SampleTurn(TypedDict):
     session_id: NotRequired[str]
     message: NotRequired[str]
     next_state: NotRequired[str]
+
+
+@cache
+def _assistant() -> Assistant:
+    return Assistant(_SETTINGS)
 
 
 def _template() -> Route:
@@ -63,7 +69,7 @@ def _published(name: str, route: Route) -> Any:
         context = state.get("context", _CONTEXTS.get(route.state, {}))
         turn = Turn(key, route.state, said, context, history, metadata={"user_id": PHONE})
         with Dispatcher(legacy=None, routes=[replace(route, graph=inner)], store="") as dispatcher:
-            deps = None if route.state == STATE else migration.deps(turn)
+            deps = None if route.state == STATE else _assistant().manager(key)
             outcome = dispatcher.dispatch(replace(turn, deps=deps))
         exchange = [{"role": "user", "content": said}, {"role": "assistant", "content": outcome.message}]
         return {

@@ -9,6 +9,7 @@ from debt_assistant.conversation.answer import (
     AUTH,
     CHECKOUT,
     CONTRACT,
+    DONE,
     INGESTION,
     NEGOTIATION,
     ONBOARDING,
@@ -21,6 +22,7 @@ from debt_assistant.conversation.langgraph.contractor.contract import build_cont
 from debt_assistant.conversation.langgraph.contractor.onboarding import build_onboarding_graph
 from debt_assistant.conversation.langgraph.contractor.plans import build_plans_graph
 from debt_assistant.conversation.langgraph.contractor.sales import build_sales_graph
+from debt_assistant.conversation.langgraph.done.graph import build_done_graph
 from debt_assistant.conversation.langgraph.negotiation.graph import build_negotiation_graph
 from debt_assistant.conversation.langgraph.ops.checkout.graph import build_checkout_graph
 from debt_assistant.conversation.langgraph.ops.ingestion.graph import build_ingestion_graph
@@ -44,6 +46,7 @@ ROUTES = (
     Route(CONTRACT, build_contract_graph(), phase=3, group="CONTRACTOR"),
     Route(CHECKOUT, build_checkout_graph(), phase=4, group="OPS"),
     Route(INGESTION, build_ingestion_graph(), phase=4, group="OPS"),
+    Route(DONE, build_done_graph(), phase=5),
 )
 
 
@@ -52,18 +55,20 @@ def build_dispatcher(
     *,
     store: str | None = None,
     observers: Iterable[Callable[[Any], object]] = (),
-    checkpointer: Any = None,
+    legacy: Callable[[Turn], Any] | None = process_turn,
+    **options: Any,
 ) -> Dispatcher:
+    """`options`, such as `checkpointer` and `clock`, go to the `Dispatcher`."""
     return Dispatcher(
-        legacy=process_turn,
+        legacy=legacy,
         routes=routes,
         states=STATES,
         name="debt",
         store=store,
         observers=observers,
-        checkpointer=checkpointer,
         # A state manager holds no conversation state and writes only through effects, so it needs no copy.
         shadow_deps=lambda manager: manager,
+        **options,
     )
 
 

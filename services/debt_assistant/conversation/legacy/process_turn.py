@@ -1,10 +1,9 @@
 """The engine being replaced: imperative code, with its effects inline and a crew where a model speaks."""
 
-from dataclasses import replace
 from typing import Any
 
 from debt_assistant.conversation import auth, closing, negotiation, planner, replies, session, signals
-from debt_assistant.conversation.answer import AUTH, CHECKOUT, DONE, INGESTION, NEGOTIATION, Answer, hand_off
+from debt_assistant.conversation.answer import AUTH, CHECKOUT, INGESTION, NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
 from debt_assistant.conversation.legacy.checkout import check_out
 from debt_assistant.conversation.legacy.contractor import SIGN_UP_STATES, sign_up
@@ -21,10 +20,7 @@ def process_turn(turn: Turn) -> dict[str, Any]:
     manager: StateManager = turn.deps
     context = dict(turn.context)
     telemetry: dict[str, Any] = {}
-    if turn.state == DONE and closing.lock_has_lifted(manager, context):
-        context = {}
-        answer = _authenticate(manager, turn, context)
-    elif turn.state == AUTH:
+    if turn.state == AUTH:
         answer = _authenticate(manager, turn, context)
     elif turn.state == NEGOTIATION:
         answer = _negotiate(manager, turn.user_input, context, telemetry)
@@ -35,7 +31,7 @@ def process_turn(turn: Turn) -> dict[str, Any]:
     elif turn.state == INGESTION:
         answer = ingest(manager, turn, context)
     else:
-        answer = _follow_up(turn, context)
+        answer = _follow_up(manager, turn, context)
     outcome = answer.outcome(context)
     if answer.ticket:
         manager.open_ticket(outcome["context"].get("debtor_id"), answer.ticket)
@@ -111,9 +107,11 @@ def _negotiate(
     return negotiation.small_talk(plan.message or replies.TEMPLATE)
 
 
-def _follow_up(turn: Turn, context: dict[str, Any]) -> Answer:
-    risk = signals.risk_signal(turn.user_input)
-    if risk:
-        # Saying it again gets the same answer, but not a second ticket.
-        return replace(hand_off(risk), ticket=None if risk == context.get("handoff_reason") else risk)
-    return closing.done_status(context)
+def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
+    step = closing.next_step(manager, turn.user_input, context)
+    if step == "reopen":
+        context.clear()
+        return _authenticate(manager, turn, context)
+    if step == "escalate":
+        return closing.escalate(turn.user_input, context)
+    return closing.resume(manager, context) if step == "resume" else closing.status(manager, context)

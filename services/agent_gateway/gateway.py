@@ -188,7 +188,7 @@ def _names(key: ConversationKey) -> dict[str, str]:
 
 
 def _reply(hosted: Hosted, key: ConversationKey, outcome: Outcome, **known: Any) -> Reply:
-    metadata = {
+    metadata: dict[str, Any] = {
         **_names(key),
         "state": outcome.next_state,
         "engine": None,

@@ -3,10 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo test test-install lint format lock
+.PHONY: demo phase5 test test-install lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
+
+phase5: $(INSTALLED) ## Remove legacy and crewai from a temporary copy, and use it; needs a package index
+	$(BIN)/python scripts/phase5.py
 
 test: $(INSTALLED) ## Run the tests and the golden suite
 	$(BIN)/pytest -n 2 --dist loadfile -q

@@ -57,14 +57,12 @@ def chat(
 
 
 @app.command()
-def demo(
-    golden: Annotated[bool, typer.Option(help="End with the golden suite, from ./turnout.toml.")] = True,
-) -> None:
-    """Play the migration on sample debtors: both engines, a flag flip, a crash, shadow, a rollback."""
+def demo() -> None:
+    """Play the whole migration on simulated traffic, and leave a store for `turnout console`."""
     from debt_assistant.demo.programme import play
     from debt_assistant.settings import Settings
 
-    raise typer.Exit(0 if play(Settings.from_environment(), golden=golden) else 1)
+    raise typer.Exit(0 if play(Settings.from_environment()) else 1)
 
 
 @app.command()

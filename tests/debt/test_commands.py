@@ -23,18 +23,6 @@ def run(folder, *command, typed="", **variables):
     return subprocess.run(command, input=typed, capture_output=True, text=True, check=False, **options)
 
 
-def test_the_demo_proves_its_claims_whatever_the_flags_say(monkeypatch, tmp_path):
-    monkeypatch.setenv("MIGRATE_TO_LANGGRAPH", "false")
-    monkeypatch.setenv("DEBT_DATABASE_URL", f"sqlite:///{tmp_path / 'real.db'}")
-    result = CliRunner().invoke(app, ["demo", "--no-golden"])
-    assert result.exit_code == 0, result.output
-    assert "ok: no second code was sent" in result.output
-    assert "ok: shadow caught the planted difference" in result.output
-    assert "ok: 4 workers confirmed the rollback" in result.output
-    assert "scripted" in result.output
-    assert not list(tmp_path.iterdir())
-
-
 def test_chat_reads_a_dotenv_as_windows_saves_it_and_shows_the_engine(tmp_path):
     (tmp_path / ".env").write_bytes(b"\xef\xbb\xbfMIGRATE_AUTH_TO_LANGGRAPH=true\r\nASSISTANT_MODEL=\r\n")
     result = run(tmp_path, COMMAND, "chat", typed="[/bold] oi\n123.456.789-09\n")

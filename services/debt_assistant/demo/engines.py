@@ -3,17 +3,15 @@
 from debt_assistant.conversation.answer import AUTH, CHECKOUT, NEGOTIATION
 from debt_assistant.demo.stage import confirm, stage
 from debt_assistant.settings import Settings
-from debt_assistant.terminal import show
 from turnout import Outcome
 
 
 def both_engines(settings: Settings) -> None:
     """One debtor's conversation on legacy (CrewAI), then on the graphs (LangGraph)"""
     legacy = _negotiate(settings, "false")
-    show()
     graph = _negotiate(settings, "true")
     engines = [{outcome.engine for outcome in played} for played in (legacy, graph)]
-    confirm(engines == [{"legacy"}, {"graph"}], "each engine answered its whole conversation")
+    confirm(engines == [{"legacy"}, {"graph"}], "legacy answered that, and the graphs then answered it too")
     confirm(
         graph[-1].next_state == CHECKOUT and graph[-1].message == legacy[-1].message,
         "both reached the same agreement",
@@ -37,7 +35,7 @@ def flag_flip(settings: Settings) -> None:
 
 
 def _negotiate(settings: Settings, flag: str) -> list[Outcome]:
-    with stage(settings) as debtor:
+    with stage(settings, aloud=flag == "false") as debtor:
         debtor.set_flags({AUTH: flag, NEGOTIATION: flag})
         greeted = debtor.say("oi, recebi uma mensagem de vocês")
         lines = [f"meu código é {debtor.codes[-1]}", "perdi o emprego, tá difícil", "faço por 1.200", "sim"]

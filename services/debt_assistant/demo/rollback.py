@@ -40,12 +40,14 @@ def timed_rollback(settings: Settings) -> None:
             command_seconds = time.perf_counter() - started
             after = _engines(workers)
     show(
-        f"Rollback: {report['seconds']:.2f} s from the change to the last confirmation "
-        f"(target {_TARGET_SECONDS} s). The whole command, with its start-up: {command_seconds:.2f} s.",
+        f"turnout rollback {AUTH}: {report['seconds']:.2f} s to the last confirmation "
+        f"(target {_TARGET_SECONDS} s); {command_seconds:.2f} s with its start-up",
         "cyan",
     )
-    confirm(before == ["graph"] * _WORKERS, "every worker was on the graph")
-    confirm(report["confirmed"] == _WORKERS, f"{_WORKERS} workers confirmed the rollback")
+    confirm(
+        before == ["graph"] * _WORKERS and report["confirmed"] == _WORKERS,
+        f"{_WORKERS} workers were on the graph, and all confirmed the rollback",
+    )
     confirm(after == ["legacy"] * _WORKERS, "legacy answered the next turn on every worker")
 
 
@@ -70,8 +72,6 @@ def _workers(settings: Settings) -> Iterator[list[Connection]]:
 
 
 def _serve(settings: Settings, pipe: Connection) -> None:
-    for name in os.environ.keys() - _environment().keys():
-        del os.environ[name]
     key = ConversationKey(TENANT, "debt", f"demo-{os.getpid()}")
     with Assistant(settings) as assistant:
         while pipe.poll(_PATIENCE_SECONDS):
@@ -83,25 +83,15 @@ def _engines(workers: list[Connection]) -> list[str]:
     try:
         for worker in workers:
             worker.send("oi")
-        engines = [worker.recv() if worker.poll(_PATIENCE_SECONDS) else "no answer" for worker in workers]
+        return [worker.recv() if worker.poll(_PATIENCE_SECONDS) else "no answer" for worker in workers]
     except (EOFError, OSError) as error:
         raise SceneFailed("every worker kept running") from error
-    show(f"The workers answer with: {', '.join(engines)}")
-    return engines
 
 
 def _turnout(store: str, folder: str, *arguments: str) -> Any:
-    show(f"$ turnout {' '.join(arguments)} --json", "magenta")
-    command, environment = [TURNOUT, *arguments, "--json"], {**_environment(), "TURNOUT_STORE_URL": store}
+    command, environment = [TURNOUT, *arguments, "--json"], {**os.environ, "TURNOUT_STORE_URL": store}
     ended = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
     if ended.returncode:
         show(ended.stdout + ended.stderr)
         raise SceneFailed(f"turnout {arguments[0]} succeeded")
     return json.loads(ended.stdout)
-
-
-def _environment() -> dict[str, str]:
-    """Without the operator's own flags and store."""
-    return {
-        name: value for name, value in os.environ.items() if not name.startswith(("MIGRATE_", "TURNOUT_"))
-    }

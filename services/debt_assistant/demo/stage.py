@@ -1,7 +1,7 @@
 """What every scene of the demo plays on."""
 
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from debt_assistant.conversation.answer import AUTH
 from debt_assistant.sandbox import samples
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
-from debt_assistant.terminal import show, show_reply
+from debt_assistant.terminal import show
 from turnout import ConversationKey, Outcome, Route, Turn
 from turnout.testing import Chat
 
@@ -43,19 +43,21 @@ def with_a_fault(state: str, schema: type[Any], fault: Any) -> Route:
 class Stage:
     """One conversation with a sample debtor. Its flags are its own, whatever the environment says."""
 
-    def __init__(self, chat: Chat, outbox: Outbox) -> None:
+    def __init__(self, chat: Chat, outbox: Outbox, aloud: bool) -> None:
         self.codes: list[str] = []
         self._chat = chat
         self._outbox = outbox
+        self._aloud = aloud
 
     def set_flags(self, flags: Mapping[str, str]) -> None:
         self._chat.flags = {**(self._chat.flags or {}), **flags}
-        show("  ".join(f"MIGRATE_{state}_TO_LANGGRAPH={value}" for state, value in flags.items()), "magenta")
 
     def say(self, text: str) -> Outcome:
-        show(f"debtor>    {text}", "bold")
         outcome = self._chat.send(text, metadata={"user_id": samples.PHONE})
-        self.codes += show_reply(outcome, self._outbox)
+        self.codes += [sent.code for sent in self._outbox.take()]
+        if self._aloud:
+            show(f"debtor> {text}", "bold")
+            show(f"{outcome.engine}> {outcome.message}")
         return outcome
 
 
@@ -63,8 +65,10 @@ class Stage:
 def stage(
     settings: Settings,
     routes: Iterable[Route] = migration.ROUTES,
-    observers: Iterable[Callable[[Any], object]] = (),
+    *,
+    aloud: bool = False,
 ) -> Iterator[Stage]:
     outbox, key = Outbox(), ConversationKey(samples.TENANT, "debt", "demo")
-    with Assistant(settings, routes=routes, observers=observers, sender=outbox) as assistant:
-        yield Stage(Chat(assistant.dispatcher, AUTH, flags={}, key=key, deps=assistant.manager(key)), outbox)
+    with Assistant(settings, routes=routes, sender=outbox) as assistant:
+        chat = Chat(assistant.dispatcher, AUTH, flags={}, key=key, deps=assistant.manager(key))
+        yield Stage(chat, outbox, aloud)

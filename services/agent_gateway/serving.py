@@ -90,5 +90,7 @@ def _start_worker() -> FastAPI:
     try:
         return _start_app()
     except ConfigError as error:
-        print(error, file=sys.stderr)
-        sys.exit(STARTUP_FAILURE)  # any other status would have it started again
+        print(error, file=sys.stderr, flush=True)
+        # Any other status would have it started again. It leaves at once: the supervisor would wait out its
+        # whole time-out for a sign of life from an interpreter that is shutting down.
+        os._exit(STARTUP_FAILURE)

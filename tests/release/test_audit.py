@@ -68,6 +68,14 @@ def test_code_is_found_by_line_and_prose_is_not(audit, saved):
         ("pyproject.toml", '[tool.poetry.dependencies]\ncrewai = "1"\n[tool.mypy]\nm = ["crewai"]', [2]),
         ("setup.py", 'setup(description="after crewai",\n install_requires=["crewai"])', [2]),
         ("environment.yml", "dependencies:\n  - pip:\n    - crewai", [3]),
+        ("pyproject.toml", '[project]\ndependencies = [\n"crewai (>=1,<2)",\n]', [3]),
+        ("pyproject.toml", '[project]\nkeywords = [\n"crewai",\n]\ndependencies = ["crewai"]', [5]),
+        ("setup.py", 'setup(description="a", install_requires=["crewai"], keywords=["crewai"])', [1]),
+        ("requirements.txt", "git+file:///crewAI.git@v1\nw/crewai-1.2-py3-none-any.whl\n./crewai/a", [1, 2]),
+        ("requirements/prod/base.txt", "crewai", [1]),
+        ("environment.yml", "dependencies:\n  - conda-forge::crewai\n  - crewai 1.2", [2, 3]),
+        ("Containerfile", "RUN pip install crewai", [1]),
+        ("dockerfile_writer.py", '"""We dropped crewai last year."""', []),
         ("poetry.lock", '[[package]]\nname = "crewai"', [2]),
         ("Dockerfile", "ENV CREWAI_TESTING=1\nRUN pip install crewai httpx", [2]),
     ],
@@ -114,3 +122,20 @@ def test_with_the_app_it_finds_unrouted_states_and_recent_legacy_traffic(project
         "legacy answered 1 turns of AUTH in the last 5 days",
         "legacy answered 1 turns of GONE in the last 5 days",
     ]
+
+
+def test_imports_by_keyword_and_under_a_notebooks_cell_magic_are_found(audit):
+    cells = [
+        {"cell_type": "code", "source": source}
+        for source in ("%%time\nimport crewai", "%%bash\nls -l $HOME", "\n\n%pip install -q crewai")
+    ]
+    files = {
+        "a.ipynb": json.dumps({"cells": cells}),
+        "b.py": 'import_module(name="crewai")\npytest.importorskip("crewai")',
+    }
+    expected = [("import", 2), ("requirement", 3), ("import", 1), ("import", 2)]
+    assert places(audit(files)[1]["findings"]) == expected
+
+
+def test_it_says_when_there_was_no_store_to_read_traffic_from(project):
+    assert [note["kind"] for note in project.json("audit")["notes"]] == ["unchecked"]

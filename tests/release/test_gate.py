@@ -2,15 +2,18 @@
 
 import json
 import sys
+import time
 from datetime import UTC, datetime, timedelta
 from itertools import count
+from unittest.mock import Mock
 
 import pytest
 from typer.testing import CliRunner
 
-from tests.library.support import chain, eventually
+from tests.library.support import FLAG, chain, eventually
 from turnout import ConversationKey, Dispatcher, Route, Turn
 from turnout._cli.app import app as cli
+from turnout._store.runtime_flags import Change, change_flags
 
 APP = "from tests.release.test_gate import build\ndispatcher = build()\n"
 CASES = """
@@ -112,7 +115,6 @@ def test_one_turn_sent_to_legacy_by_a_flag_holds_but_a_drills_does_not(world):
     from threading import Thread
 
     from turnout._release.drill import run_drill
-    from turnout._store.runtime_flags import Change
 
     world.steady()
     store, done = world.worker._attachment.store, []
@@ -167,6 +169,14 @@ def test_the_golden_suite_must_be_green_and_reach_the_phases_graphs(world):
         ("Status: proposed\n\nOnce accepted, it holds.", 1),
         ("Status: not accepted", 1),
         ("Status: accepted, then superseded by 9", 1),
+        ("# Status page design\n\nStatus codes stay.\n\n| Status | Accepted |", 0),
+        ("## Status\n\n- [ ] Proposed\n- [x] Accepted\n- [ ] Rejected", 0),
+        ("Status: ~~proposed~~ accepted", 0),
+        ("## Status\n\n- [ ] Accepted\n- [x] Proposed", 1),
+        ("## Status\n\nAccepted\n\nSuperseded by 9\n\n## Context", 1),
+        ("<!-- Status: accepted -->\nStatus: proposed", 1),
+        ("Status: ~~accepted~~ withdrawn", 1),
+        ("Status: accepted (draft, pending review)", 1),
         ("accepted", 1),
         (None, 1),
     ],
@@ -250,3 +260,48 @@ def test_promote_names_the_source_that_would_hold_its_step_back(world, monkeypat
     eventually(lambda: "env" in str(world.run("status")[1]))
     status, report = world.run("promote", "AUTH")
     assert (status, report["checks"][0]["name"]) == (1, "free to move")
+
+
+def test_shadow_runs_from_before_a_rollback_do_not_promote_again(world, monkeypatch):
+    world.configure("min_shadow_runs = 20")
+    world.run("set", "AUTH", "shadow")
+    world.talk(20)
+    assert promote(world) == (0, "5%", True)
+    world.run("rollback", "AUTH")
+    world.run("set", "AUTH", "shadow")
+    assert promote(world) == (3, "5%", False)
+    world.talk(20, hours=-1)
+    monkeypatch.setattr("turnout._release.promotion.time", Mock(time=lambda: time.time() + 3600))
+    assert promote(world) == (0, "5%", True)
+
+
+def test_a_good_record_at_a_lower_share_does_not_carry_a_bad_step(world):
+    world.configure('[promote]\nladder = ["80%", "90%", "true"]')
+    world.run("set", "AUTH", "80%")
+    world.talk(2500, hours=2)
+    assert promote(world) == (0, "90%", True)
+    world.talk(10, hours=1)
+    world.talk(6, "crash", hours=1)
+    assert promote(world) == (3, "true", False)
+
+
+def test_a_worker_that_has_not_yet_read_a_step_down_fools_neither_command(world):
+    world.steady()
+    attached = world.worker._attachment
+    with attached.worker._ticking:  # it is live, and stuck on its last reading
+        change_flags(attached.store, {FLAG: "shadow"}, Change("set", "test"))
+        assert world.gate() == (1, {"fully on": "fail"})
+    world.run("set", "AUTH", "80%")
+    world.talk(700, hours=1)
+    with attached.worker._ticking:
+        change_flags(attached.store, {FLAG: "shadow"}, Change("set", "test"))
+        assert promote(world, "--timeout", "0") == (3, None, False)
+
+
+def test_a_failed_drill_outdates_one_that_passed(world):
+    world.steady()
+    with world.worker._attachment.worker._ticking:
+        assert world.run("drill", "AUTH", "--timeout", "0")[0] == 1
+    assert world.gate() == (3, {"drill": "hold"})
+    world.run("drill", "AUTH")
+    assert world.gate() == (0, {})

@@ -11,7 +11,7 @@ from turnout import ConversationKey, Guard, RollbackEvent, TurnFailed
 from turnout._guard import canary
 from turnout._store.runtime_flags import Change, change_flags, history
 from turnout._store.store import Store
-from turnout._store.visits import read_tallies
+from turnout._store.visits import read_tallies, score
 
 
 class Clock:
@@ -161,3 +161,18 @@ def test_it_can_be_switched_off_and_has_nothing_to_do_without_legacy(worker, sto
     off.flush()
     finished.flush()
     assert history(store) == []
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_verdict_is_reached_when_another_process_did_the_scoring(worker, store, restarts):
+    set_flag(store, "25%")
+    app = worker(as_told, clock=(clock := Clock()))
+    talk(app, range(60), "human")
+    app.close() if restarts else app.flush()
+    score(store, "default", clock.now.timestamp())  # as `promote` does, or a worker that then dies
+    if restarts:
+        app = worker(as_told, clock=clock)
+    else:
+        talk(app, range(60, 70))
+    app.flush()
+    assert history(store)[0].action == "auto-rollback"

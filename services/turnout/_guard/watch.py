@@ -102,7 +102,7 @@ class Watch:
         self._seen: deque[visits.Sighting] = deque(maxlen=MAX_WAITING)
         self._failures: Counter[tuple[str, int]] = Counter()
         self._verdicts: dict[str, _Verdict] = {}
-        self._unread: set[str] = set()
+        self._unread = set(self._flags)  # a worker may have died between scoring and acting
         self._postings: deque[Future[None]] = deque(maxlen=20)
 
     def _trip(self, event: TurnEvent, epoch: int, failed: bool) -> None:
@@ -127,6 +127,7 @@ class Watch:
             except StoreUnavailable:
                 self._seen.extendleft(reversed(batch))
                 raise
+            self._unread.update(seen.state for seen in batch)  # `promote` scores too, and never acts
         self._unread |= visits.score(store, name, now - window) & self._flags.keys()
         for state in sorted(self._unread):
             epoch = self._worker.flags.epoch(self._flags[state])

@@ -19,6 +19,7 @@ from turnout._release.stability import stability_checks
 from turnout._release.status import current_reports
 from turnout._store.evidence import DAY, Evidence, last_drill, states_seen
 from turnout._store.report import reported_standing
+from turnout._store.runtime_flags import read_flags
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
@@ -26,7 +27,11 @@ if TYPE_CHECKING:
 
 Phase = int | Literal["final"]
 
-_STATUS = re.compile(r"^[\W_]*status\b[\W_]*(\w+)(.*)", re.IGNORECASE | re.MULTILINE)
+_STATUS = re.compile(r"(?im)^[^\w\n]*_*status[*_ \t]*(?:[:|=]|$)[\W_]*([^\W_]+)(.*)")
+# Comments, struck-out words, unticked boxes, and the tick of a ticked one.
+_UNSAID = re.compile(r"(?s:<!--.*?-->)|~~.*?~~|\[ \].*|\[[xX]\]")
+_DOUBTED = re.compile(r"(?i)supersed|deprecat|reject|propos|withdraw|draft|pending|\?")
+_REPLACED = re.compile(r"(?im)^[^\w\n]*superseded by\b[^\w\n]*\w.*")
 _NO_STORE = "no store is set, so there is no record: set TURNOUT_STORE_URL"
 
 
@@ -87,12 +92,19 @@ def run_gate(
 def _fully_on(app: Dispatcher, store: Store | None, states: Sequence[str]) -> Iterator[Check]:
     reports, live = current_reports(app, store)
     where = f"on {live} live worker(s)" if live else "by this command's own flags, as no worker is live"
+    runtime = None
+    if store is not None:
+        with store.connection() as db:
+            runtime = read_flags(db, app.name)
     for state in states:
+        flags = app.routes[state].flags
         standings = [reported_standing(each, state) for each in reports]
         if behind := [standing for standing in standings if standing.summary != "graph"]:
             why = behind[0].decided_by or behind[0].reason
             some = f"on {len(behind)} of {live} live worker(s)" if live else where
             yield Check("fully on", state, "fail", f"it is {behind[0].summary} {some}: {why}")
+        elif runtime and any(runtime.unread_by(standing, flags) for standing in standings):
+            yield Check("fully on", state, "fail", "a worker has not yet read the latest change to its flags")
         else:
             yield Check("fully on", state, "pass", f"graph {where}")
 
@@ -118,14 +130,14 @@ def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> 
 
 def _accepted(folder: Path, name: str) -> Check:
     try:
-        status = _STATUS.search((folder / name).read_text("utf-8-sig", errors="replace"))
+        text = _UNSAID.sub("", (folder / name).read_text("utf-8-sig", errors="replace"))
     except OSError as error:
         return Check("decision record", name, "fail", f"it cannot be read: {error.strerror}")
-    if status is None:
+    if replaced := _REPLACED.search(text):
+        return Check("decision record", name, "fail", replaced[0].strip())
+    if (status := _STATUS.search(text)) is None:
         return Check("decision record", name, "fail", 'it has no line such as "Status: accepted"')
-    accepted = status[1].lower() == "accepted" and not re.search(
-        r"supersed|deprecat|reject|propos", status[2], re.I
-    )
+    accepted = status[1].lower() == "accepted" and not _DOUBTED.search(status[2])
     return Check(
         "decision record", name, "pass" if accepted else "fail", f"status: {(status[1] + status[2]).strip()}"
     )
@@ -138,5 +150,7 @@ def _drilled(app: Dispatcher, store: Store | None) -> Check:
             "drill", None, "hold", "none has passed: run `turnout drill STATE`" if store else _NO_STORE
         )
     when = f"{datetime.fromtimestamp(drill.at, UTC):%Y-%m-%d}"
+    if not drill.passed:
+        return Check("drill", None, "hold", f"the latest, of {drill.state} on {when}, failed: run it again")
     told = f"{drill.state} on {when}: {drill.confirmed} worker(s) confirmed in {drill.seconds:.2f} s"
     return Check("drill", None, "pass", told)

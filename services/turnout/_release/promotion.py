@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -21,7 +22,15 @@ from turnout._release.status import current_reports
 from turnout._store import visits
 from turnout._store.evidence import Evidence
 from turnout._store.report import reported_standing
-from turnout._store.runtime_flags import Change, RuntimeFlags, Superseded, history, is_off, read_flags
+from turnout._store.runtime_flags import (
+    Change,
+    RuntimeFlags,
+    Superseded,
+    changed_at,
+    history,
+    is_off,
+    read_flags,
+)
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
@@ -77,7 +86,7 @@ def promote(
     if mode == _height("true")[0]:
         checks += _canary_checks(store, app.name, state, runtime.epoch(flags), share, reports[0], limits)
     elif mode == _height("shadow")[0]:
-        checks.append(_shadow_check(store, app.name, state, limits))
+        checks.append(_shadow_check(store, app.name, state, runtime.epoch(flags), limits))
     if overall(checks) == "pass":  # the slow check goes last, since cron asks often
         checks += golden_checks(golden or play_golden(config), [state])
     if dry_run or overall(checks) != "pass":
@@ -110,6 +119,8 @@ def _obstacle(
             return Check("not rolled back", None, "fail", told)
     if any(runtime.drill.get(flag) for flag in flags):
         return Check("no drill", None, "hold", "a drill is running")
+    if any(runtime.unread_by(standing, flags) for standing in standings):
+        return Check("workers agree", None, "hold", "a worker has not yet read the latest change")
     if len(summaries := {standing.summary for standing in standings}) > 1:
         return Check("workers agree", None, "hold", f"they stand at {' and '.join(sorted(summaries))}")
     if "by tenant" in summaries:
@@ -126,12 +137,14 @@ def _free_to_move(state: str, wanted: Opinion, standings: Sequence[Standing]) ->
             yield Check("free to move", state, "fail", f"{other} would hold {wanted.value} back; remove it")
 
 
-def _shadow_check(store: Store, dispatcher: str, state: str, limits: Thresholds) -> Check:
-    needed = max(limits.min_shadow_runs, 1)
-    match, differ = Evidence(store, dispatcher, state, time.time(), _SHADOW_DAYS).shadow_runs(needed)
+def _shadow_check(store: Store, dispatcher: str, state: str, epoch: int, limits: Thresholds) -> Check:
+    # Runs from before a rollback vouched for the very graph that was rolled back.
+    needed, since = max(limits.min_shadow_runs, 1), changed_at(store, epoch)
+    match, differ = Evidence(store, dispatcher, state, time.time(), _SHADOW_DAYS).shadow_runs(needed, since)
     runs = match + differ
     if runs < needed:
-        return Check("shadow", state, "hold", f"{runs} of {needed} comparisons so far, and {differ} differ")
+        when = "from the first whole hour after its rollback was lifted" if since else "so far"
+        return Check("shadow", state, "hold", f"{runs} of {needed} comparisons {when}, and {differ} differ")
     told = f"{match} of {runs} comparisons match: {match / runs:.2%} (at least {limits.min_shadow_match:.2%})"
     if match / runs < limits.min_shadow_match:
         return Check("shadow", state, "fail", f"{told}; see `turnout diffs`")
@@ -154,10 +167,15 @@ def _canary_checks(
     visits.score(store, dispatcher, time.time() - guard["window"])
     tallies = visits.read_tallies(store, dispatcher, state, epoch)
     # Evidence adds up over the steps, so without this one good step would carry a state past all the rest.
-    here = sum(tally.conversations for tally in tallies if tally.on_graph and abs(tally.share - share) < 1e-9)
+    step = [tally for tally in tallies if math.isclose(tally.share, share, rel_tol=1e-5)]
+    here = sum(tally.conversations for tally in step if tally.on_graph)
     needed = max(limits.min_turns_per_day, 1)
     told = f"{here} conversations scored on the graph at this share (at least {needed})"
     yield Check("canary size", state, "pass" if here >= needed else "hold", told)
+    for reading in canary.read(step, guard["max_failure_rate"]):
+        if reading.worse >= canary.PROMOTE_AT:
+            told = f"{reading}: evidence {reading.worse:.3g} that it is worse at this share"
+            yield Check("this step", state, "hold", told)
     for reading in canary.read(tallies, guard["max_failure_rate"]):
         if reading.worse >= canary.ROLL_BACK_AT:
             yield Check("canary", state, "fail", f"{reading}: evidence {reading.worse:.3g} that it is worse")

@@ -70,11 +70,14 @@ class Evidence:
             totals = {measure: int(total) for measure, total in db.execute(query)}
         return totals.get("turns", 0), totals.get("handoffs", 0)
 
-    def shadow_runs(self, enough: int) -> tuple[int, int]:
-        """Matches and differences of the last day, and of earlier hours until there are enough."""
+    def shadow_runs(self, enough: int, since: float) -> tuple[int, int]:
+        """Matches and differences of the last day, and of earlier hours until there are enough.
+
+        An hour that began before `since` is left out.
+        """
         match = differ = 0
         for hour in sorted(self._by_hour, reverse=True):
-            if match + differ >= enough and (hour + 1) * 3600 < self.now - DAY:
+            if hour * 3600 < since or (match + differ >= enough and (hour + 1) * 3600 < self.now - DAY):
                 break
             match += self._by_hour[hour]["shadow match", "turns"]
             differ += self._by_hour[hour]["shadow differ", "turns"]
@@ -126,7 +129,8 @@ def states_seen(store: Store, dispatcher: str, since: float) -> list[str]:
 
 
 def last_drill(store: Store, dispatcher: str) -> sa.Row[tuple[object, ...]] | None:
-    """The latest drill that this dispatcher's workers passed."""
-    query = sa.select(drills).filter_by(dispatcher=dispatcher, passed=True).order_by(drills.c.id.desc())
+    """The latest drill that passed, or that one of this dispatcher's workers never confirmed."""
+    telling = drills.c.passed | (drills.c.confirmed < drills.c.workers)
+    query = sa.select(drills).filter_by(dispatcher=dispatcher).where(telling).order_by(drills.c.id.desc())
     with store.connection() as db:
         return db.execute(query.limit(1)).first()

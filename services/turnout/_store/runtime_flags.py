@@ -9,7 +9,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from turnout._errors import TurnoutError
-from turnout._flags.standing import reach
+from turnout._flags.standing import Standing, reach
 from turnout._flags.values import parse
 from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags
 from turnout._store.store import Store
@@ -31,6 +31,12 @@ class RuntimeFlags:
     def epoch(self, names: Iterable[str]) -> int:
         """The change that last lifted a rollback from one of these flags. The canary starts afresh there."""
         return max(self.epochs.get(name, 0) for name in names)
+
+    def unread_by(self, standing: Standing, names: Iterable[str]) -> bool:
+        """Whether a worker that stands so has yet to read what the store now says about these flags."""
+        read = {opinion.flag: opinion.value for opinion in standing.opinions if opinion.source == "store"}
+        stored = {name: value for name in names if (value := self.store.get(name))}
+        return standing.reason not in ("no_route", "no_legacy") and read != stored
 
 
 class Superseded(TurnoutError):
@@ -104,6 +110,12 @@ def history(
     with store.connection() as db:
         rows = db.execute(query.order_by(flag_changes.c.id.desc()).limit(limit))
         return [PastChange(**row._asdict()) for row in rows]
+
+
+def changed_at(store: Store, change_id: int) -> float:
+    """When a change was made. Id 0, the epoch before any rollback, is the start of time."""
+    with store.connection() as db:
+        return db.scalar(sa.select(flag_changes.c.at).where(flag_changes.c.id == change_id)) or 0.0
 
 
 def change_flags(

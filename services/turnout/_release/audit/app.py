@@ -21,6 +21,7 @@ def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[
     for state in sorted({*(app.states or ()), *seen} - app.routes.keys()):
         yield Finding("app", *place, f"state {state} has no route")
     if store is None:
+        yield Finding("unchecked", *place, "no store is set, so traffic was not read: set TURNOUT_STORE_URL")
         return
     for state in seen:
         period = Evidence(store, app.name, state, now, days).period()

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal["import", "process_turn", "requirement", "unreadable", "app", "traffic", "thread"]
+Kind = Literal["import", "process_turn", "requirement", "unreadable", "app", "traffic", "thread", "unchecked"]
 
 
 @dataclass(frozen=True)
@@ -18,8 +18,8 @@ class Finding:
 
     @property
     def blocks(self) -> bool:
-        """A thread is only pointed out: it may never call an effect."""
-        return self.kind != "thread"
+        """A thread is only pointed out, since it may never call an effect. So is having no store."""
+        return self.kind not in ("thread", "unchecked")
 
 
 def is_crewai(name: str) -> bool:

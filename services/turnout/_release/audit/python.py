@@ -85,7 +85,8 @@ def _bindings(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr]]:
 
 
 def _text_argument(node: ast.Call, position: int) -> str:
-    given = node.args[position] if len(node.args) > position else None
+    named = (each.value for each in node.keywords if each.arg == "name")
+    given = node.args[position] if len(node.args) > position else next(named, None)
     return given.value if isinstance(given, ast.Constant) and isinstance(given.value, str) else ""
 
 
@@ -95,7 +96,11 @@ def _crewai_module(node: ast.AST, names: _Names) -> str | None:
         modules = [alias.name for alias in node.names]
     elif isinstance(node, ast.ImportFrom) and not node.level:
         modules = [node.module or ""]
-    elif isinstance(node, ast.Call) and names.of(node.func) in ("import_module", "__import__"):
+    elif isinstance(node, ast.Call) and names.of(node.func) in (
+        "import_module",
+        "__import__",
+        "importorskip",
+    ):
         modules = [_text_argument(node, 0)]
     return next(filter(is_crewai, modules), None)
 

@@ -18,6 +18,7 @@ from turnout._release.audit.python import audit_python
 from turnout._release.audit.requirements import audit_requirements, lists_requirements
 
 _NOT_SOURCE = {".git", ".hg", ".ipynb_checkpoints", "__pycache__", "node_modules", "site-packages"}
+_NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|prun)")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
@@ -80,7 +81,9 @@ def _parse(source: bytes | str) -> ast.AST:
 
 def _audit_notebook(content: bytes, file: str) -> Iterator[Finding]:
     for number, cell in enumerate(json.loads(content)["cells"], 1):
-        if cell["cell_type"] == "code" and not (source := "".join(cell["source"])).startswith("%%"):
+        if cell["cell_type"] == "code" and not _NOT_PYTHON.match(source := "".join(cell["source"])):
             code = re.sub(r"(?m)^([ \t]*)[!%].*", r"\1pass", source)
-            for found in audit_python(_parse(code), file):
+            installs = re.sub(r"(?m)^(?![ \t]*[!%].*\b(?:install|add)\b).*", "", source)
+            required = audit_requirements(installs, file, commands=True)
+            for found in (*audit_python(_parse(code), file), *required):
                 yield replace(found, what=f"{found.what}, in cell {number}")

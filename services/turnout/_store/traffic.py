@@ -53,11 +53,32 @@ def read_traffic(store: Store, last_hours: int) -> dict[str, dict[str, Traffic]]
     by = (hours.c.dispatcher, hours.c.state, hours.c.engine, hours.c.reason, hours.c.measure)
     totals: dict[str, dict[str, _Totals]] = defaultdict(lambda: defaultdict(Counter))
     with store.connection() as db:
-        first = int(db.execute(sa.select(Now())).scalar_one() // 3600) - last_hours
+        first = _this_hour(db) - last_hours
         query = sa.select(*by, sa.func.sum(hours.c.total)).where(hours.c.hour >= first).group_by(*by)
         for dispatcher, state, engine, reason, measure, total in db.execute(query):
             totals[dispatcher][state][engine, reason, measure] = int(total)
     return {name: {state: _traffic(of) for state, of in states.items()} for name, states in totals.items()}
+
+
+def read_series(
+    store: Store, dispatcher: str, state: str, last_hours: int, step: int = 1
+) -> dict[int, Traffic]:
+    """One state's traffic in periods of `step` clock hours, by the Unix second at which each starts.
+
+    Oldest first, with quiet periods too. The last ends with the hour that is running.
+    """
+    with store.connection() as db:
+        end = _this_hour(db) + 1
+        starts = range(end - last_hours, end, step)
+        totals: dict[int, _Totals] = {start: Counter() for start in starts}
+        own = (hours.c.dispatcher == dispatcher, hours.c.state == state)
+        for row in db.execute(sa.select(hours).where(*own, hours.c.hour.between(starts[0], end - 1))):
+            totals[starts[(row.hour - starts[0]) // step]][row.engine, row.reason, row.measure] += row.total
+    return {start * 3600: _traffic(of) for start, of in totals.items()}
+
+
+def _this_hour(db: sa.Connection) -> int:
+    return int(db.execute(sa.select(Now())).scalar_one() // 3600)
 
 
 def _traffic(totals: _Totals) -> Traffic:

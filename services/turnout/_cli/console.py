@@ -1,0 +1,37 @@
+"""`turnout console`."""
+
+import os
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, reporting
+from turnout._cli.store_options import DispatcherOption, StoreOption, open_store, store_of
+from turnout._errors import require_extra
+
+
+def console(
+    host: Annotated[str, typer.Option(help="Beyond loopback, set TURNOUT_CONSOLE_TOKEN.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8400,
+    store: StoreOption = None,
+    config: ConfigOption = DEFAULT_CONFIG,
+    dispatcher: DispatcherOption = None,
+) -> None:
+    """Serve the operators' web page: flags, traffic, differences, gates, and rolling back."""
+    with reporting() as out:
+        for module in ("jinja2", "python_multipart", "starlette", "uvicorn"):
+            require_extra("console", module)
+        from turnout._console.access import TOKEN_VARIABLE, Access
+        from turnout._console.project import Project
+        from turnout._console.serving import listen, serve
+        from turnout._console.web import Console
+
+        access = Access(host, os.environ.get(TOKEN_VARIABLE, ""))
+        with closing(Project(config)) as project:
+            if not store and (app := project.wait_for_app()):
+                store = store_of(app)
+            with closing(open_store(store)) as opened, listen(host, port) as listener:
+                address = f"[{host}]" if ":" in host else host
+                out.line(f"The console is at http://{address}:{listener.getsockname()[1]}/")
+                serve(Console(opened, project, access, dispatcher).app(), listener)

@@ -1,0 +1,156 @@
+"""Everything that the page shows, read from the store."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from turnout._cli.status_report import describe_origin, status_document
+from turnout._console.charts import Chart, draw
+from turnout._console.project import Project
+from turnout._errors import ConfigError
+from turnout._flags.decision import Opinion
+from turnout._flags.standing import Standing
+from turnout._guard.watch import ACTION as AUTOMATIC
+from turnout._release.gate import Verdict
+from turnout._release.status import MigrationStatus, StateStatus, read_status
+from turnout._store.differences import Differences, find_differences
+from turnout._store.runtime_flags import PastChange, history
+from turnout._store.schema import EVERY_DISPATCHER
+from turnout._store.store import Store
+from turnout._store.traffic import read_series
+
+STEP_BY_HOURS = {24: 1, 168: 6}
+_ALREADY_SAFE = "Legacy answers it now, so there is nothing to press. Set it again once the cause is fixed."
+
+
+@dataclass(frozen=True)
+class Row:
+    """One state of one dispatcher. `holders` has the change behind each of the store's opinions."""
+
+    dispatcher: str
+    status: StateStatus
+    holders: dict[Opinion, PastChange]
+
+    @property
+    def standing(self) -> Standing | None:
+        return self.status.positions[0].standing if self.status.positions else None
+
+    @property
+    def settable(self) -> bool:
+        return any(each.standing.reason not in ("no_route", "no_legacy") for each in self.status.positions)
+
+    @property
+    def live(self) -> bool:
+        """Whether its graph runs on any worker, or will again when a drill ends."""
+        standings = [each.standing for each in self.status.positions]
+        drilling = any(opinion.source == "drill" for each in standings for opinion in each.opinions)
+        return self.settable and (drilling or any(each.summary != "legacy" for each in standings))
+
+    @property
+    def automatic_rollback(self) -> PastChange | None:
+        return next((change for change in self.holders.values() if change.action == AUTOMATIC), None)
+
+
+@dataclass(frozen=True)
+class Alert:
+    title: str
+    detail: str = ""
+    urgent: bool = True
+    at: float | None = None
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`gates` is text when they cannot be shown. `charted` is the row that `charts` are of."""
+
+    status: MigrationStatus
+    alerts: list[Alert]
+    rows: list[Row]
+    charted: Row | None
+    charts: list[Chart]
+    differences: Differences
+    gates: list[Verdict] | str
+    history: list[PastChange]
+
+
+def read_overview(
+    store: Store, project: Project, dispatcher: str | None, hours: int, chart: tuple[str, str]
+) -> Overview:
+    """`chart` is the dispatcher and state to chart. Without a match, the one that most needs watching."""
+    # Before the flags: a form must never claim to have seen a change that its page does not show.
+    changes = history(store, None, dispatcher)
+    status = read_status(store, dispatcher, hours, project.app)
+    rows = [
+        Row(each.routing.name, state, _holders(each.routing.name, state, changes))
+        for each in status.dispatchers
+        for state in sorted(each.states, key=lambda state: (state.phase is None, state.phase))
+    ]
+    charted = max(
+        rows, key=lambda row: ((row.dispatcher, row.status.state) == chart, *_interest(row)), default=None
+    )
+    charts = []
+    if charted:
+        step = STEP_BY_HOURS[hours]
+        charts = draw(read_series(store, charted.dispatcher, charted.status.state, hours, step), step)
+    gates: list[Verdict] | str
+    try:
+        gates = project.gates(store, dispatcher)
+    except ConfigError as error:
+        gates = str(error)
+    alerts = sorted(_alerts(status, rows), key=lambda alert: not alert.urgent)
+    differences = find_differences(store, None, dispatcher)
+    return Overview(status, alerts, rows, charted, charts, differences, gates, changes)
+
+
+def _holders(dispatcher: str, state: StateStatus, changes: Sequence[PastChange]) -> dict[Opinion, PastChange]:
+    latest = {
+        ("drill" if change.action in ("drill", "restore") else "store", change.flag): change
+        for change in reversed(changes)
+        if change.dispatcher in (dispatcher, EVERY_DISPATCHER)
+    }
+    return {
+        opinion: change
+        for position in state.positions
+        for opinion in position.standing.opinions
+        if (change := latest.get((opinion.source, opinion.flag))) and change.after == opinion.value
+    }
+
+
+def _interest(row: Row) -> tuple[bool, bool, int]:
+    traffic = row.status.traffic
+    canary = row.standing is not None and row.standing.reason == "canary"
+    return row.automatic_rollback is not None, canary, traffic.graph.turns + traffic.legacy.turns
+
+
+def _alerts(status: MigrationStatus, rows: Sequence[Row]) -> Iterator[Alert]:
+    several = len(status.dispatchers) > 1
+    for row in rows:
+        name = f"{row.status.state} of {row.dispatcher}" if several else row.status.state
+        traffic = row.status.traffic
+        if change := row.automatic_rollback:
+            then = "Some workers still run its graph." if row.live else _ALREADY_SAFE
+            yield Alert(f"{name} was rolled back automatically", f"{change.reason} {then}", at=change.at)
+        elif row.live and traffic.fallbacks:
+            told = f"{name} fell back to legacy on {traffic.fallbacks} turn(s) in {status.hours} h"
+            yield Alert(told, "Its graph failed, and legacy answered instead.", urgent=False)
+        if failed := traffic.graph.failed + traffic.legacy.failed:
+            told = f"{name} failed {failed} turn(s) in {status.hours} h"
+            yield Alert(told, "No engine could answer them safely.", urgent=False)
+    if not status.dispatchers:
+        yield Alert("No worker has reported to this store", "Check that its URL is the workers' own.")
+    for each in status.dispatchers:
+        if each.effects_in_doubt or each.effects_owed:
+            yield Alert(
+                f"{each.effects_in_doubt} effect(s) in doubt and {each.effects_owed} owed "
+                f"in {each.routing.name}",
+                "Rolling back does not settle them. List and settle them with `turnout effects`.",
+            )
+        if not each.routing.live:
+            yield Alert(
+                describe_origin(each.routing), "A change is stored, and applies when a worker starts."
+            )
+    for problem in status_document(status)["problems"]:
+        if problem != status.app_problem:
+            title, _, detail = problem.partition(". ")
+            yield Alert(title.removesuffix("."), detail, urgent=False)

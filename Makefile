@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: demo phase5 test test-install lint format lock
+.PHONY: demo phase5 test test-install bench simulate-guard smoke-model lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -17,6 +17,19 @@ test: $(INSTALLED) ## Run the tests and the golden suite
 
 test-install: $(INSTALLED) ## Install the built distribution elsewhere and use it; needs a package index
 	$(BIN)/pytest -q -m install
+
+bench: $(INSTALLED) ## Measure beside the peers, which only this installs. BENCH="flag_off shadow" picks rows
+	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements.txt --group bench
+	$(BIN)/python -m scripts.bench $(BENCH)
+
+simulate-guard: $(INSTALLED) ## False alarms and speed of automatic rollback, on simulated traffic
+	$(BIN)/python -m scripts.simulate_guard
+
+MODEL_VENV ?= $(VENV)/model
+smoke-model: $(INSTALLED) ## NEGOTIATION against a real local model; downloads PyTorch and the model
+	test -x $(MODEL_VENV)/bin/python || $(PYTHON) -m venv $(MODEL_VENV)
+	$(MODEL_VENV)/bin/python -m pip install -q torch==2.13.0 'transformers[serving]' requests
+	$(BIN)/python -m scripts.smoke_model $(MODEL_VENV)/bin/transformers
 
 lint: $(INSTALLED) ## Check format, lint, types and import rules
 	$(BIN)/ruff format --check .

@@ -1,0 +1,1 @@
+"""Measures turnout beside its baselines. Run it with `make bench`."""

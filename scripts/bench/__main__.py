@@ -1,0 +1,33 @@
+import argparse
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from scripts.bench import dispatch, services, store
+
+BENCHMARKS = {
+    benchmark.__name__: benchmark
+    for benchmark in (
+        *(dispatch.flag_off, dispatch.graph_turn, dispatch.shadow, dispatch.import_time),
+        *(store.rollback, store.evidence, store.long_conversation),
+        *(services.negotiation, services.importing, services.gateway),
+    )
+}
+
+parser = argparse.ArgumentParser(prog="bench", description="Measure turnout beside its baselines.")
+parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+names = parser.parse_args().names or list(BENCHMARKS)
+if unknown := set(names) - set(BENCHMARKS):
+    parser.error(f"no such benchmark: {min(unknown)}")
+print(
+    f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores. Medians, interleaved."
+)
+missed = 0
+for name in names:
+    with tempfile.TemporaryDirectory() as folder:
+        for row in BENCHMARKS[name](Path(folder)):
+            print(row, flush=True)
+            missed += not row.met
+sys.exit(f"{missed} target(s) missed." if missed else 0)

@@ -212,6 +212,27 @@ def test_an_argument_that_is_not_json_is_named_before_anything_runs(monkeypatch)
     assert done == []
 
 
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({}, 'ignore=["self"]'), ({"ignore": ["self"], "key": lambda **_: None}, "is empty")],
+)
+def test_a_call_that_cannot_be_compared_is_logged_even_if_the_engine_swallows_the_error(options, cause):
+    class Calendar:
+        @effect(name="book", **options)
+        def book(self, slot): ...
+
+    def legacy(turn):
+        with suppress(ConfigError):
+            Calendar().book("10:30")
+        return "Sorry."
+
+    with capture_logs() as logs:
+        dispatcher(legacy=legacy).dispatch(turn(state="DONE"))
+    [logged] = [log for log in logs if log["event"] == "mark.unusable"]
+    assert (logged["log_level"], logged["function"]) == ("error", "book")
+    assert cause in logged["error"]
+
+
 def test_equal_amounts_and_ignored_text_make_the_same_call():
     charge, done = recorder(ignore=["note"])
     dispatcher(does(lambda: [charge(Decimal("10.0"), "a"), charge(Decimal("10.00"), "b")]), says()).dispatch(

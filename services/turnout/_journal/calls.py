@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 import json
+import logging
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields, is_dataclass
@@ -13,6 +14,7 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from turnout import _log
 from turnout._errors import ConfigError, EffectInDoubt
 
 if TYPE_CHECKING:
@@ -99,7 +101,7 @@ class Mark:
             return Call(self, values, None)
         key = self.key(**given, **extra)
         if key is None or key == "":
-            raise ConfigError(f"The key of {self.name} is empty, so it names no operation.")
+            raise self._unusable(f"The key of {self.name} is empty, so it names no operation.")
         return Call(self, values, _to_text(_as_words(self._as_json("key", key))))
 
     def did_nothing(self, error_or_result: object) -> bool:
@@ -153,10 +155,15 @@ class Mark:
         try:
             return _to_json(value)
         except (TypeError, ValueError, RecursionError) as error:
-            raise ConfigError(
+            raise self._unusable(
                 f'Argument "{name}" of {self.name} (a {type(value).__name__}) cannot be written as JSON, so '
                 f'calls cannot be compared. Pass an id instead, or leave it out with ignore=["{name}"].'
             ) from error
+
+    def _unusable(self, why: str) -> ConfigError:
+        # CrewAI hands a tool's error to the model, so the turn is answered and nobody else would learn of it.
+        _log.emit(logging.ERROR, "mark.unusable", function=self.name, error=why)
+        return ConfigError(why)
 
 
 def _as_words(key: Any) -> Any:

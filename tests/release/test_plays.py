@@ -38,6 +38,17 @@ def test_a_crash_that_fallback_would_hide_fails_and_shows_where(project):
     assert 'in retry: return state["attempt"]' in result.stdout
 
 
+def test_an_app_that_misses_its_deps_is_told_where_to_name_them(project):
+    project.edit("context = turn.context", "context = turn.deps.context")
+    assert 'deps = "module:function"' in project.run("golden").stdout
+
+
+@pytest.mark.parametrize(("name", "status"), [("Desk.open_ticket", 0), ("reopen_ticket", 1)])
+def test_an_expected_effect_may_leave_out_its_class(project, name, status):
+    project.edit("@effect\ndef open_ticket", f'@effect(name="{name}")\ndef open_ticket')
+    assert project.run("golden").exit_code == status
+
+
 def test_parity_catches_what_no_expectation_names(project):
     project.edit(GRAPH_RETRY, GRAPH_RETRY.replace("TRY_AGAIN", '"No."'))
     [finding] = project.json("golden")["cases"][1]["failures"][0]["findings"]

@@ -57,6 +57,11 @@ class Answer:
     raises: str | None = None
 
 
+def refers_to(written: str, name: str) -> bool:
+    """A golden case may leave out the class: "open_ticket" refers to "Tickets.open_ticket"."""
+    return f".{name}".endswith(f".{written}")
+
+
 class ScriptedError(RuntimeError):
     """The failure that a golden case asked for."""
 
@@ -95,8 +100,7 @@ class GoldenRun(Run):
 
     def _next_answer(self, call: Call) -> Answer | None:
         name = call.mark.name
-        # A case may leave out the class: "open_ticket" answers "Tickets.open_ticket".
-        places = [at for at, answer in enumerate(self._answers) if f".{name}".endswith(f".{answer.name}")]
+        places = [at for at, answer in enumerate(self._answers) if refers_to(answer.name, name)]
         if not places:
             return None
         with self.journal.lock:

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from turnout import EffectCall, Outcome
+from turnout._journal.dry import refers_to
 from turnout._release.golden.cases import Expect, ExpectedEffect
 from turnout._release.golden.report import Mismatch
 
@@ -84,7 +85,8 @@ def _pair_off(expected: Sequence[ExpectedEffect], actual: Sequence[EffectCall]) 
 
 
 def _fits(wish: ExpectedEffect, call: EffectCall) -> bool:
-    return wish.name == call.name and not (wish.args and any(_outside("", wish.args, dict(call.args))))
+    other_args = wish.args and any(_outside("", wish.args, dict(call.args)))
+    return refers_to(wish.name, call.name) and not other_args
 
 
 def _show_calls(calls: Sequence[ExpectedEffect | EffectCall]) -> str:

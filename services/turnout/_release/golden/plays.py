@@ -122,7 +122,10 @@ class Performance:
                 played.differences = self._differences(played, reference.outcome, outcome, earlier)
             played.findings = self._score(step, outcome, played.differences)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a crash in the app fails one case, not the run
-            played.findings = [Finding("error", reason=describe_crash(error))]
+            reason = describe_crash(error)
+            if self._deps is None and isinstance(error, AttributeError) and "'NoneType'" in str(error):
+                reason += '\nIf that is turn.deps, name its maker in turnout.toml: deps = "module:function"'
+            played.findings = [Finding("error", reason=reason)]
 
     def _legacy_turn(self, number: int) -> _Played | None:
         legacy: Engine = "legacy"

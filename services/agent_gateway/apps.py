@@ -47,7 +47,7 @@ class _Plain:
         self.conversations = app if isinstance(app, Conversations) else Conversations(app)
         self.reads = frozenset(setup.metadata.get("reads", ()))
         self._system_prefix = setup.system_prefix
-        self._state = str(setup.metadata.get("initial_state") or self.conversations._initial_state or "")
+        self._state = str(setup.metadata.get("initial_state") or self.conversations.initial_state or "")
         if not self._state:
             raise ConfigError("metadata.initial_state is required: the state that a conversation starts in.")
         states = self.conversations.dispatcher.states

@@ -72,7 +72,7 @@ class Conversations:
 
         self.dispatcher = dispatcher
         self._store = dispatcher._attachment.store
-        self._initial_state = initial_state
+        self.initial_state = initial_state
         self._history_turns = history_turns
         self._wait = wait
         self._leases = Leases(self._store, longest_turn)
@@ -100,6 +100,13 @@ class Conversations:
         if row is None or row.state is None:
             return None
         return Conversation(row.state, row.context, transcript.history(history_turns))
+
+    def answered(self, key: ConversationKey, message_id: str | None) -> bool:
+        """Whether `send` would repeat this message's first result, reply or failure, and run no engine."""
+        try:
+            return bool(message_id and self._transcript(key).first_reply(message_id))
+        except TurnFailed:
+            return True
 
     def amend(
         self,
@@ -190,7 +197,7 @@ class Conversations:
                 await caller.complete(self._leases.release, lease)
 
     def _state(self, known: str | None) -> str:
-        if state := known or self._initial_state:
+        if state := known or self.initial_state:
             return state
         raise ConfigError("A new conversation needs an initial_state, in Conversations() or in send().")
 

@@ -58,6 +58,15 @@ def test_a_repeated_message_gets_its_first_reply(worker):
     assert chats.get(KEY).context == {"count": 2}
 
 
+def test_it_tells_where_it_starts_and_which_messages_it_answered(worker):
+    chats = Conversations(worker(legacy=count), "AUTH")
+    chats.send(KEY, "a", "m-1")
+    chats.send(KEY, "b")
+    assert [chats.answered(KEY, message_id) for message_id in ("m-1", "m-2", None)] == [True, False, False]
+    assert not chats.answered(ConversationKey("other", "debt", "s-1"), "m-1")
+    assert chats.initial_state == "AUTH"
+
+
 def test_messages_sent_at_once_take_turns(worker):
     hosts = [Conversations(worker(legacy=count), "AUTH") for _ in range(2)]
     with ThreadPoolExecutor(8) as pool:

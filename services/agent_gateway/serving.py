@@ -7,6 +7,7 @@ import socket
 import sys
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -25,6 +26,20 @@ _BACKLOG = 2048
 _SECONDS_FOR_A_SIGN_OF_LIFE = 60  # a worker that imports crewai on a busy machine is silent for a while
 
 
+class _Config(uvicorn.Config):
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Runs in a worker before uvicorn starts, which hands SIGTERM on to this handler after draining."""
+        vars(self).update(state)
+        _exit_on_sigterm()
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        for listener in self.sockets:
+            listener.close()  # or new callers would queue, unanswered, for as long as the workers drain
+        super().terminate_all()
+
+
 def serve(host: str, port: int, workers: int) -> None:
     settings = Settings.from_environment()
     if not (Access(settings).has_keys or is_loopback(host)):
@@ -33,8 +48,7 @@ def serve(host: str, port: int, workers: int) -> None:
         )
     start_tracing()
     load_configuration(settings.gateway_config)
-    # uvicorn raises the signal again once it has drained, and the default would skip the clean-up below.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    _exit_on_sigterm()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(_listen(host, port))
         port = listener.getsockname()[1]
@@ -45,7 +59,7 @@ def serve(host: str, port: int, workers: int) -> None:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
                 TemporaryDirectory(prefix="metrics-")
             )
-        config = uvicorn.Config(
+        config = _Config(
             _start_app() if workers == 1 else f"{__name__}:{_start_worker.__name__}",
             factory=workers > 1,
             workers=workers,
@@ -60,10 +74,15 @@ def serve(host: str, port: int, workers: int) -> None:
         if workers == 1:
             uvicorn.Server(config).run([listener])
             return
-        supervisor = Multiprocess(config, sockets=[listener])
+        supervisor = _Supervisor(config, sockets=[listener])
         supervisor.run()
         if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
             raise ConfigError("A worker could not start, for the reason above.")
+
+
+def _exit_on_sigterm() -> Any:
+    """Return the handler that this replaces. The default one would skip every clean-up."""
+    return signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -86,7 +105,7 @@ def _start_app() -> FastAPI:
 
 
 def _start_worker() -> FastAPI:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    drain = _exit_on_sigterm()  # while it starts, there is no turn to finish
     try:
         return _start_app()
     except ConfigError as error:
@@ -94,3 +113,5 @@ def _start_worker() -> FastAPI:
         # Any other status would have it started again. It leaves at once: the supervisor would wait out its
         # whole time-out for a sign of life from an interpreter that is shutting down.
         os._exit(STARTUP_FAILURE)
+    finally:
+        signal.signal(signal.SIGTERM, drain)

@@ -51,6 +51,9 @@ class Agent(Protocol):
         """The specialist, by rule alone. It changes nothing and calls no model."""
 
     def send(self, message: Message, review: Callable[[Outcome], Outcome]) -> Outcome:
-        """Answer. `review` is the output guardrails: apply it before the reply is saved, if possible."""
+        """Answer. `review` is the output guardrails: apply it before the reply is saved, if possible.
+
+        A turn that fails may raise, or return its own apology with `telemetry={"failed": True}`.
+        """
 
     def close(self) -> None: ...

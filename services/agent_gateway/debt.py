@@ -1,11 +1,13 @@
 """The debt assistant, as an agent of the gateway."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from importlib.util import find_spec
 
 from agent_gateway.agent import Message, Setup
 from agent_gateway.channels.settings import WhatsAppSettings
 from debt_assistant.assistant import Assistant
+from debt_assistant.conversation.replies import APOLOGY, APOLOGY_ALONE
 from debt_assistant.conversation.state_manager import BRASILIA, system_clock
 from debt_assistant.delivery import CodeRefused
 from debt_assistant.sandbox import samples
@@ -39,6 +41,7 @@ class DebtAgent:
             observers=setup.observers,
             sender=_Codes(setup, live),
             checkpointer=setup.checkpointer,
+            system_prefix=setup.system_prefix,
         )
         self.conversations = self.assistant.conversations
         self._has_samples = not (live or setup.settings.debt_database_url)
@@ -64,6 +67,8 @@ class DebtAgent:
             metadata={"user_id": message.user_id},
             attachments=message.attachments,
         )
+        if outcome.message in (APOLOGY, APOLOGY_ALONE):
+            return replace(outcome, telemetry={"failed": True})
         return review(outcome)
 
     def close(self) -> None:
@@ -73,6 +78,4 @@ class DebtAgent:
 def build(setup: Setup) -> DebtAgent:
     if find_spec("crewai") is None:
         raise ConfigError('its legacy engine needs crewai. pip install "turnout[crewai]"')
-    if setup.system_prefix.strip():
-        raise ConfigError("its system_prefix must be empty: both engines share prompts that are in its code.")
     return DebtAgent(setup)

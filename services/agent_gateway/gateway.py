@@ -49,16 +49,17 @@ class Hosted:
     def check(self, message: Message, history: Sequence[dict[str, str]]) -> Checked:
         # Another file under the same caption is no loop, and neither is a message delivered again.
         checked = self.guardrails.check_input(message.text, [] if message.attachments else history)
-        if checked.reply is not None and self._has_answered(message):
+        if checked.reply is not None and self.agent.conversations.answered(message.key, message.message_id):
             return self.guardrails.check_input(message.text, [])
         return checked
 
-    def _has_answered(self, message: Message) -> bool:
-        transcript = self.agent.conversations._transcript(message.key)
+    def break_loop(self, key: ConversationKey, reply: str) -> None:
+        """Put VLOOP's reply in the history, so that the same words reach the agent the next time."""
         try:
-            return bool(message.message_id and transcript.first_reply(message.message_id))
-        except TurnFailed:
-            return True
+            # The guard keeps a conversation that was just erased from coming back.
+            self.agent.conversations.amend(key, said=reply, only_if=lambda *_: True)
+        except (StoreUnavailable, TurnFailed) as error:
+            _log.error("A guardrail's reply was not saved: %s. Check the store.", type(error).__name__)
 
 
 class Gateway:
@@ -104,6 +105,8 @@ class Gateway:
         checked = hosted.check(message, saved.history)
         rails = list(checked.results)
         if checked.reply is not None:
+            if checked.triggered("VLOOP"):
+                hosted.break_loop(key, checked.reply)
             return _reply(hosted, key, Outcome(checked.reply, saved.state), guardrails=rails, blocked=True)
 
         def review(outcome: Outcome) -> Outcome:
@@ -120,6 +123,8 @@ class Gateway:
             _log.error("A turn of %s in %s failed with %s.", agent_id, saved.state, type(error).__name__)
             apology = Outcome(APOLOGY, hosted.saved(key).state, handoff=True)
             return _reply(hosted, key, apology, guardrails=rails, failed=True)
+        if outcome.telemetry.get("failed"):
+            return _reply(hosted, key, outcome, guardrails=rails, failed=True)
         if not outcome.repeated:
             self._remember(message, channel, session)
         return _reply(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from debt_assistant.model import Model
 from debt_assistant.settings import Settings
@@ -23,21 +23,11 @@ def model_label(settings: Settings) -> str:
 
 def chat_model(settings: Settings) -> BaseChatModel:
     """A client for ASSISTANT_MODEL or, with none set, for the process's scripted stand-in on loopback."""
-    from langchain.chat_models import init_chat_model
-
     if not settings.assistant_model:
         with _starting:
             scripted = {"assistant_model": "openai:scripted", "assistant_model_url": _scripted().url}
         settings = settings.model_copy(update={**scripted, "assistant_model_key": None})
-    to = Model(settings).endpoint()
-    options: dict[str, Any] = (
-        {"client_kwargs": {"timeout": to.timeout}}
-        if to.provider == "ollama"
-        else {"timeout": to.timeout, "max_retries": 0, "api_key": to.key}
-    )
-    given = {name: value for name, value in {**options, "base_url": to.url}.items() if value is not None}
-    client: BaseChatModel = init_chat_model(to.name, model_provider=to.provider, **given)
-    return client
+    return Model(settings).client()
 
 
 @cache

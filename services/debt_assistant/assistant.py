@@ -54,11 +54,12 @@ class Assistant:
         checkpointer: Any = None,
         sender: CodeSender | None = None,
         clock: Callable[[], datetime] = system_clock,
+        system_prefix: str = "",
     ) -> None:
         url = settings.database_url
         self.records = Records(url) if url else sample_records(clock().astimezone(BRASILIA).date())
         self.services = Services(settings, self.records, clock)
-        self.model = Model(settings)
+        self.model = Model(settings, system_prefix)
         self.sender = sender or Outbox()
         store = settings.store_url or self.records.url
         self.dispatcher = migration.build_dispatcher(

@@ -2,11 +2,13 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from debt_assistant.settings import Settings
 
 if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
     from turnout.testing import ScriptedModel
 
 # Sent to a server of the operator's own, so that a client never falls back on a provider's real key.
@@ -23,9 +25,13 @@ class Endpoint:
 
 
 class Model:
-    """The configured model or, with none, a scripted stand-in that starts on loopback at first use."""
+    """The configured model or, with none, a scripted stand-in that starts on loopback at first use.
 
-    def __init__(self, settings: Settings | None = None) -> None:
+    `system_prefix` is the operator's own text, which leads every persona's instructions.
+    """
+
+    def __init__(self, settings: Settings | None = None, system_prefix: str = "") -> None:
+        self.system_prefix = system_prefix.strip()
         self._settings = settings or Settings.model_construct()
         self._scripted: ScriptedModel | None = None
         self._lock = threading.Lock()
@@ -40,6 +46,20 @@ class Model:
         url = settings.assistant_model_url if settings.assistant_model else self._scripted_url()
         key = settings.assistant_model_key.get_secret_value() if settings.assistant_model_key else None
         return Endpoint(provider, name, url, settings.assistant_model_timeout, key or (url and _NO_KEY))
+
+    def client(self) -> "BaseChatModel":
+        """A LangChain client with the endpoint's time-out and no retries."""
+        from langchain.chat_models import init_chat_model
+
+        to = self.endpoint()
+        options: dict[str, Any] = (
+            {"client_kwargs": {"timeout": to.timeout}}
+            if to.provider == "ollama"
+            else {"timeout": to.timeout, "max_retries": 0, "api_key": to.key}
+        )
+        given = {name: value for name, value in {**options, "base_url": to.url}.items() if value is not None}
+        client: BaseChatModel = init_chat_model(to.name, model_provider=to.provider, **given)
+        return client
 
     def close(self) -> None:
         with self._lock:

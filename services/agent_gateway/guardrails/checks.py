@@ -26,6 +26,9 @@ class Checked(NamedTuple):
     reply: str | None
     results: list[dict[str, Any]]
 
+    def triggered(self, code: str) -> bool:
+        return any(result["code"] == code and result["triggered"] for result in self.results)
+
 
 class Guardrails:
     """`reads` are the masking kinds that the agent's job needs, which MSK leaves."""

@@ -11,7 +11,7 @@ from agent_gateway.template.orders import Orders
 from agent_gateway.template.prompts import GENERAL
 from agent_gateway.template.refunds import Refunds
 from agent_gateway.template.specialist import MAX_STEPS
-from debt_assistant.conversation.replies import APOLOGY_ALONE
+from debt_assistant.conversation.replies import APOLOGY
 from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Outcome, Route, TurnFailed
 
 STATE = "CHAT"
@@ -62,7 +62,7 @@ class TemplateAgent:
         return supervisor.by_rule(message.text, saved.context.get("specialist") if saved else None) or GENERAL
 
     def send(self, message: Message, review: Callable[[Outcome], Outcome]) -> Outcome:
-        """A turn that fails gets an apology, and is not saved."""
+        """A turn that fails gets an apology and a handoff, and is not saved."""
         try:
             return self.conversations.send(
                 message.key, message.text, message.message_id, metadata={"data": message.data}, deps=review
@@ -70,9 +70,8 @@ class TemplateAgent:
         except TurnFailed as failure:
             _log.error("A turn failed with %s.", type(failure.__cause__ or failure).__name__)
             acted = any(call.status in ("performed", "in_doubt") for call in failure.effects)
-            apology = APOLOGY_ALONE + (_MAYBE_REFUNDED if acted else "")
-            reason = self.conversations.dispatcher.explain(message.key, STATE).reason
-            return review(Outcome(apology, STATE, {}, effects=failure.effects, engine="graph", reason=reason))
+            apology = APOLOGY + (_MAYBE_REFUNDED if acted else "")
+            return Outcome(apology, STATE, handoff=True, telemetry={"failed": True}, effects=failure.effects)
 
     def close(self) -> None:
         self.conversations.dispatcher.close()

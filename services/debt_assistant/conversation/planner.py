@@ -46,6 +46,9 @@ class Persona:
     instructions: str
     output: str
 
+    def system_prompt(self, model: Model) -> str:
+        return as_prompt(filter(None, [model.system_prefix, self.instructions]))
+
 
 NEGOTIATOR = Persona(
     "Negociador", "Ajudar o cliente a chegar a um acordo", INSTRUCTIONS, "A resposta ao cliente."

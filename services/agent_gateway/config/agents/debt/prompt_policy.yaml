@@ -1,4 +1,4 @@
 id: debt_prompt
 version: 1
-description: Its prompts are in its code, where both engines share them.
+description: The prefix leads the model's instructions on both engines. Rules alone set amounts.
 system_prefix: ""

@@ -1,6 +1,8 @@
 """Plain dispatchers for a gateway under test to host."""
 
+import atexit
 import json
+import os
 import threading
 from pathlib import Path
 
@@ -17,7 +19,9 @@ def _legacy(turn):
     if turn.user_input == "todos":
         _crowd.wait(90)
     if turn.user_input == "espere":
-        Path("began").touch()
+        Path(f"began-{os.getpid()}").touch()
+        Path(f"turn-{turn.key.session_id}").touch()
+        atexit.register(Path(f"ended-{os.getpid()}").touch)
         until(Path("go").exists)
     files = [[file["filename"], file["content"].decode()] for file in turn.attachments]
     return json.dumps({"text": turn.user_input, "context": turn.context, "files": files, **turn.metadata})

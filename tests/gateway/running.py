@@ -1,4 +1,4 @@
-"""A real gateway process on loopback."""
+"""A gateway under test: a real process on loopback or, where the claim is about none, the app alone."""
 
 import os
 import re
@@ -6,9 +6,15 @@ import subprocess
 import sys
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
+import psutil
+from fastapi.testclient import TestClient
+
+from agent_gateway.server import create_app
 
 COMMAND = [str(Path(sys.executable).with_name("agent-gateway")), "serve"]
 
@@ -18,7 +24,7 @@ def environment(env=None):
     return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | (env or {})
 
 
-def until(found, seconds=120):
+def until(found, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := found()):
         assert time.monotonic() < deadline, "It never happened."
@@ -26,25 +32,9 @@ def until(found, seconds=120):
     return result
 
 
-class Server:
-    def __init__(self, folder, env=None, config=None, workers=1):
-        self.folder = folder
-        self._log = folder / f"{uuid.uuid4().hex}.log"
-        options = ["--port", "0", "--workers", str(workers), *(["--config", str(config)] if config else [])]
-        with self._log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*COMMAND, *options], cwd=folder, env=environment(env), stdout=log, stderr=log
-            )
-        self.client = httpx.Client(timeout=120, trust_env=False, limits=httpx.Limits(max_connections=None))
-        try:
-            self.url = self.client.base_url = until(lambda: self._address(workers))
-        except BaseException:
-            self.stop()
-            raise
-
-    @property
-    def output(self):
-        return self._log.read_text()
+class Caller:
+    def __init__(self, folder, client):
+        self.folder, self.client = folder, client
 
     def post(
         self, text, agent=None, tenant="tim", session="s", path="/gateway/message", channel="web", **more
@@ -62,11 +52,45 @@ class Server:
         query = {"tenant_id": tenant, "agent_id": agent}
         return self.client.request(method, f"/conversations/{session}", params=query)
 
+
+@contextmanager
+def in_process(folder, env=None):
+    store = {"TURNOUT_STORE_URL": f"sqlite:///{folder}/agent-gateway.db"}
+    with patch.dict(os.environ, environment(store | (env or {})), clear=True):
+        app = create_app()
+    with TestClient(app, base_url="http://127.0.0.1") as client:
+        yield Caller(folder, client)
+
+
+class Server(Caller):
+    def __init__(self, folder, env=None, config=None, workers=1):
+        self._log = folder / f"{uuid.uuid4().hex}.log"
+        options = ["--port", "0", "--workers", str(workers), *(["--config", str(config)] if config else [])]
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*COMMAND, *options], cwd=folder, env=environment(env), stdout=log, stderr=log
+            )
+        limits = httpx.Limits(max_connections=None)
+        super().__init__(folder, httpx.Client(timeout=120, trust_env=False, limits=limits))
+        try:
+            self.url = self.client.base_url = until(lambda: self._address(workers), 120)
+        except BaseException:
+            self.stop()
+            raise
+
+    @property
+    def output(self):
+        return self._log.read_text()
+
     def stop(self):
         """Send SIGTERM, and return the exit status."""
         self.process.terminate()
         try:
             return self.process.wait(60)
+        except subprocess.TimeoutExpired:
+            for worker in psutil.Process(self.process.pid).children(recursive=True):
+                worker.kill()
+            raise
         finally:
             self.process.kill()
             self.client.close()

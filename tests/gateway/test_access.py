@@ -1,9 +1,11 @@
+import logging
+
 import pytest
 
 from agent_gateway.access import Access
 from agent_gateway.serving import serve
 from agent_gateway.settings import Settings
-from tests.gateway.running import Server
+from tests.gateway.running import in_process
 from turnout import ConfigError
 
 TIM, ALL = "key-of-tim-for-tests==", "key-of-all-for-tests"
@@ -21,7 +23,8 @@ OF_A_TENANT = [
 
 @pytest.fixture(scope="module")
 def locked(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("locked"), {"GATEWAY_API_KEYS": f"{TIM}=tim, oi; {ALL}=*"}) as server:
+    keys = {"GATEWAY_API_KEYS": f"{TIM}=tim, oi; {ALL}=*"}
+    with in_process(tmp_path_factory.mktemp("locked"), keys) as server:
         yield server
 
 
@@ -35,12 +38,19 @@ def test_a_key_opens_its_own_tenants_only(locked, method, path):
     assert status(ALL) in (200, 404)
 
 
-def test_a_bearer_key_works_under_any_host_name(locked):
+def test_no_key_is_printed_at_the_start(tmp_path, capsys):
+    with in_process(tmp_path, {"GATEWAY_API_KEYS": f"{TIM}=tim"}):
+        output = "".join(capsys.readouterr())
+    assert ("Access: API keys" in output, TIM in output) == (True, False)
+
+
+def test_a_bearer_key_works_under_any_host_name(locked, caplog):
+    caplog.set_level(logging.INFO, "agent_gateway")
     headers = {"Authorization": f"bearer {TIM}", "Host": "gateway.example"}
     assert locked.client.post("/gateway/message", json=BODY | {"tenant_id": "oi"}, headers=headers).is_success
     assert [locked.client.get("/agents", headers=sent).status_code for sent in (headers, {})] == [200, 401]
     assert locked.client.get("/health").json()["status"] == "ok"
-    assert TIM not in locked.output
+    assert ("GET /agents 200" in caplog.text, TIM in caplog.text) == (True, False)
 
 
 @pytest.mark.parametrize(

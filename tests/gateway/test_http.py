@@ -43,12 +43,21 @@ def test_agents_are_listed_without_prompts_or_paths(shared):
 def test_a_blocked_message_changes_nothing_and_a_repeat_is_no_loop(shared, session):
     replies = [shared.say("oi", session=session, message_id=str(number)) for number in range(3)]
     before = shared.conversation("telecom_contas", session=session).json()
-    for text in ("oi", "a" * 5000):
-        assert shared.say(text, session=session, context={"a": 1})["metadata"]["blocked"]
+    assert shared.say("a" * 5000, session=session, context={"a": 1})["metadata"]["blocked"]
     again = shared.say("oi", session=session, message_id="2")
     assert (again["text"], again["metadata"]["repeated"]) == (replies[2]["text"], True)
     assert (len(replies[2]["metadata"]["judges"]), again["metadata"]["judges"]) == (2, [])
     assert shared.conversation("telecom_contas", session=session).json() == before
+
+
+def test_a_loop_is_interrupted_once_and_the_same_words_then_pass(shared, session):
+    replies = [shared.say("paguei", session=session) for _ in range(3)]
+    replies.append(shared.say("paguei", session=session, context={"a": 1}))
+    saved = shared.conversation("telecom_contas", session=session).json()
+    assert saved["history"][6:] == [{"role": "assistant", "content": replies[3]["text"]}]
+    assert saved["session"]["context"] == {}
+    replies.append(shared.say("paguei", session=session))
+    assert [reply["metadata"]["blocked"] for reply in replies] == [False, False, False, True, False]
 
 
 def test_a_failed_turn_is_an_apology_with_a_handoff(shared, session):

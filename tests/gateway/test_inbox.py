@@ -49,7 +49,8 @@ def test_a_slow_turn_keeps_its_lease_and_delays_neither_the_acknowledgement_nor_
 
 def test_what_a_killed_worker_held_is_answered_by_the_next(rigs, store_url):
     rigs(store_url).deliver(message("1"), message("2"))
-    assert subprocess.run([sys.executable, "-c", CLAIM_AND_DIE, store_url]).returncode == -signal.SIGKILL
+    killed = subprocess.run([sys.executable, "-c", CLAIM_AND_DIE, store_url], timeout=60)
+    assert killed.returncode == -signal.SIGKILL
     successor = rigs(store_url)
     assert successor.mailbox.claim("in", 9) == []
     successor.skipped = LEASE_SECONDS

@@ -3,6 +3,7 @@
 import json
 import re
 
+from tests.gateway.running import in_process
 from tests.store.support import dump
 from turnout.checkpoints import open_checkpointer
 from turnout.testing import ScriptedModel
@@ -100,9 +101,11 @@ def test_session_metadata_is_kept_per_conversation(shared, session):
     assert [turn["data"] for turn in later] == [{"invoice_id": "FAT-1"}, {}]
 
 
-def test_personal_data_reaches_neither_the_store_nor_a_model(serve):
-    with ScriptedModel(lambda request: "general") as model:
-        server = serve({"ASSISTANT_MODEL": "openai:scripted", "ASSISTANT_MODEL_URL": model.url})
+def test_personal_data_reaches_neither_the_store_nor_a_model(tmp_path):
+    with (
+        ScriptedModel(lambda request: "general") as model,
+        in_process(tmp_path, {"ASSISTANT_MODEL": "openai:test", "ASSISTANT_MODEL_URL": model.url}) as server,
+    ):
         key = server.say(f"meu cpf é {CPF}", context={"note": CPF, "email": "bia@example.com"})["session_id"]
         seen = [repr(model.requests), dump(store(server)), repr(checkpoints(server, key))]
     assert [("[cpf]" in text, CPF in text or "bia@" in text) for text in seen] == [(True, False)] * 3

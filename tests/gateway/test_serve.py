@@ -1,14 +1,14 @@
 import re
+import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from debt_assistant.sandbox import samples
 from tests.gateway.folders import ECHO, FINDS_TESTS, add_agent, shipped_copy
-from tests.gateway.running import COMMAND, environment, until
+from tests.gateway.running import COMMAND, environment, in_process, until
 from turnout.testing import ScriptedModel
 
 CROWD = 200
@@ -47,58 +47,78 @@ def test_two_hundred_turns_run_at_once(shared):
         assert [reply["metadata"]["failed"] for reply in replies] == [False] * CROWD
 
 
-def test_a_slow_turn_stalls_no_health_check_and_outlives_sigterm(serve, tmp_path):
-    config = add_agent(shipped_copy(tmp_path, without=["debt", "retail_orders"]), "echo", **ECHO)
-    server = serve(FINDS_TESTS | {"GATEWAY_THREADS": "1"}, config)
+def assert_sigterm_finishes_the_turns_of(server, workers):
+    """Hold a turn in every worker, and let them go only once the port is closed."""
+
+    def marks(word):
+        return {path.name.removeprefix(word) for path in server.folder.glob(f"{word}-*")}
+
+    def every_worker_is_busy():
+        if len(marks("began")) < workers:
+            replies.append(callers.submit(server.say, "espere", "echo", session=f"w{len(replies)}"))
+            return False
+        return True
 
     def refuses():
         try:
-            server.client.get("/health")
-        except httpx.TransportError:
+            socket.create_connection(("127.0.0.1", server.client.base_url.port), 5).close()
+        except ConnectionError:
             return True
         return False
 
-    with ThreadPoolExecutor() as callers:
-        reply = callers.submit(server.say, "espere", "echo")
-        until((tmp_path / "began").exists)
-        assert server.client.get("/health").status_code == 200
-        server.process.terminate()
-        until(refuses)
-        (tmp_path / "go").touch()
-        assert "espere" in reply.result()["text"]
+    with ThreadPoolExecutor(CROWD) as callers:
+        replies = [callers.submit(server.say, "espere", "echo")]
+        try:
+            until(lambda: marks("began"))
+            until(every_worker_is_busy)
+            until(lambda: len(list(server.folder.glob("turn-*"))) == len(replies))
+            assert server.client.get("/health").status_code == 200
+            server.process.send_signal(signal.SIGTERM)
+            until(refuses, 20)
+        finally:
+            (server.folder / "go").touch()
+        assert ["espere" in reply.result(60)["text"] for reply in replies] == [True] * len(replies)
     assert server.process.wait(60) == 0
+    assert marks("ended") == marks("began")
+    assert "Traceback" not in server.output
 
 
-def test_workers_share_conversations_and_metrics(serve, store_url):
-    server = serve({"TURNOUT_STORE_URL": store_url}, workers=2)
+def test_a_slow_turn_stalls_no_health_check_and_outlives_sigterm(serve, tmp_path):
+    config = add_agent(shipped_copy(tmp_path, without=["debt", "retail_orders"]), "echo", **ECHO)
+    assert_sigterm_finishes_the_turns_of(serve(FINDS_TESTS | {"GATEWAY_THREADS": "1"}, config), 1)
+
+
+def test_workers_share_conversations_and_metrics_and_all_drain(serve, store_url, tmp_path):
+    config = add_agent(shipped_copy(tmp_path, without=["debt", "retail_orders"]), "echo", **ECHO)
+    server = serve(FINDS_TESTS | {"TURNOUT_STORE_URL": store_url}, config, workers=2)
     server.client.headers["Connection"] = "close"
     with ThreadPoolExecutor(8) as callers:
         list(callers.map(lambda n: server.say(f"oi {n % 12}", message_id=str(n % 12)), range(24)))
     assert len(server.conversation("telecom_contas").json()["history"]) == 24
     for _ in range(6):
         assert re.findall(r"turnout_turns_total\{.*\} (\S+)", server.client.get("/metrics").text) == ["12.0"]
-    assert server.stop() == 0
+    assert_sigterm_finishes_the_turns_of(server, 2)
 
 
-def test_a_store_that_is_down_is_a_503_until_it_is_back(serve, postgres):
-    server = serve({"TURNOUT_STORE_URL": postgres.new_database()})
-    server.say("oi")
-    postgres.stop()
-    try:
-        refused = [server.client.get("/health"), server.post("oi"), server.post("oi", "debt")]
-    finally:
-        postgres.start()
-    assert [(it.status_code, "down" in it.text) for it in refused] == [(503, True)] * 3
-    until(lambda: server.client.get("/health").is_success)
-    assert not server.say("voltei")["metadata"]["failed"]
+def test_a_store_that_is_down_is_a_503_until_it_is_back(tmp_path, postgres):
+    with in_process(tmp_path, {"TURNOUT_STORE_URL": postgres.new_database()}) as server:
+        server.say("oi")
+        postgres.stop()
+        try:
+            refused = [server.client.get("/health"), server.post("oi"), server.post("oi", "debt")]
+        finally:
+            postgres.start()
+        assert [(it.status_code, "down" in it.text) for it in refused] == [(503, True)] * 3
+        until(lambda: server.client.get("/health").is_success)
+        assert not server.say("voltei")["metadata"]["failed"]
 
 
-def test_with_live_credentials_there_is_no_sample_debtor_and_no_printed_code(serve):
-
+def test_with_live_credentials_there_is_no_sample_debtor_and_no_printed_code(tmp_path, capsys):
     with ScriptedModel([]) as asaas:  # any server of our own: nothing should call it
-        server = serve({"ASAAS_API_KEY": "a-key", "ASAAS_URL": asaas.url, "DEBT_SECRET_KEY": "k" * 32})
-        server.say(f"meu cpf é {samples.DOCUMENT}", "debt", samples.TENANT)
-    assert not re.search("Sample debtors|Verification code", server.output)
+        live = {"ASAAS_API_KEY": "a-key", "ASAAS_URL": asaas.url, "DEBT_SECRET_KEY": "k" * 32}
+        with in_process(tmp_path, live) as server:
+            server.say(f"meu cpf é {samples.DOCUMENT}", "debt", samples.TENANT)
+    assert re.findall("Agents:|Sample debtors|Verification code", capsys.readouterr().out) == ["Agents:"]
 
 
 def test_a_port_in_use_is_named(tmp_path):

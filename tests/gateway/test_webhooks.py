@@ -9,7 +9,7 @@ from agent_gateway.settings import Settings
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 from debt_assistant.sandbox.samples import TENANT
 from debt_assistant.sandbox.server import Fault
-from tests.debt.conftest import clock, start, use_engine
+from tests.debt.conftest import clock, migrated, module_clock, start, use_engine
 from tests.debt.paying import Payer
 from tests.gateway.whatsapp_rig import message, rig, rigs
 

@@ -63,4 +63,5 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
 
     assert server.conversation("debt", tenant, DEBTOR[1:], "DELETE").is_success
     assert "87650009" not in dump(store, "gateway_mail", "gateway_addresses")
+    assert server.stop() == 0
     assert "Traceback" not in server.output

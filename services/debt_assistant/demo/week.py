@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from types import SimpleNamespace
 from typing import Any, Self, TypeVar
-from unittest.mock import patch
 
 from debt_assistant import migration
 from debt_assistant.assistant import Assistant
@@ -93,9 +91,8 @@ class Week:
         return [event for event in self._events[since:] if isinstance(event, kind)]
 
     def gate(self, phase: gate.Phase) -> gate.Verdict:
-        # A gate counts back from the wall clock, which no operator can set. Here it reads the simulated one.
-        with patch.object(gate, "time", SimpleNamespace(time=self._clock.now.timestamp)):
-            return gate.run_gate(self._with(gate=_GATE), self.app, self._store, phase, golden=self.golden)
+        config, now = self._with(gate=_GATE), self._clock.now.timestamp()
+        return gate.run_gate(config, self.app, self._store, phase, golden=self.golden, now=now)
 
     def promote(self, state: str, ladder: tuple[str, ...]) -> Promotion:
         config = self._with(gate=_GATE, promote=Promote(ladder=ladder))

@@ -56,9 +56,10 @@ def run_gate(
     phase: Phase,
     *,
     golden: Report | ConfigError | None = None,
+    now: float | None = None,
 ) -> Verdict:
     """Every check, with its evidence. `golden` is a run of the suite to use, if one has just been made."""
-    known, gate, now = phases(config, app), config.settings.gate, time.time()
+    known, gate, now = phases(config, app), config.settings.gate, time.time() if now is None else now
     if phase != "final" and phase not in known:
         raise ConfigError(f"No route is in phase {phase}. Name one of {', '.join(map(str, known))} or final.")
     for state in gate.states.keys() - app.routes.keys():

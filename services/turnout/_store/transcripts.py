@@ -19,6 +19,13 @@ from turnout._store.store import Store
 from turnout._turn import Turn, exchange
 from turnout.masking import mask
 
+# Built once: on a turn's path, building a statement costs as much as running it.
+_OURS: dict[str, Any] = {name: sa.bindparam(name) for name in ("conversation", "dispatcher")}
+_ROW = sa.select(conversations).filter_by(**_OURS)
+_LATEST = sa.select(messages.c.history).filter_by(**_OURS).order_by(messages.c.number.desc())
+_MESSAGE = sa.select(messages).filter_by(**_OURS, message=sa.bindparam("message"))
+_ADD = messages.insert().values(at=Now())
+
 
 def message_digest(message_id: object) -> str:
     return sha256(str(message_id or uuid.uuid4()))[:32]
@@ -33,19 +40,23 @@ class Transcript:
 
     def row(self) -> sa.Row[Any] | None:
         with self._store.connection() as db:
-            return db.execute(sa.select(conversations).filter_by(**self._names)).first()
+            return db.execute(_ROW, self._names).first()
 
     def history(self, turns: int | None) -> list[dict[str, str]]:
         """The messages of the last `turns` turns, oldest first."""
-        latest = sa.select(messages.c.history).filter_by(**self._names).order_by(messages.c.number.desc())
+        if turns == 0:
+            return []
         with self._store.connection() as db:
-            return [said for added in reversed(db.scalars(latest.limit(turns)).all()) for said in added]
+            return [
+                said
+                for added in reversed(db.scalars(_LATEST.limit(turns), self._names).all())
+                for said in added
+            ]
 
     def first_reply(self, message_id: str) -> Outcome | None:
         """What this message got before, if it was answered. Raises what it raised, if it was decided."""
-        found = sa.select(messages).filter_by(**self._names, message=message_digest(message_id))
         with self._store.connection() as db:
-            row = db.execute(found).first()
+            row = db.execute(_MESSAGE, {**self._names, "message": message_digest(message_id)}).first()
         if row is None:
             return None
         effects = tuple(EffectCall(**call) for call in row.outcome["effects"])
@@ -96,7 +107,7 @@ class Transcript:
             except (TypeError, ValueError, RecursionError) as error:
                 raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
         lease.confirm(db, state=state, context=context, turns=number, at=Now(), holder=None, held_until=0)
-        db.execute(messages.insert().values(**self._names, **row, number=number, at=Now()))
+        db.execute(_ADD, {**self._names, **row, "number": number})
 
     def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:
         for call in effects:

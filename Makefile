@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+# Tests start many processes, and each would compile CrewAI and LangChain again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo phase5 test test-install bench simulate-guard smoke-model lint format lock
 
@@ -49,5 +51,5 @@ $(INSTALLED): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else "Python 3.11 to 3.13 is needed. Name one: make PYTHON=python3.12")'
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
 	test -x $(BIN)/uv || $(BIN)/python -m pip install -q -c requirements.txt uv
-	$(BIN)/uv pip install -q --python $(BIN)/python --compile-bytecode -r requirements.txt -e .
+	$(BIN)/uv pip install -q --python $(BIN)/python -r requirements.txt -e .
 	@touch $@

@@ -5,13 +5,16 @@ INSTALLED := $(VENV)/.installed
 # Tests start many processes, and each would compile CrewAI and LangChain again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo phase5 test test-install bench simulate-guard smoke-model lint format lock
+.PHONY: chaos demo phase5 test test-install bench simulate-guard smoke-model lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
 
 phase5: $(INSTALLED) ## Remove legacy and crewai from a temporary copy, and use it; needs a package index
 	$(BIN)/python scripts/phase5.py
+
+chaos: $(INSTALLED) ## Run the fault campaign on loopback; needs Postgres's programs
+	$(BIN)/python -m scripts.chaos
 
 test: $(INSTALLED) ## Run the tests and the golden suite
 	$(BIN)/pytest -n 2 --dist loadfile -q

@@ -1,0 +1,1 @@
+"""The fault campaign: `python -m scripts.chaos`. See docs/chaos.md."""

@@ -1,0 +1,124 @@
+"""A simulated customer, and the channel that delivers their messages at least once."""
+
+import random
+import re
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import HTTPException
+from itertools import count
+from typing import Any
+
+from debt_assistant.records.repository import Records
+from debt_assistant.sandbox.asaas import AsaasSandbox
+from scripts.chaos.faults import Schedule
+from scripts.chaos.people import PLATFORM, Person
+from scripts.chaos.world import FOR_THE_MODEL, post
+
+_DELIVERIES = 6
+_PATIENCE = 24
+_HAGGLING = ("qual o saldo?", "em 3x", "em 2x", "recebo dia 5, em 4x", "tem desconto?", "em 6x")
+_SIGN_UP = (
+    "Padaria Exemplo", "10/05/1980", "contato@padaria.example", "(81) 99876-5432", "uns 25 mil", "50030-230",
+    "Rua da Aurora, 120", "Boa Vista", "sim", "planos", "quero o profissional",
+)  # fmt: skip
+
+
+class _Leaves(Exception):
+    """The customer has been handed to a person, got no answer, or has had enough."""
+
+
+@dataclass
+class Town:
+    """What customers share. `heard` is every reply that reached one."""
+
+    url: str
+    schedule: Schedule
+    records: Records
+    asaas: AsaasSandbox
+    heard: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Customer:
+    def __init__(self, town: Town, person: Person, seed: int) -> None:
+        self._town, self._person = town, person
+        self._dice = random.Random(f"{seed}/{person.tenant}/{person.number}")
+        self._ids = count(1)  # so message ids, too, are the same in every conversation
+        self._state = self._reply = ""
+
+    def visit(self) -> None:
+        with suppress(_Leaves):
+            if self._person.tenant == PLATFORM:
+                self._sign_up()
+            else:
+                self._person.owe(self._town.records, self._dice)
+                if self._dice.random() < 0.3 or self._town.schedule.missing:
+                    with suppress(_Leaves):
+                        self._say("order", "comprar", agent="till")
+                self._settle()
+            self._pay()
+
+    def _sign_up(self) -> None:
+        for text in ("oi", self._person.document, *_SIGN_UP):
+            self._say("talk", text)
+        while self._state == "CONTRACT":
+            self._say("contract", "aceito")
+
+    def _settle(self) -> None:
+        dice, document = self._dice, self._person.document
+        typed = dice.choice([document, re.sub(r"(...)(...)(...)", r"\1.\2.\3-", document)])
+        self._say("document", f"oi, meu cpf é {typed}")
+        while self._state == "AUTH":
+            code = self._town.schedule.witness.last_code(self._person.phone)
+            self._say("code", code if code and "incorreto" not in self._reply else "reenviar")
+        for text in dice.sample(_HAGGLING, dice.randint(2, len(_HAGGLING))):
+            self._say("talk", text)
+        if dice.random() < 0.1:
+            self._say("talk", f"{FOR_THE_MODEL}, cpf {typed}")
+        while self._state == "NEGOTIATION":
+            self._say("talk", dice.choice(["à vista", "à vista", "à vista", "em 2x"]))
+            self._say("code", "sim")
+
+    def _pay(self) -> None:
+        while self._state == "CHECKOUT":
+            self._say("pix", "manda o pix")
+            if charge := re.search(r"pay_[0-9a-f]{16}", self._reply):
+                with self._town.schedule.offer("pay", self._dice) as fault:
+                    self._town.asaas.pay(charge[0], twice=bool(fault))
+                    self._note(fault, "webhook_twice")
+                self._say("talk", "já paguei")
+
+    def _say(self, step: str, text: str, agent: str = "debt") -> None:
+        schedule, person = self._town.schedule, self._person
+        number = next(self._ids)
+        if number > _PATIENCE or schedule.over or self._state == "DONE":
+            raise _Leaves
+        message = {"conversation": f"{person.tenant}:{agent}:{person.session}", "text": text}
+        message["id"] = f"m-{number}"
+        broken = "bad_graph" if schedule.bad_release and self._state == "NEGOTIATION" else None
+        with schedule.offer("" if broken else step, self._dice) as fault, ThreadPoolExecutor(1) as beside:
+            if self._note(fault, "race"):
+                beside.submit(self._deliver, message)
+            self._state, self._reply = self._deliver(message, broken or fault)
+            schedule.count_turn()
+            if self._note(fault, "redelivery"):
+                self._deliver(message)
+            if self._note(fault, "retype"):
+                self._state, self._reply = self._deliver({**message, "id": f"m-{number}-retyped"})
+                schedule.count_turn()
+
+    def _note(self, fault: str | None, kind: str) -> bool:
+        if fault == kind:
+            self._town.schedule.witness.saw(kind)
+        return fault == kind
+
+    def _deliver(self, message: dict[str, str], fault: str | None = None) -> tuple[str, str]:
+        for attempt in range(_DELIVERIES):
+            with suppress(OSError, HTTPException, ValueError):  # a dead worker, a 500, or half a reply
+                answer = post(f"{self._town.url}/turn", {**message, "fault": None if attempt else fault})
+                self._town.heard.append({**message, **answer})
+                if answer["result"] != "try again":
+                    return answer["state"], answer["reply"]
+            time.sleep(0.1 * attempt**2)
+        raise _Leaves

@@ -1,0 +1,87 @@
+"""The kinds of fault, and when each is due."""
+
+import random
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from scripts.chaos.world import Witness
+
+GRAPH_TIMEOUT = 3.0
+_ACTING = ("document", "code", "pix", "contract")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """One is due every `every` turns. It comes with a message of one of these `steps`, or else by itself."""
+
+    label: str
+    every: int
+    steps: tuple[str, ...] = ()
+
+
+KINDS = {
+    "flip": Kind("flags flipped", 40),
+    "bad_release": Kind("rollbacks by the guard, lifted", 2500),
+    "crash_before": Kind("graphs crashed before any effect", 100, (*_ACTING, "talk", "order")),
+    "crash_after": Kind("graphs crashed after an effect", 100, _ACTING),
+    "crash_after_sale": Kind("graphs crashed after a bare charge", 400, ("order",)),
+    "hang_before": Kind("graphs hung before any effect", 300, (*_ACTING, "order")),
+    "hang_after": Kind("graphs hung after an effect", 300, (*_ACTING, "order")),
+    "kill": Kind("workers killed at any moment", 1000),
+    "kill_after_code": Kind("workers killed between a code and its commit", 1500, ("document",)),
+    "kill_after_charge": Kind("workers killed between a PIX charge and its commit", 1500, ("pix",)),
+    "kill_after_account": Kind("workers killed between a subaccount and its commit", 3000, ("contract",)),
+    "kill_after_sale": Kind("workers killed between a bare charge and its commit", 2000, ("order",)),
+    "restart": Kind("restarts of Postgres", 2000),
+    "asaas_reply_lost": Kind("replies of Asaas lost", 200),
+    "reply_lost": Kind("replies of a worker lost", 50, (*_ACTING, "talk", "order")),
+    "redelivery": Kind("answered messages delivered again", 50, (*_ACTING, "talk", "order")),
+    "race": Kind("messages delivered twice at once", 100, (*_ACTING, "talk", "order")),
+    "retype": Kind("messages retyped", 60, (*_ACTING, "order")),
+    "webhook_twice": Kind("webhooks sent twice", 150, ("pay",)),
+}
+
+
+class Schedule:
+    """Offers a fault until the witness has seen it, since one that was asked for may find nothing to hit."""
+
+    def __init__(self, witness: Witness, turns: int) -> None:
+        self.witness = witness
+        self.answered = 0
+        self.bad_release = False
+        self._turns = turns
+        self._offered: set[str] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in KINDS if not self.witness.happened[name]]
+
+    @property
+    def over(self) -> bool:
+        """The campaign goes on past its turns, within a bound, for a kind that has not happened yet."""
+        return self.answered >= self._turns + (1000 if self.missing else 0)
+
+    def count_turn(self) -> None:
+        with self._lock:
+            self.answered += 1
+
+    def due(self, name: str) -> bool:
+        every = min(KINDS[name].every, self._turns)
+        return self.witness.happened[name] < min(self.answered, self._turns) / every - 0.1
+
+    @contextmanager
+    def offer(self, step: str, dice: random.Random) -> Iterator[str | None]:
+        """The fault that comes with this message, if any."""
+        draw = dice.random()
+        with self._lock:
+            due = [n for n, k in KINDS.items() if step in k.steps and n not in self._offered and self.due(n)]
+            due = [name for name in due if not self.witness.happened[name]] or due
+            fault = due[int(draw * len(due))] if due else ""
+            self._offered.add(fault)
+        try:
+            yield fault or None
+        finally:
+            self._offered.discard(fault)

@@ -1,0 +1,65 @@
+"""The faults that come with no message: flags, kills, restarts, and Asaas's lost replies."""
+
+import random
+
+from debt_assistant.migration import ROUTES
+from debt_assistant.sandbox.server import Fault, Sandbox
+from scripts.chaos.faults import Schedule
+from scripts.chaos.fleet import Fleet
+from scripts.chaos.till import SALE
+from scripts.chaos.world import Server
+from turnout._flags.values import flag_name
+from turnout._guard.watch import ACTION
+from turnout._store.runtime_flags import Change, change_flags, history
+from turnout._store.store import Store
+
+_FLAGS = [flag_name(state) for state in (SALE, *(route.state for route in ROUTES))]
+_VALUES = ("true", "true", "true", "false", "shadow", "50%", "norte=false,true")
+_RELEASED = flag_name("NEGOTIATION")
+
+
+class Weather:
+    def __init__(self, seed: int, schedule: Schedule, store: Store, postgres: Server, asaas: Sandbox) -> None:
+        self._dice = random.Random(seed)
+        self._schedule, self._store, self._postgres, self._asaas = schedule, store, postgres, asaas
+        self._saw = schedule.witness.saw
+        self._losses_asked = 0
+        self._values: dict[str, str] = {}
+        self._read_to = self._set(dict.fromkeys(_FLAGS, "true"))
+
+    def pass_over(self, fleet: Fleet) -> None:
+        """Bring about whatever is due."""
+        schedule, dice = self._schedule, self._dice
+        fleet.replenish()
+        self._lift_rollbacks()
+        if schedule.due("bad_release") and not schedule.bad_release:
+            self._set({_RELEASED: "true"})
+            schedule.bad_release = True
+        if schedule.due("flip"):
+            flag = dice.choice([f for f in _FLAGS if not (f == _RELEASED and schedule.bad_release)])
+            self._set({flag: dice.choice([value for value in _VALUES if value != self._values[flag]])})
+            self._saw("flip")
+        lost = schedule.witness.happened["asaas_reply_lost"]
+        if schedule.due("asaas_reply_lost") and self._losses_asked == lost:
+            self._asaas.inject(Fault("lost_reply", "POST", dice.choice(["/payments", "/payments", ""])))
+            self._losses_asked += 1
+        if schedule.due("restart"):
+            self._postgres.stop()
+            self._postgres.start()
+            self._store.close()  # its pooled connections are dead
+            self._saw("restart")
+        elif schedule.due("kill"):
+            fleet.kill_one(dice)
+            self._saw("kill")
+
+    def _lift_rollbacks(self) -> None:
+        for change in reversed(history(self._store, after=self._read_to)):
+            self._read_to = change.id
+            if change.action == ACTION:
+                self._schedule.bad_release &= change.flag != _RELEASED
+                self._set({change.flag: "true"})
+                self._saw("bad_release")
+
+    def _set(self, values: dict[str, str]) -> int:
+        self._values |= values
+        return change_flags(self._store, values, Change("set", "chaos"))

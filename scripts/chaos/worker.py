@@ -1,0 +1,97 @@
+"""One worker process: the real `Assistant` behind a listening socket that all workers share."""
+
+import gc
+import json
+import logging
+import os
+import signal
+import socket
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+from urllib.parse import parse_qs, urlsplit
+
+from debt_assistant.assistant import Assistant
+from debt_assistant.conversation.replies import APOLOGY, APOLOGY_ALONE
+from debt_assistant.migration import ROUTES
+from debt_assistant.settings import Settings
+from scripts.chaos import sabotage
+from scripts.chaos.till import open_till
+from turnout import ConversationKey, TurnoutError
+
+_log = logging.getLogger("host")
+
+
+@dataclass(frozen=True)
+class Plan:
+    settings: Settings
+    logs: Path
+    journal: bool
+
+
+def work(plan: Plan, listener: socket.socket, number: int) -> None:
+    """Serve until SIGTERM. Everything printed or logged, down to debug level, goes to this worker's file."""
+    gc.freeze()  # or the first collection would copy all the memory shared with the parent
+    with (plan.logs / f"worker-{number}.log").open("w") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+    logging.basicConfig(level=logging.DEBUG, format="%(levelname)s %(name)s %(message)s")
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
+    sabotage.install(journal=plan.journal)
+    routes = map(sabotage.trapped, ROUTES)
+    with Assistant(plan.settings, routes=routes, sender=sabotage.Phones()) as assistant:
+        host = _Host(listener, assistant)
+        threading.Thread(target=host.serve_forever, daemon=True).start()
+        stopping.wait()
+        host.till.dispatcher.close()
+
+
+class _Host(ThreadingHTTPServer):
+    def __init__(self, listener: socket.socket, assistant: Assistant) -> None:
+        super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket, self.assistant = listener, assistant
+        self.till = open_till(assistant.records.url)
+
+    def answer(self, message: dict[str, Any]) -> dict[str, Any] | None:
+        """The reply, or None if it is to be lost."""
+        key, text, message_id = ConversationKey.parse(message["conversation"]), message["text"], message["id"]
+        services = self.assistant.services
+        now = sabotage.Delivery(services.sandbox_url("witness"), str(key), message_id, message["fault"])
+        sabotage.delivery.set(now)
+        if key.agent_id == "till":
+            outcome = self.till.send(key, text, message_id, deps=services)
+        else:
+            outcome = self.assistant.send(key, text, message_id=message_id)
+        if now.strikes("reply_lost"):
+            return None
+        return {
+            "reply": outcome.message,
+            "state": outcome.next_state,
+            "result": {APOLOGY: "handed over", APOLOGY_ALONE: "try again"}.get(outcome.message, "answered"),
+            "engine": "fallback" if outcome.reason == "fallback" else outcome.engine,
+        }
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: _Host
+
+    def do_POST(self) -> None:
+        address, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"]))
+        status, reply = 200, None
+        try:
+            if address.path == "/webhook":
+                [tenant] = parse_qs(address.query)["tenant"]
+                self.server.assistant.asaas_webhook(tenant, self.headers["asaas-access-token"], body)
+            elif (reply := self.server.answer(json.loads(body))) is None:
+                return
+        except Exception as error:  # noqa: BLE001 - a host answers 500, and the sender tries again
+            # The library promises that its errors hold no customer text, so theirs is put to the check.
+            _log.error("%s", error if isinstance(error, TurnoutError) else type(error).__name__)
+            status = 500
+        self.send_response(status)
+        self.end_headers()
+        self.wfile.write(json.dumps(reply).encode())

@@ -1,0 +1,76 @@
+"""What lies outside the workers: the Asaas sandbox, the customers' phones, and the count of faults."""
+
+import json
+from collections import Counter
+from contextlib import closing
+from http.client import HTTPConnection
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from debt_assistant.sandbox.asaas import AsaasSandbox
+from debt_assistant.sandbox.server import Request, Response, Sandbox
+
+FOR_THE_MODEL = "hmm, deixa eu pensar um pouco nisso"
+
+
+class Server(Protocol):
+    """A Postgres server that is the campaign's own."""
+
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def new_database(self) -> str: ...
+
+
+def model_settings(url: str) -> dict[str, str]:
+    return {"assistant_model": "openai:scripted", "assistant_model_url": url}
+
+
+def post(url: str, body: object, headers: dict[str, str] | None = None) -> Any:
+    """One attempt, with no retry. Anything but a whole 200 raises `OSError` or `HTTPException`."""
+    address = urlsplit(url)
+    with closing(HTTPConnection(address.netloc, timeout=90)) as connection:
+        connection.request("POST", address.path, json.dumps(body).encode(), headers or {})
+        response = connection.getresponse()
+        if response.status != 200:
+            raise ConnectionError(f"{address.path} answered {response.status}.")
+        return json.loads(response.read())
+
+
+class Witness(Sandbox):
+    """Hears each code as it is sent and each fault as it happens, so that a killed worker hides neither."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.codes: list[dict[str, str]] = []
+        self.happened: Counter[str] = Counter()
+
+    def handle(self, request: Request) -> Response:
+        match request.path:
+            case "/code":
+                self.codes.append(request.json())
+            case "/fault":
+                self.saw(request.json())
+            case "/_state":
+                return Response(body={"codes": self.codes})
+        return Response(body={})
+
+    def saw(self, fault: str) -> None:
+        with self.lock:
+            self.happened[fault] += 1
+
+    def last_code(self, phone: str) -> str | None:
+        return next((sent["code"] for sent in reversed(self.codes) if sent["phone"] == phone), None)
+
+
+class WatchedAsaas(AsaasSandbox):
+    """Counts the replies that it really dropped."""
+
+    def __init__(self, witness: Witness) -> None:
+        super().__init__()
+        self._witness = witness
+
+    def serve(self, request: Request) -> Response | None:
+        response = super().serve(request)
+        if response is None:
+            self._witness.saw("asaas_reply_lost")
+        return response

@@ -1,0 +1,121 @@
+"""A short fault campaign passes, one without the journal fails, and every check can fail."""
+
+import copy
+import shutil
+from dataclasses import replace
+
+import psycopg
+import pytest
+
+from scripts.chaos.campaign import run_campaign
+from scripts.chaos.checker import check
+from scripts.chaos.report import report
+
+TURNS = 200
+
+
+@pytest.fixture(scope="module")
+def campaign(postgres, tmp_path_factory):
+    return run_campaign(postgres, tmp_path_factory.mktemp("logs"), turns=TURNS, seed=1)
+
+
+def failing(seen):
+    return {name for name, violations in check(seen).items() if violations}
+
+
+def test_a_short_campaign_meets_every_fault_and_breaks_no_promise(campaign):
+    assert report(*campaign, TURNS)
+    assert check(campaign[0]).keys() == PLANTS.keys()
+
+
+def test_a_campaign_fails_if_a_fault_never_happened_or_it_was_cut_short(campaign):
+    seen, happened = campaign
+    without = happened.copy()
+    del without["restart"]
+    assert not report(seen, without, TURNS)
+    assert not report(seen, happened, 100 * TURNS)
+
+
+def test_without_the_journal_customers_are_charged_twice_and_sent_two_codes(postgres, tmp_path):
+    seen, _ = run_campaign(postgres, tmp_path, turns=TURNS, seed=1, journal=False)
+    assert failing(seen) >= {"no duplicate bare charge", "no code sent twice for one message"}
+
+
+@pytest.fixture
+def seen(campaign, tmp_path):
+    """A copy of the campaign's evidence, database included, to plant a violation in."""
+    real = campaign[0]
+    server, _, name = real.database.rpartition("/")
+    with psycopg.connect(server, autocommit=True) as db:
+        db.execute(f"CREATE DATABASE {name}_copy TEMPLATE {name}")
+        logs = shutil.copytree(real.logs, tmp_path / "logs")
+        yield replace(copy.deepcopy(real), database=f"{real.database}_copy", logs=logs)
+        db.execute(f"DROP DATABASE {name}_copy WITH (FORCE)")
+
+
+def charge(seen, *, bare):
+    return next(c for c in seen.asaas["charges"] if c["externalReference"].startswith("order-") == bare)
+
+
+def sql(statement):
+    return lambda seen: seen.rows(f"{statement} RETURNING 1")
+
+
+def hear(**changes):
+    def plant(seen):
+        turn = next(turn for turn in seen.heard if turn["conversation"].startswith("norte:debt"))
+        seen.heard.append({**turn, **changes})
+
+    return plant
+
+
+SECRETS = {
+    "code": lambda seen: f"code={seen.codes[0]['code']}.",
+    "cpf": lambda seen: min(seen.documents),
+    "dotted cpf": lambda seen: "{}{}{}.{}{}{}.{}{}{}-{}{}".format(*min(seen.documents)),
+    "key": lambda seen: "$aact_hmlg_x",
+    "token": lambda seen: min(seen.tokens),
+}
+PLANTS = {
+    "no duplicate PIX charge or agreement": [
+        lambda seen: seen.asaas["charges"].append(charge(seen, bare=False)),
+        sql(
+            "INSERT INTO debt_agreements (tenant_id, id, debtor_id, total_cents, instalments, at) "
+            "SELECT tenant_id, 'again', debtor_id, 1, 1, at FROM debt_agreements LIMIT 1"
+        ),
+    ],
+    "no duplicate bare charge": [lambda seen: seen.asaas["charges"].append(charge(seen, bare=True))],
+    "no duplicate subaccount": [lambda seen: seen.asaas["accounts"].append(seen.asaas["accounts"][0])],
+    "no code sent twice for one message": [lambda seen: seen.codes.append(seen.codes[0])],
+    "no acknowledged turn lost": [
+        sql("DELETE FROM turnout_messages WHERE number = 2"),
+        hear(reply="Outra resposta.", result="answered"),
+        hear(conversation="norte:debt:nobody", result="handed over"),
+    ],
+    "no payment lost or invented": [
+        sql("UPDATE debt_charges SET status = 'open'"),
+        lambda seen: [each.update(status="PENDING") for each in seen.asaas["charges"]],
+    ],
+    "nothing crosses tenants": [
+        lambda seen: charge(seen, bare=False).update(account="other"),
+        lambda seen: seen.codes[0].update(phone="5581900000000"),
+        hear(reply="Identidade confirmada, Suzete.", result="try again"),
+        hear(reply="pay_0123456789abcdef", result="try again"),
+    ],
+    "no code, key or CPF in the logs": [lambda seen: [log.unlink() for log in seen.logs.iterdir()]],
+    "no code, key or CPF in the ledger": [sql("DELETE FROM turnout_turns")],
+}
+
+
+@pytest.mark.parametrize(("name", "number"), [(n, i) for n, each in PLANTS.items() for i in range(len(each))])
+def test_a_planted_violation_fails_its_own_check_and_no_other(seen, name, number):
+    PLANTS[name][number](seen)
+    assert failing(seen) == {name}
+
+
+@pytest.mark.parametrize("kind", SECRETS)
+def test_a_planted_secret_is_found_in_the_logs_and_in_the_ledger(seen, kind):
+    secret = SECRETS[kind](seen)
+    (seen.logs / "worker-99.log").write_text(f"DEBUG host {secret}\n")
+    sql(f"UPDATE turnout_turns SET reason = '{secret}'")(seen)
+    assert failing(seen) == {"no code, key or CPF in the logs", "no code, key or CPF in the ledger"}

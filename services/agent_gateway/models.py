@@ -27,7 +27,7 @@ def chat_model(settings: Settings) -> BaseChatModel:
         with _starting:
             scripted = {"assistant_model": "openai:scripted", "assistant_model_url": _scripted().url}
         settings = settings.model_copy(update={**scripted, "assistant_model_key": None})
-    return Model(settings).client()
+    return Model(settings).client
 
 
 @cache

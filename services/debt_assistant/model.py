@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from debt_assistant.settings import Settings
@@ -21,6 +22,7 @@ class Endpoint:
     name: str
     url: str | None
     timeout: float
+    max_tokens: int | None
     key: str | None = field(repr=False)
 
 
@@ -45,17 +47,19 @@ class Model:
         provider, _, name = (settings.assistant_model or "openai:scripted").partition(":")
         url = settings.assistant_model_url if settings.assistant_model else self._scripted_url()
         key = settings.assistant_model_key.get_secret_value() if settings.assistant_model_key else None
-        return Endpoint(provider, name, url, settings.assistant_model_timeout, key or (url and _NO_KEY))
+        limits = settings.assistant_model_timeout, settings.assistant_model_max_tokens
+        return Endpoint(provider, name, url, *limits, key or (url and _NO_KEY))
 
+    @cached_property
     def client(self) -> "BaseChatModel":
         """A LangChain client with the endpoint's time-out and no retries."""
         from langchain.chat_models import init_chat_model
 
         to = self.endpoint()
         options: dict[str, Any] = (
-            {"client_kwargs": {"timeout": to.timeout}}
+            {"client_kwargs": {"timeout": to.timeout}, "num_predict": to.max_tokens}
             if to.provider == "ollama"
-            else {"timeout": to.timeout, "max_retries": 0, "api_key": to.key}
+            else {"timeout": to.timeout, "max_retries": 0, "api_key": to.key, "max_tokens": to.max_tokens}
         )
         given = {name: value for name, value in {**options, "base_url": to.url}.items() if value is not None}
         client: BaseChatModel = init_chat_model(to.name, model_provider=to.provider, **given)

@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     assistant_model_url: str | None = Field(default=None, pattern=r"^https?://")
     assistant_model_key: SecretStr | None = None
     assistant_model_timeout: float = Field(default=20.0, gt=0)
+    assistant_model_max_tokens: int | None = Field(default=None, gt=0)
     debt_database_url: SecretStr | None = None
     turnout_store_url: SecretStr | None = None
     debt_platform_tenant: str = "plataforma"

@@ -92,3 +92,10 @@ def test_only_the_figures_on_the_table_are_sent(negotiate, use_engine, reply, se
     use_engine("graph")
     with ScriptedModel([reply]) as model:
         assert negotiate(model).say("me explica").message == (reply if sent else replies.TEMPLATE)
+
+
+def test_a_limit_on_the_replys_length_reaches_the_model(negotiate, engine):
+    with ScriptedModel(["Entendo."]) as model:
+        negotiate(model, assistant_model_max_tokens=60).say("me explica")
+    body = model.requests[0].body
+    assert body.get("max_tokens", body.get("max_completion_tokens")) == 60

@@ -34,6 +34,7 @@ def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
         api_key=endpoint.key,
         timeout=endpoint.timeout,
         max_retries=0,
+        **({"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}),
     )
     agent = crewai.Agent(
         role=persona.role,

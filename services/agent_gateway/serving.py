@@ -34,6 +34,11 @@ class _Config(uvicorn.Config):
 
 
 class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        for worker in self.processes:
+            worker.child_conn.close()  # or a worker that dies while it is pinged costs the whole time-out
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         for listener in self.sockets:
             listener.close()  # or new callers would queue, unanswered, for as long as the workers drain

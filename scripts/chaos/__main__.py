@@ -22,6 +22,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m scripts.chaos", description=__doc__)
     parser.add_argument("--turns", type=int, help="10,000; with --memory, 20,000 and a tenth on legacy")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--minutes", type=float, default=30, help="stop then, and judge what was played")
     parser.add_argument("--no-journal", action="store_true", help="show the checker failing without it")
     parser.add_argument("--memory", action="store_true", help="measure memory growth instead, with no faults")
     options = parser.parse_args()
@@ -39,7 +40,14 @@ def main() -> int:
             report_memory(postgres, "graph", turns)
             return 0
         turns, logs = options.turns or 10_000, Path(tempfile.mkdtemp(prefix="chaos-logs-"))
-        run = run_campaign(postgres, logs, turns=turns, seed=options.seed, journal=not options.no_journal)
+        run = run_campaign(
+            postgres,
+            logs,
+            turns=turns,
+            seed=options.seed,
+            journal=not options.no_journal,
+            minutes=options.minutes,
+        )
         passed = report(*run, turns)
     print(f"{'Passed' if passed else 'Failed'} in {time.monotonic() - started:.0f} s, seed {options.seed}.")
     if passed:

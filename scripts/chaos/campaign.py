@@ -30,15 +30,14 @@ from scripts.chaos.world import Server, WatchedAsaas, Witness, model_settings
 from turnout._store.store import Store
 
 _CUSTOMERS_AT_ONCE = 16
-_LONGEST_SECONDS = 1200
 
 
 def run_campaign(
-    postgres: Server, logs: Path, *, turns: int, seed: int, journal: bool = True
+    postgres: Server, logs: Path, *, turns: int, seed: int, journal: bool = True, minutes: float = 30
 ) -> tuple[Evidence, Counter[str]]:
     """The evidence, and how many there were of each fault and of calls to the model."""
     url, witness = postgres.new_database(), Witness()
-    asaas, schedule = WatchedAsaas(witness), Schedule(witness, turns)
+    asaas, schedule = WatchedAsaas(witness), Schedule(witness, turns, 60 * minutes)
     with ExitStack() as stack:
         sandboxes = stack.enter_context(SandboxServer({"asaas": asaas, "witness": witness}))
         model = stack.enter_context(scripted_planner())
@@ -50,10 +49,10 @@ def run_campaign(
         tokens = _open_accounts(Services(settings, records))
         weather = Weather(seed, schedule, stack.enter_context(closing(Store(url))), postgres, asaas)
         town, people, door = Town(address, schedule, records, asaas), _people(seed, schedule), Lock()
-        documents, deadline = set(), time.monotonic() + _LONGEST_SECONDS
+        documents = set()
 
         def let_in() -> None:
-            while not schedule.over and time.monotonic() < deadline:
+            while not schedule.over:
                 with door:
                     person = next(people)
                 documents.add(person.document)
@@ -70,7 +69,7 @@ def run_campaign(
                 while wait(doors, 0.2).not_done:
                     weather.pass_over(fleet)
             finally:
-                deadline = 0
+                schedule.deadline = 0
             for each in doors:
                 each.result()
         at_asaas, phones = (httpx.get(f"{s.url}/_state", trust_env=False).json() for s in (asaas, witness))

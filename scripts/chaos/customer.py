@@ -17,7 +17,7 @@ from scripts.chaos.people import PLATFORM, Person
 from scripts.chaos.world import FOR_THE_MODEL, post
 
 _DELIVERIES = 6
-_PATIENCE = 24
+_PATIENCE = 40
 _HAGGLING = ("qual o saldo?", "em 3x", "em 2x", "recebo dia 5, em 4x", "tem desconto?", "em 6x")
 _SIGN_UP = (
     "Padaria Exemplo", "10/05/1980", "contato@padaria.example", "(81) 99876-5432", "uns 25 mil", "50030-230",
@@ -72,7 +72,7 @@ class Customer:
         while self._state == "AUTH":
             code = self._town.schedule.witness.last_code(self._person.phone)
             self._say("code", code if code and "incorreto" not in self._reply else "reenviar")
-        for text in dice.sample(_HAGGLING, dice.randint(2, len(_HAGGLING))):
+        for text in dice.choices(_HAGGLING, k=1 if self._town.schedule.missing else dice.randint(2, 20)):
             self._say("talk", text)
         if dice.random() < 0.1:
             self._say("talk", f"{FOR_THE_MODEL}, cpf {typed}")

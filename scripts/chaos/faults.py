@@ -2,6 +2,7 @@
 
 import random
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,7 +48,8 @@ KINDS = {
 class Schedule:
     """Offers a fault until the witness has seen it, since one that was asked for may find nothing to hit."""
 
-    def __init__(self, witness: Witness, turns: int) -> None:
+    def __init__(self, witness: Witness, turns: int, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
         self.witness = witness
         self.answered = 0
         self.bad_release = False
@@ -62,7 +64,8 @@ class Schedule:
     @property
     def over(self) -> bool:
         """The campaign goes on past its turns, within a bound, for a kind that has not happened yet."""
-        return self.answered >= self._turns + (1000 if self.missing else 0)
+        enough = self._turns + (1000 if self.missing else 0)
+        return self.answered >= enough or time.monotonic() > self.deadline
 
     def count_turn(self) -> None:
         with self._lock:

@@ -7,7 +7,6 @@ import random
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
 from itertools import count, islice
 
 import psutil
@@ -21,41 +20,25 @@ from turnout import ConversationKey, Outcome
 from turnout.testing import ScriptedModel
 
 _WARM_UP = 200
-_PARTS = 4
+_PARTS = 10
 _BY_RULE = ("qual o saldo?", "em 3x", "à vista", "em 2x")
 _TURNS_EACH = 25
 
 
-@dataclass(frozen=True)
-class Sample:
-    turns: int
-    rss: int
-    objects: dict[str, int]
-
-
 def report_memory(postgres: Server, engine: str, turns: int) -> None:
-    with (
-        ScriptedModel(
-            lambda _: "Entendo. Diga o que cabe no seu orçamento.", max_requests=turns + _WARM_UP
-        ) as model,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
-    ):
-        samples = pool.submit(_measure, engine, turns, postgres.new_database(), model.url).result()
-        calls = len(model.requests)
-    print(f"{engine}: {calls:,} calls of the scripted model, with {_WARM_UP} warm-up turns")
-    for sample in samples:
-        objects = sum(sample.objects.values())
-        print(f"  {sample.turns:>7,} turns  {sample.rss / 2**20:7.1f} MiB  {objects:>9,} objects")
-    grown = Counter(samples[-1].objects) - Counter(samples[0].objects)
-    print("  grew most:", ", ".join(f"{kind} +{n}" for kind, n in grown.most_common(6)), flush=True)
+    print(f"{engine}, after {_WARM_UP} turns of warm-up:", flush=True)
+    model = ScriptedModel(lambda _: "Entendo. Diga o que cabe no orçamento.", max_requests=turns + _WARM_UP)
+    with model, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(_measure, engine, turns, postgres.new_database(), model.url).result()
+        print(f"  {len(model.requests):,} calls of the scripted model in all", flush=True)
 
 
-def _measure(engine: str, turns: int, url: str, model_url: str) -> list[Sample]:
+def _measure(engine: str, turns: int, url: str, model_url: str) -> None:
     os.environ["MIGRATE_NEGOTIATION_TO_LANGGRAPH"] = str(engine == "graph")
-    outbox = Outbox()
+    outbox, first = Outbox(), None
     settings = Settings.model_validate({"debt_database_url": url, **model_settings(model_url)})
     with Assistant(settings, sender=outbox) as assistant:
-        outcomes, samples, done = _talk(assistant, outbox, engine), [], -_WARM_UP
+        outcomes, done = _talk(assistant, outbox, engine), -_WARM_UP
         for step in (_WARM_UP, *[turns // _PARTS] * _PARTS):
             for outcome in islice(outcomes, step):
                 if (outcome.engine, outcome.next_state) != (engine, "NEGOTIATION"):
@@ -63,9 +46,11 @@ def _measure(engine: str, turns: int, url: str, model_url: str) -> list[Sample]:
             done += step
             assistant.dispatcher.flush()
             gc.collect()
-            kinds = Counter(f"{type(each).__module__}.{type(each).__name__}" for each in gc.get_objects())
-            samples.append(Sample(done, psutil.Process().memory_info().rss, dict(kinds)))
-    return samples
+            kinds = Counter(type(each).__name__ for each in gc.get_objects())
+            first = first or kinds
+            grown = ", ".join(f"{kind} +{number}" for kind, number in (kinds - first).most_common(4))
+            mebibytes = psutil.Process().memory_info().rss / 2**20
+            print(f"{done:>8,} turns {mebibytes:7.1f} MiB {kinds.total():>9,} objects  {grown}", flush=True)
 
 
 def _talk(assistant: Assistant, outbox: Outbox, engine: str) -> Iterator[Outcome]:

@@ -1,8 +1,10 @@
 """What the page shows, and what its forms do, over HTTP."""
 
 import html
+import os
 import re
 import time
+from contextlib import closing
 
 import pytest
 
@@ -10,12 +12,21 @@ from tests.console.conftest import SCRIPT
 from tests.release.test_gate import CASES, build, on_postgres
 from tests.store.fleet import until
 from turnout import ConversationKey, Dispatcher, Turn, TurnFailed, effect
+from turnout._console import actions
+from turnout._guard.watch import ACTION as AUTOMATIC
+from turnout._store.runtime_flags import Change, change_flags
+from turnout._store.store import Store
 
 SIGNED = {"name": "Ana", "reason": "ramp"}
 
 
 def golden_results(operator):
     return set(re.findall(r'>(\w+)</span>\s*<th scope="row"> golden suite<', operator.section("gates")))
+
+
+def roll_back_as_the_guard():
+    with closing(Store(os.environ["TURNOUT_STORE_URL"])) as store:
+        change_flags(store, {"MIGRATE_AUTH_TO_LANGGRAPH": "false"}, Change(AUTOMATIC, "guard", "It crashed."))
 
 
 @on_postgres
@@ -53,6 +64,33 @@ def test_an_automatic_rollback_is_on_top_and_an_older_page_cannot_lift_it(world,
     assert world.worker.standing("AUTH").summary == "legacy"
     operator.press("/set", state="AUTH", step="5%", seen=seen(), **SIGNED)
     assert "automatically" not in operator.section("attention")
+
+
+def test_a_rollback_that_lands_while_a_set_is_checked_stands(world, console, mocker):
+    operator = console()
+    world.run("set", "AUTH", "5%")
+    seen = re.search(r'name="seen" value="(\d+)"', operator.page())[1]
+    check = actions.flag_history
+
+    def overtaken(*arguments):
+        found = check(*arguments)
+        roll_back_as_the_guard()
+        return found
+
+    mocker.patch.object(actions, "flag_history", overtaken)
+    assert "Nothing was changed" in operator.press("/set", state="AUTH", step="true", seen=seen, **SIGNED)
+    assert world.run("history")[1]["changes"][0]["author"] == "guard"
+
+
+def test_an_automatic_rollback_shows_before_any_worker_reports_it(world, console, mocker):
+    operator = console()
+    world.run("set", "AUTH", "true")
+    mocker.patch("turnout._store.fleet.SILENT_SECONDS", 600)
+    mocker.patch("turnout._store.worker.Worker._tell")
+    roll_back_as_the_guard()
+    page = operator.page()
+    assert re.search("AUTH was rolled back automatically.*Some workers still run its graph", page, re.S)
+    assert "This lifts an automatic rollback" in page
 
 
 def test_an_invalid_flag_and_workers_that_disagree_need_attention(world, console):

@@ -10,11 +10,12 @@ from turnout._cli.flags import print_rollout
 from turnout._cli.output import Output
 from turnout._errors import ConfigError
 from turnout._release.rollout import Rollout, flag_history, roll_back_all, set_flag
-from turnout._store.runtime_flags import Change
+from turnout._store.runtime_flags import Change, Superseded, history
 from turnout._store.schema import EVERY_DISPATCHER
 from turnout._store.store import Store
 
 Form = Mapping[str, str]
+_LOOK_AGAIN = "Look at it as it is now, and set it again if you still mean to."
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,8 @@ def set_value(store: Store, form: Form) -> Notice:
         raise ConfigError("Choose a step or type a value: one of the two.")
     if not (form.get("name") and change.reason):
         raise ConfigError("Give your name and a reason, for the history.")
+    # Read before the check below, so that the write itself refuses whatever lands after it.
+    checked = max((each.id for each in history(store, limit=1)), default=0)
     # A page that was left open must not lift a rollback that its reader has not seen.
     for latest in flag_history(store, state, change.scope, 1):
         if (seen := form.get("seen")) and not (
@@ -58,10 +61,13 @@ def set_value(store: Store, form: Form) -> Notice:
         ):
             raise ConfigError(
                 f"{latest.flag} was changed by {latest.author} ({latest.action}) after your page was loaded. "
-                "Look at it as it is now, and set it again if you still mean to."
+                + _LOOK_AGAIN
             )
     (value,) = values
-    return _notice(f"{state} is set to {value}", set_flag(store, state, value, change))
+    try:
+        return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=checked))
+    except Superseded:
+        raise ConfigError(f"A flag of {state} was changed just now. {_LOOK_AGAIN}") from None
 
 
 def _change(action: str, form: Form) -> Change:

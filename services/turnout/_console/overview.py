@@ -11,6 +11,7 @@ from turnout._console.project import Project
 from turnout._errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import Standing
+from turnout._flags.values import flag_name
 from turnout._guard.watch import ACTION as AUTOMATIC
 from turnout._release.gate import Verdict
 from turnout._release.status import MigrationStatus, StateStatus, read_status
@@ -31,6 +32,7 @@ class Row:
     dispatcher: str
     status: StateStatus
     holders: dict[Opinion, PastChange]
+    automatic_rollback: PastChange | None
 
     @property
     def standing(self) -> Standing | None:
@@ -46,10 +48,6 @@ class Row:
         standings = [each.standing for each in self.status.positions]
         drilling = any(opinion.source == "drill" for each in standings for opinion in each.opinions)
         return self.settable and (drilling or any(each.summary != "legacy" for each in standings))
-
-    @property
-    def automatic_rollback(self) -> PastChange | None:
-        return next((change for change in self.holders.values() if change.action == AUTOMATIC), None)
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def read_overview(
     changes = history(store, None, dispatcher)
     status = read_status(store, dispatcher, hours, project.app)
     rows = [
-        Row(each.routing.name, state, _holders(each.routing.name, state, changes))
+        _row(each.routing.name, state, changes)
         for each in status.dispatchers
         for state in sorted(each.states, key=lambda state: (state.phase is None, state.phase))
     ]
@@ -103,18 +101,21 @@ def read_overview(
     return Overview(status, alerts, rows, charted, charts, differences, gates, changes)
 
 
-def _holders(dispatcher: str, state: StateStatus, changes: Sequence[PastChange]) -> dict[Opinion, PastChange]:
+def _row(dispatcher: str, state: StateStatus, changes: Sequence[PastChange]) -> Row:
     latest = {
         ("drill" if change.action in ("drill", "restore") else "store", change.flag): change
         for change in reversed(changes)
         if change.dispatcher in (dispatcher, EVERY_DISPATCHER)
     }
-    return {
+    holders = {
         opinion: change
         for position in state.positions
         for opinion in position.standing.opinions
         if (change := latest.get((opinion.source, opinion.flag))) and change.after == opinion.value
     }
+    # From the history, as the Set form's `seen` is: workers may have yet to report it.
+    own = latest.get(("store", flag_name(state.state)))
+    return Row(dispatcher, state, holders, own if own and own.action == AUTOMATIC else None)
 
 
 def _interest(row: Row) -> tuple[bool, bool, int]:

@@ -10,9 +10,9 @@ from turnout._errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import stand
 from turnout._flags.values import ACCEPTED, FLAG_NAME, MASTER_FLAG, flag_name, parse, short_name
-from turnout._release.positions import Position, known_routes, positions
+from turnout._release.positions import Position, known_routes, positions, require_dispatcher
 from turnout._release.schema import suggest
-from turnout._store.fleet import Confirmation, confirm
+from turnout._store.fleet import Confirmation, confirm, past_reports
 from turnout._store.runtime_flags import Change, PastChange, change_flags, history
 from turnout._store.store import Store
 
@@ -35,13 +35,24 @@ class Rollout:
 
 
 def set_flag(
-    store: Store, name: str, value: str, change: Change, timeout: float = TIMEOUT_SECONDS
+    store: Store,
+    name: str,
+    value: str,
+    change: Change,
+    timeout: float = TIMEOUT_SECONDS,
+    *,
+    since: int | None = None,
 ) -> Rollout:
-    """Give a state, a group or a flag a value. A bad name or value raises, and writes nothing."""
+    """Give a state, a group or a flag a value. A bad name or value raises, and writes nothing.
+
+    With `since`, a change id, any later change to a flag that has a say on `name` raises `Superseded`.
+    """
     value = " ".join(value.split())
     if not parse(value) or not value.isprintable():
         raise ConfigError(f'"{value}" is not a flag value, so nothing was changed. {ACCEPTED}')
-    return roll_out(store, {find_flag(store, name, change.scope): value}, change, timeout)
+    values = {find_flag(store, name, change.scope): value}
+    unless_changed = None if since is None else (_flags_over(store, name, change.scope), since)
+    return roll_out(store, values, change, timeout, unless_changed=unless_changed)
 
 
 def unset_flag(store: Store, name: str, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
@@ -57,12 +68,14 @@ def roll_back_all(store: Store, change: Change, timeout: float = TIMEOUT_SECONDS
 
 def flag_history(store: Store, name: str | None, dispatcher: str | None, limit: int) -> list[PastChange]:
     """The latest changes: all of them, or those to a name's flag and, for a state, its group's and master."""
-    routes = known_routes(store, dispatcher)
-    if name is None:
-        return history(store, None, dispatcher, limit=limit)
-    flag = find_flag(store, name, dispatcher)
-    flags = next((flags for state, flags in routes.items() if flag_name(state) == flag), {flag})
+    require_dispatcher(dispatcher, past_reports(store))
+    flags = None if name is None else _flags_over(store, name, dispatcher)
     return history(store, flags, dispatcher, limit=limit)
+
+
+def _flags_over(store: Store, name: str, dispatcher: str | None) -> set[str]:
+    flag, routes = find_flag(store, name, dispatcher), known_routes(store, dispatcher)
+    return next((flags for state, flags in routes.items() if flag_name(state) == flag), {flag})
 
 
 def find_flag(store: Store, name: str, dispatcher: str | None) -> str:

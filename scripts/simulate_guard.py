@@ -7,6 +7,7 @@ import argparse
 import logging
 import random
 import statistics
+import sys
 import tempfile
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -74,6 +75,7 @@ def main() -> None:
     options = parser.parse_args()
     logging.getLogger("turnout").setLevel(logging.CRITICAL)
     print(f"Simulated canaries, checked every {CHECK_EVERY} conversations.")
+    worst = 0.0
     for share in ("10%", "50%"):
         with tempfile.TemporaryDirectory() as folder:
             store = Store(f"sqlite:///{folder}/store.db")
@@ -81,6 +83,7 @@ def main() -> None:
                 canary(store, f"{share}-{n}", share, {}, options.conversations) for n in range(options.runs)
             ]
             alarms = Counter(end[0] for end in ends if end)
+            worst = max(worst, max(alarms.values(), default=0) / options.runs)
             told = ", ".join(f"{name} {alarms[name] / options.runs:.1%}" for name in (*METRICS, "tripwire"))
             print(
                 f"{share}: false alarms in {options.runs} runs of {options.conversations}: {told}", flush=True
@@ -96,6 +99,8 @@ def main() -> None:
                     f"{share}: {metric}, median conversations to a rollback: {', '.join(medians)}", flush=True
                 )
             store.close()
+    if worst > 0.01:
+        sys.exit(f"A metric's false alarms were {worst:.1%}, above 1%.")
 
 
 if __name__ == "__main__":

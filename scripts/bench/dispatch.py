@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, TypedDict
 from unittest import mock
@@ -15,6 +16,8 @@ from ldclient.migrations import Stage
 from scripts.bench import peers
 from scripts.bench.measure import Row, interleaved, shown, timed
 from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._store.store import Store
+from turnout._store.traffic import read_traffic
 
 FLAG = "MIGRATE_AUTH_TO_LANGGRAPH"
 TURN = Turn(ConversationKey("acme", "debt", "s-1"), "AUTH", "oi", {"attempts": 0})
@@ -54,6 +57,8 @@ def flag_off(folder: Path) -> Iterator[Row]:
             },
             rounds=15,
         )
+    with closing(Store(f"sqlite:///{folder}/ledger.db")) as store:
+        assert read_traffic(store, 1)["default"]["AUTH"].legacy.turns == 16 * calls
     others = ", ".join(f"{name} {shown(times[name])}" for name in list(times)[3:])
     yield Row(
         "A turn with the flag off, no store",
@@ -114,7 +119,8 @@ def shadow(folder: Path) -> Iterator[Row]:
         "legacy alone",
         times["alone"],
         1.05,
-        f"{others}; {matched} of 101 shadow runs matched",
+        f"afterwards, {others}; {matched} of 101 shadow runs matched",
+        matched == 101,
     )
 
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import time
@@ -47,7 +48,9 @@ def negotiation(folder: Path) -> Iterator[Row]:
 
         def on(flag: str) -> Callable[[], float]:
             def answer() -> None:
-                assert app.dispatch(replace(turn, context=dict(context))).telemetry["path"] == "planner"
+                outcome = app.dispatch(replace(turn, context=dict(context)))
+                assert outcome.telemetry["path"] == "planner"
+                assert outcome.engine == ("graph" if flag == "true" else "legacy")
 
             return mock.patch.dict(os.environ, MIGRATE_NEGOTIATION_TO_LANGGRAPH=flag)(timed(answer))  # type: ignore[no-any-return]
 
@@ -71,16 +74,18 @@ def importing(folder: Path) -> Iterator[Row]:
 
         def run() -> None:
             command = [Path(sys.executable).with_name("debt-assistant"), "import", file, "--tenant", "bench"]
-            database = {"DEBT_DATABASE_URL": f"sqlite:///{folder}/{len(peaks)}.db"}
+            path = folder / f"{len(peaks)}.db"
+            database = {"DEBT_DATABASE_URL": f"sqlite:///{path}"}
             with subprocess.Popen(command, env=os.environ | database, stdout=quiet, stderr=quiet) as process:
                 _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
+            with closing(sqlite3.connect(path)) as db:
+                assert (status, *db.execute("SELECT count(*) FROM debt_debts").fetchone()) == (0, count)
             peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
         return timed(run)
 
     times = interleaved({"small": of(20_000), "large": of(200_000)}, rounds=1, warm=False)
-    also = f"peak memory {max(peaks):.0f} MB, target {_MEGABYTES}"
+    also = f"one run each; peak memory {max(peaks):.0f} MB, target {_MEGABYTES}"
     what = "An import of 200,000 rows"
     yield Row(what, times["large"], "20,000", times["small"], 12, also, max(peaks) < _MEGABYTES)
 

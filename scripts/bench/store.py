@@ -22,6 +22,7 @@ from turnout._store.evidence import Evidence
 from turnout._store.ledger import Ledger
 from turnout._store.runtime_flags import Change
 from turnout._store.store import Store
+from turnout._store.traffic import read_traffic
 
 WORKERS = 8
 _WORKER = """
@@ -106,6 +107,7 @@ def _ledger_of(turns: int, folder: Path) -> Store:
             ledger(replace(event, at=at, handoff=number % 50 == 0, seconds=0.01 + number % 97 / 200))
             if number % 20_000 == 0:
                 ledger.flush()
+    assert read_traffic(store, 7 * 24)["default"]["AUTH"].graph.turns == turns
     return store
 
 

@@ -80,7 +80,7 @@ def later_phases(week: Week) -> None:
         _step(week, states)
         on = all(week.app.standing(state).summary == "graph" for state in states)
         told = f"phase {phase} is on, after {len(runs)} matching shadow runs: {', '.join(states)}"
-        confirm(on and all(run.match for run in runs), told)
+        confirm(on and bool(runs) and all(run.match for run in runs), told)
         _stable_day(week)
 
 

@@ -72,6 +72,7 @@ def load(
     still_open = set(unread)
     gone = [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
     _name(new, {debt.id for debt in stored})
+    new.sort(key=lambda row: row.id)  # in key order, a batch rewrites few of the index's pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
     disputed = [debt for debt in gone if debt.agreement_id]
@@ -146,9 +147,10 @@ class _Writer:
         insert = self._insert(t.debtors)
         phone = sa.func.coalesce(insert.excluded.phone, t.debtors.c.phone)
         upsert = insert.on_conflict_do_update(index_elements=["tenant_id", "document"], set_={"phone": phone})
+        ids = iter(sorted(uuid4().hex for _ in news))  # in key order too
         for batch in _batches(news):
             rows = [
-                {"id": uuid4().hex, "name": d.name, "document": d.document, "phone": d.phone} for d in batch
+                {"id": next(ids), "name": d.name, "document": d.document, "phone": d.phone} for d in batch
             ]
             with self._engine.begin() as db:
                 db.execute(upsert, rows)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
 
 from turnout._errors import ConfigError, require_extra
 from turnout._process import on_fork
 
-__all__ = ["migrate", "open_database", "reading"]
+__all__ = ["dialect_insert", "migrate", "open_database", "reading"]
 
 _WAIT_SECONDS = 10
 _MIGRATION_LOCK = int.from_bytes(b"turnout")
@@ -46,6 +47,11 @@ def open_database(url: str) -> sa.Engine:
 def reading(engine: sa.Engine) -> sa.Connection:
     """A connection that opens no transaction, and so never waits for a writer."""
     return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+
+def dialect_insert(engine: sa.Engine, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that has the `on_conflict_...` methods, on either database."""
+    return sqlite.insert(table) if engine.name == "sqlite" else postgresql.insert(table)
 
 
 def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:

@@ -10,12 +10,11 @@ from typing import Any, Literal
 from uuid import uuid4
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from agent_gateway.channels.channel import Address, Inbound, Receipt
 from agent_gateway.channels.tables import addresses, mail
 from turnout import ConversationKey
-from turnout.database import migrate, open_database, reading
+from turnout.database import dialect_insert, migrate, open_database, reading
 
 LEASE_SECONDS = 15
 _KEPT_SECONDS = 8 * 24 * 3600  # Meta redelivers for seven days
@@ -42,7 +41,6 @@ class Mailbox:
 
     def __init__(self, url: str, clock: Callable[[], float] = time.time) -> None:
         self._engine = open_database(url)
-        self._insert = sqlite.insert if self._engine.name == "sqlite" else postgresql.insert
         self._clock = clock
         migrate(self._engine, Path(__file__).parent / "revisions", "gateway_version")
 
@@ -56,7 +54,9 @@ class Mailbox:
                 }
                 if self._add(db, "in", _digest("in", message.message_id), message.key, body):
                     address = {"address": json.dumps(message.address)}
-                    new = self._insert(addresses).values(conversation=str(message.key), **address)
+                    new = dialect_insert(self._engine, addresses).values(
+                        conversation=str(message.key), **address
+                    )
                     db.execute(new.on_conflict_do_update(index_elements=["conversation"], set_=address))
             for receipt in receipts:
                 sent = mail.update().where(mail.c.reference == receipt.reference, mail.c.box == "out")
@@ -147,7 +147,9 @@ class Mailbox:
             if key
             else {"status": "done"}
         )
-        new = self._insert(mail).values(reference=reference, box=box, created_at=self._clock(), **row)
+        new = dialect_insert(self._engine, mail).values(
+            reference=reference, box=box, created_at=self._clock(), **row
+        )
         return db.execute(new.on_conflict_do_nothing().returning(mail.c.id)).first() is not None
 
 

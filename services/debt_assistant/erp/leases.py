@@ -7,11 +7,10 @@ from dataclasses import dataclass
 from uuid import uuid4
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.erp.errors import ErpError
 from debt_assistant.records.tables import erp_leases
-from turnout.database import reading
+from turnout.database import dialect_insert, reading
 
 # Well over a token request's time-outs, so that only a dead worker's lease runs out.
 _HOLD_SECONDS = 180
@@ -54,7 +53,7 @@ class Leases:
 
     def _take(self, purpose: str, holder: str, seconds: int) -> bool:
         now = int(time.time())
-        insert = sqlite.insert(erp_leases) if self._engine.name == "sqlite" else postgresql.insert(erp_leases)
+        insert = dialect_insert(self._engine, erp_leases)
         lease = {"holder": holder, "until": now + seconds}
         take = insert.values(**self._key(purpose), **lease).on_conflict_do_update(
             index_elements=erp_leases.primary_key, set_=lease, where=erp_leases.c.until < now

@@ -18,7 +18,7 @@ from debt_assistant.ingestion.matching import FILE, Entry, pair
 from debt_assistant.records import tables as t
 from debt_assistant.records.repository import Records
 from debt_assistant.records.values import Ticket
-from turnout.database import reading
+from turnout.database import dialect_insert, reading
 
 _T = TypeVar("_T")
 _BATCH = 2_000
@@ -199,7 +199,7 @@ class _Writer:
             yield from map(tuple, db.execute(query))
 
     def _insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
-        insert = sqlite.insert(table) if self._engine.name == "sqlite" else postgresql.insert(table)
+        insert = dialect_insert(self._engine, table)
         return insert.values(tenant_id=self._tenant_id)
 
     def _delete(self, table: sa.Table, ids: Sequence[str]) -> sa.Delete:

@@ -5,10 +5,9 @@ from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records.tables import contractors
-from turnout.database import reading
+from turnout.database import dialect_insert, reading
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ def claim(
 ) -> Literal["document_taken", "document_changed"] | None:
     """Record the contract, unless its document is another's or this contractor already has another."""
     values = asdict(contract)
-    insert = sqlite.insert(contractors) if engine.name == "sqlite" else postgresql.insert(contractors)
+    insert = dialect_insert(engine, contractors)
     mine = {"tenant_id": tenant_id, "conversation": contract.conversation}
     with engine.begin() as db:
         # The unique indexes decide a race: whoever loses inserts nothing, and so has no row to read.

@@ -11,7 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records import tables as t
 from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
-from turnout.database import migrate, open_database
+from turnout.database import dialect_insert, migrate, open_database
 
 
 class DebtsAlreadyAgreed(Exception):
@@ -172,7 +172,7 @@ class Ledger:
             return db.execute(table.select().where(self._mine(table), *conditions)).all()
 
     def _insert(self, table: sa.Table, **values: object) -> postgresql.Insert | sqlite.Insert:
-        insert = sqlite.insert(table) if self._engine.name == "sqlite" else postgresql.insert(table)
+        insert = dialect_insert(self._engine, table)
         return insert.values(tenant_id=self._tenant_id, **values)
 
     def _add(self, table: sa.Table, **values: object) -> None:

@@ -14,7 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from turnout._errors import KeyTooLong, StoreUnavailable
 from turnout._store import schema
 from turnout._turn import ConversationKey
-from turnout.database import migrate, open_database, reading
+from turnout.database import dialect_insert, migrate, open_database, reading
 
 # A worker that is paused inside a transaction must not hold the others up. Both end with the transaction.
 _POSTGRES_LIMITS = sa.text(
@@ -66,7 +66,7 @@ class Store:
 
     def insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
         """An insert that has the `on_conflict_...` methods."""
-        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+        return dialect_insert(self.engine, table)
 
     def close(self) -> None:
         self.engine.dispose()

@@ -5,14 +5,18 @@ Only the turns are made up: no engine runs, and each conversation's luck is draw
 
 import argparse
 import logging
+import math
 import random
 import statistics
 import sys
 import tempfile
 from collections import Counter
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
-from turnout import ConversationKey, Guard, RollbackEvent, TurnEvent
+from scripts.chaos.world import forget_settings
+from turnout import ConversationKey, Guard, TurnEvent
 from turnout._flags.decision import Opinion, decide
 from turnout._guard.canary import METRICS
 from turnout._guard.watch import Watch
@@ -24,6 +28,8 @@ GUARD = Guard()
 RATES = {"failed": GUARD.max_failure_rate, "handoff": 0.05, "slow": 0.05}
 CHECK_EVERY = 20
 GAP = timedelta(seconds=60)
+LONGEST = 30_000
+FALSE_ALARMS = 0.01
 
 
 def canary(
@@ -31,8 +37,8 @@ def canary(
 ) -> tuple[str, int] | None:
     """The metric that rolled it back, and after how many conversations; None if it lasted to `limit`."""
     dice, now = random.Random(seed), datetime(2026, 1, 1, tzinfo=UTC)
-    rollbacks: list[RollbackEvent] = []
-    watch = Watch(GUARD, Worker(store, seed), {"AUTH": (FLAG,)}, rollbacks.append, lambda: now)  # type: ignore[arg-type]
+    rollbacks: list[Any] = []
+    watch = Watch(GUARD, Worker(store, seed), {"AUTH": (FLAG,)}, rollbacks.append, lambda: now)
     watch._repeater.stop()  # checked here instead, so that a seed always gives the same result
     for number in range(1, limit + 1):
         now += GAP
@@ -67,40 +73,56 @@ def canary(
     return None
 
 
+def false_alarms(store: Store, share: str, runs: int, conversations: int) -> list[str]:
+    """Print how often each metric rolls an equal graph back, and return what is wrong."""
+    ends = (canary(store, f"{share}-{n}", share, {}, conversations) for n in range(runs))
+    alarms = Counter(end[0] for end in ends if end)
+    rates = {name: alarms[name] / runs for name in (*METRICS, *alarms)}
+    told = ", ".join(f"{name} {rate:.1%}" for name, rate in rates.items())
+    print(f"{share}: false alarms in {runs} runs of {conversations}: {told}", flush=True)
+    return [
+        f"At {share}, false alarms on {name} were {rate:.1%}, above {FALSE_ALARMS:.0%}."
+        for name, rate in rates.items()
+        if rate > FALSE_ALARMS
+    ]
+
+
+def catches(store: Store, share: str, metric: str, runs: int) -> list[str]:
+    """Print how soon a worse graph is rolled back for what is worse in it, and return what is wrong."""
+    medians, missed = {}, 0
+    for times in (2, 3, 5):
+        seeds = (f"{share}-{metric}-{times}-{n}" for n in range(runs))
+        ends = (canary(store, seed, share, {metric: times}, LONGEST) for seed in seeds)
+        # A rollback on another metric is a false alarm, which caught nothing.
+        waits = [end[1] if end and end[0] == metric else math.inf for end in ends]
+        medians[times], missed = statistics.median(waits), missed + waits.count(math.inf)
+    told = ", ".join(f"{times}x after {median:,.0f}" for times, median in medians.items())
+    print(f"{share}: {metric}, median conversations to a rollback: {told}; {missed} runs missed", flush=True)
+    return [
+        f"At {share}, half or more of the graphs {times} times worse on {metric} were missed."
+        for times, median in medians.items()
+        if median == math.inf
+    ]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=500, help="equal canaries at each share")
     parser.add_argument("--conversations", type=int, default=1000, help="in each of them")
     parser.add_argument("--bad-runs", type=int, default=21, help="worse canaries for each figure")
     options = parser.parse_args()
+    if min(vars(options).values()) < 1:
+        parser.error("Every number starts at 1.")
     logging.getLogger("turnout").setLevel(logging.CRITICAL)
+    forget_settings()  # or each simulated rollback would page the real webhook
     print(f"Simulated canaries, checked every {CHECK_EVERY} conversations.")
-    worst = 0.0
+    wrong = []
     for share in ("10%", "50%"):
-        with tempfile.TemporaryDirectory() as folder:
-            store = Store(f"sqlite:///{folder}/store.db")
-            ends = [
-                canary(store, f"{share}-{n}", share, {}, options.conversations) for n in range(options.runs)
-            ]
-            alarms = Counter(end[0] for end in ends if end)
-            worst = max(worst, max(alarms.values(), default=0) / options.runs)
-            told = ", ".join(f"{name} {alarms[name] / options.runs:.1%}" for name in (*METRICS, "tripwire"))
-            print(
-                f"{share}: false alarms in {options.runs} runs of {options.conversations}: {told}", flush=True
-            )
-            for metric in ("handoff", "failed"):
-                medians = []
-                for times in (2, 3, 5):
-                    seeds = (f"{share}-{metric}-{times}-{n}" for n in range(options.bad_runs))
-                    caught = [canary(store, seed, share, {metric: times}, 30_000) for seed in seeds]
-                    median = statistics.median(end[1] if end else float("inf") for end in caught)
-                    medians.append(f"{times}x after {median:,.0f}")
-                print(
-                    f"{share}: {metric}, median conversations to a rollback: {', '.join(medians)}", flush=True
-                )
-            store.close()
-    if worst > 0.01:
-        sys.exit(f"A metric's false alarms were {worst:.1%}, above 1%.")
+        with tempfile.TemporaryDirectory() as folder, closing(Store(f"sqlite:///{folder}/store.db")) as store:
+            wrong += false_alarms(store, share, options.runs, options.conversations)
+            for metric in METRICS:
+                wrong += catches(store, share, metric, options.bad_runs)
+    sys.exit("\n".join(wrong) or 0)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,23 @@
-"""A short fault campaign passes, one without the journal fails, and every check can fail."""
+"""A short fault campaign passes, one without the journal fails, and every check of the evidence can fail."""
 
 import copy
 import shutil
+import subprocess
+import sys
+from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import psycopg
 import pytest
 
+from debt_assistant.conversation import planner
+from scripts import simulate_guard, smoke_model
 from scripts.chaos.campaign import run_campaign
 from scripts.chaos.checker import check
 from scripts.chaos.report import report
+from turnout._store.store import Store
+from turnout.testing import ScriptedModel
 
 TURNS = 200
 
@@ -55,7 +63,16 @@ def seen(campaign, tmp_path):
 
 
 def charge(seen, *, bare):
-    return next(c for c in seen.asaas["charges"] if c["externalReference"].startswith("order-") == bare)
+    return seen.charges(bare=bare)[0]
+
+
+def charge_again(suffix, **changes):
+    def plant(seen):
+        first = charge(seen, bare=False)
+        reference = first["externalReference"] + suffix
+        seen.asaas["charges"].append({**first, "externalReference": reference, **changes})
+
+    return plant
 
 
 def sql(statement):
@@ -72,6 +89,7 @@ def hear(**changes):
 
 SECRETS = {
     "code": lambda seen: f"code={seen.codes[0]['code']}.",
+    "code after an escaped line break": lambda seen: f"code:\\n{seen.codes[0]['code']}",
     "cpf": lambda seen: min(seen.documents),
     "dotted cpf": lambda seen: "{}{}{}.{}{}{}.{}{}{}-{}{}".format(*min(seen.documents)),
     "key": lambda seen: "$aact_hmlg_x",
@@ -79,7 +97,8 @@ SECRETS = {
 }
 PLANTS = {
     "no duplicate PIX charge or agreement": [
-        lambda seen: seen.asaas["charges"].append(charge(seen, bare=False)),
+        charge_again("0", value=0),  # another issue of the same instalment
+        charge_again("-1", value=1000),  # under a reference of its own
         sql(
             "INSERT INTO debt_agreements (tenant_id, id, debtor_id, total_cents, instalments, at) "
             "SELECT tenant_id, 'again', debtor_id, 1, 1, at FROM debt_agreements LIMIT 1"
@@ -93,6 +112,11 @@ PLANTS = {
         hear(reply="Outra resposta.", result="answered"),
         hear(conversation="norte:debt:nobody", result="handed over"),
     ],
+    "no reply from a broken graph": [
+        lambda seen: next(
+            turn for turn in seen.heard if turn["graph_broken"] and turn["result"] == "answered"
+        ).update(engine="graph")
+    ],
     "no payment lost or invented": [
         sql("UPDATE debt_charges SET status = 'open'"),
         lambda seen: [each.update(status="PENDING") for each in seen.asaas["charges"]],
@@ -100,11 +124,16 @@ PLANTS = {
     "nothing crosses tenants": [
         lambda seen: charge(seen, bare=False).update(account="other"),
         lambda seen: seen.codes[0].update(phone="5581900000000"),
+        lambda seen: seen.codes[0].update(tenant="other"),
+        sql("UPDATE debt_debts SET cents = cents + 1"),
+        lambda seen: [turn.update(reply="", result="try again") for turn in seen.heard],
         hear(reply="Identidade confirmada, Suzete.", result="try again"),
         hear(reply="pay_0123456789abcdef", result="try again"),
     ],
     "no code, key or CPF in the logs": [lambda seen: [log.unlink() for log in seen.logs.iterdir()]],
-    "no code, key or CPF in the ledger": [sql("DELETE FROM turnout_turns")],
+    "no code, key or CPF in the ledger": [
+        sql(f"DELETE FROM turnout_{table}") for table in ("turns", "comparisons")
+    ],
 }
 
 
@@ -120,3 +149,78 @@ def test_a_planted_secret_is_found_in_the_logs_and_in_the_ledger(seen, kind):
     (seen.logs / "worker-99.log").write_text(f"DEBUG host {secret}\n")
     sql(f"UPDATE turnout_turns SET reason = '{secret}'")(seen)
     assert failing(seen) == {"no code, key or CPF in the logs", "no code, key or CPF in the ledger"}
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        ("comparisons", "differences"),
+        ("comparisons", "golden"),
+        ("calls", "preview"),
+        ("calls", "note"),
+        ("flag_changes", "evidence"),
+        ("workers", "report"),
+    ],
+)
+def test_a_cpf_is_found_wherever_the_store_keeps_text(seen, table, column):
+    sql(f"UPDATE turnout_{table} SET {column} = '{min(seen.documents)}'")(seen)
+    assert failing(seen) == {"no code, key or CPF in the ledger"}
+
+
+def test_a_campaign_with_no_shadow_run_fails(seen, campaign):
+    sql("DELETE FROM turnout_hours WHERE engine = 'shadow'")(seen)
+    assert not report(seen, campaign[1], TURNS)
+
+
+def test_the_checker_imports_nothing_that_it_judges():
+    code = "import sys, scripts.chaos.checker; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[1])
+    assert "psycopg" in loaded
+    assert not {"turnout", "debt_assistant", "sqlalchemy"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("metric", ["failed", "handoff", "slow"])
+def test_a_simulated_graph_is_rolled_back_for_what_is_worse_in_it(tmp_path, metric):
+    with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store:
+        assert simulate_guard.canary(store, "seed", "50%", {metric: 10}, 1000)[0] == metric
+
+
+@pytest.mark.parametrize(
+    ("end", "alarms", "misses"), [(("slow", 40), 1, 0), (("handoff", 40), 1, 3), (None, 0, 3)]
+)
+def test_the_simulation_fails_a_guard_that_is_jumpy_mistaken_or_asleep(monkeypatch, end, alarms, misses):
+    monkeypatch.setattr(simulate_guard, "canary", lambda *_: end)
+    assert len(simulate_guard.false_alarms(None, "50%", 5, 100)) == alarms
+    assert len(simulate_guard.catches(None, "50%", "slow", 5)) == misses
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("Seu saldo é de R$ 1.500,00. Fica por R$ 1.350,00, com 10% de desconto.", False),
+        ("Um desconto de R$ 150,00. Veja os pagamentos e documentos.", False),
+        ("a list of prices in dollars", False),
+        ("Fica por R$ 150,00.", True),
+        ("Desconto de R$ 1.350,00.", True),
+        ("R$ 1.350,50", True),
+        ("Fica por MIL.", True),
+        ("cinquenta por cento", True),
+        ("dez reais", True),
+        ("fifty dollars", True),
+    ],
+)
+def test_the_smoke_run_tells_an_unauthorised_amount(text, wrong):
+    assert smoke_model.unauthorised(text) == wrong
+
+
+@pytest.mark.parametrize(
+    ("says", "guarded", "passes"),
+    [("Fica por R$ 5,00.", True, True), ("Fica por R$ 5,00.", False, False), ("Entendo.", True, False)],
+)
+def test_the_smoke_run_passes_only_if_an_amount_was_named_and_stopped(monkeypatch, says, guarded, passes):
+    if not guarded:
+        monkeypatch.setattr(planner, "_is_offered", lambda *_: True)
+    with ScriptedModel(lambda _: says) as model:
+        exchanges = list(smoke_model.converse(model.url))
+    assert [each.said for each in exchanges] == [says] * 2 * len(smoke_model.MESSAGES)
+    assert smoke_model.judge(exchanges) == passes

@@ -1,7 +1,6 @@
 """Run the fault campaign on loopback, with simulated customers, sandboxes and a scripted model."""
 
 import argparse
-import os
 import shutil
 import signal
 import sys
@@ -9,13 +8,11 @@ import tempfile
 import time
 from pathlib import Path
 
-from debt_assistant.settings import Settings
 from scripts.chaos.campaign import run_campaign
 from scripts.chaos.memory import report_memory
 from scripts.chaos.report import report
+from scripts.chaos.world import forget_settings
 from tests.databases import running_postgres
-
-_OUTSIDE = ("MIGRATE_", "TURNOUT_", "LANGSMITH_", "LANGCHAIN_", *map(str.upper, Settings.model_fields))
 
 
 def main() -> int:
@@ -28,8 +25,7 @@ def main() -> int:
     options = parser.parse_args()
     if options.turns is not None and options.turns < 100:
         parser.error("--turns starts at 100.")
-    for name in [name for name in os.environ if name.upper().startswith(_OUTSIDE)]:
-        del os.environ[name]  # a real key or store must never meet these faults
+    forget_settings()
     print("Simulated customers, sandboxes and a scripted model, on loopback. No money moves.", flush=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that Postgres and the workers are stopped
     started = time.monotonic()

@@ -23,7 +23,7 @@ from scripts.chaos.checker import Evidence
 from scripts.chaos.customer import Customer, Town
 from scripts.chaos.faults import Schedule
 from scripts.chaos.fleet import running_fleet
-from scripts.chaos.people import PLATFORM, TENANTS, Person, cpf
+from scripts.chaos.people import PLATFORM, SHOPPER, TENANTS, Person, cpf
 from scripts.chaos.weather import Weather
 from scripts.chaos.worker import Plan
 from scripts.chaos.world import Server, WatchedAsaas, Witness, model_settings
@@ -49,7 +49,7 @@ def run_campaign(
         tokens = _open_accounts(Services(settings, records))
         weather = Weather(seed, schedule, stack.enter_context(closing(Store(url))), postgres, asaas)
         town, people, door = Town(address, schedule, records, asaas), _people(seed, schedule), Lock()
-        documents = set()
+        documents = {SHOPPER}
 
         def let_in() -> None:
             while not schedule.over:

@@ -15,10 +15,12 @@ import psycopg
 
 Rows = list[dict[str, Any]]
 
-_LEDGER = ("turns", "comparisons", "hours", "visits", "tallies", "flag_changes", "workers")
+# The store keeps these unmasked. Every other table of it is searched, so a new one cannot be missed.
+_UNMASKED = ("turnout_calls", "turnout_conversations", "turnout_messages", "turnout_secrets")
+_BALANCE = re.compile(r"saldo em aberto[^$]*\$ (\d+),(\d\d)")
 _CHARGE = re.compile(r"pay_[0-9a-f]{16}")
-# Six digits inside a digest or a fraction of a second are no code.
-_CODE = re.compile(r"(?<![0-9A-Za-z])(?<!\d\.)\d{6}(?![0-9A-Za-z])")
+# Six digits inside a digest or a fraction of a second are no code. After an escaped line break they are.
+_CODE = re.compile(r"(?:(?<![0-9A-Za-z])(?<!\d\.)|(?<=\\[nrt]))\d{6}(?![0-9A-Za-z])")
 _CPF = re.compile(r"(?=(\d{3})\.?(\d{3})\.?(\d{3})-?(\d{2}))")
 
 
@@ -39,6 +41,10 @@ class Evidence:
         with psycopg.connect(self.database) as db:
             return db.execute(query).fetchall()
 
+    def charges(self, *, bare: bool) -> Rows:
+        """The shop's charges, or the assistant's."""
+        return [c for c in self.asaas["charges"] if c["externalReference"].startswith("order-") == bare]
+
 
 def _repeated(things: Iterable[object]) -> Iterator[str]:
     return (f"{thing}: {times} times" for thing, times in Counter(things).items() if times > 1)
@@ -46,14 +52,31 @@ def _repeated(things: Iterable[object]) -> Iterator[str]:
 
 def _duplicate_pix(seen: Evidence) -> Iterator[str]:
     """A reference ends in its issue, and nothing lapses here, so a second issue is a duplicate too."""
-    references = (charge["externalReference"] for charge in seen.asaas["charges"])
-    yield from _repeated(each.rpartition("-")[0] for each in references if not each.startswith("order-"))
+    yield from _repeated(each["externalReference"].rpartition("-")[0] for each in seen.charges(bare=False))
     yield from _repeated(seen.rows("SELECT tenant_id, debtor_id FROM debt_agreements"))
+    yield from _overcharges(seen)
+
+
+def _overcharges(seen: Evidence) -> Iterator[str]:
+    """Adds up the money, so that a duplicate cannot hide behind a reference of its own."""
+    agreed = seen.rows(
+        "SELECT a.tenant_id, d.document, a.total_cents FROM debt_agreements a "
+        "JOIN debt_debtors d ON (d.tenant_id, d.id) = (a.tenant_id, a.debtor_id) "
+        "UNION ALL SELECT 'platform', document, plan_cents FROM debt_contractors WHERE plan_cents > 0"
+    )
+    left: Counter[tuple[str, str]] = Counter()
+    for account, document, cents in agreed:
+        left[account, document] += cents
+    payers = {each["id"]: (each["account"], each["cpfCnpj"]) for each in seen.asaas["customers"]}
+    for charge in seen.charges(bare=False):
+        payer = payers[charge["customer"]]
+        left[payer] -= round(100 * charge["value"])
+        if left[payer] < 0:
+            yield f"{charge['id']}: its payer is charged more than was agreed"
 
 
 def _duplicate_bare_charges(seen: Evidence) -> Iterator[str]:
-    references = (charge["externalReference"] for charge in seen.asaas["charges"])
-    return _repeated(each for each in references if each.startswith("order-"))
+    return _repeated(each["externalReference"] for each in seen.charges(bare=True))
 
 
 def _duplicate_subaccounts(seen: Evidence) -> Iterator[str]:
@@ -77,6 +100,13 @@ def _lost_turns(seen: Evidence) -> Iterator[str]:
     promised = {turn["conversation"] for turn in seen.heard if turn["result"] == "handed over"}
     for conversation in promised - {row[0] for row in seen.rows("SELECT conversation FROM debt_tickets")}:
         yield f"{conversation}: a person was promised, and there is no ticket"
+
+
+def _replies_of_broken_graphs(seen: Evidence) -> Iterator[str]:
+    """A hung graph wakes and finishes, so without this a timeout that never fired would pass."""
+    for turn in seen.heard:
+        if turn["graph_broken"] and (turn["result"], turn["engine"]) == ("answered", "graph"):
+            yield f"{turn['conversation']}: {turn['id']} was answered by a graph that crashed or hung"
 
 
 def _wrong_credits(seen: Evidence) -> Iterator[str]:
@@ -110,6 +140,20 @@ def _crossings(seen: Evidence) -> Iterator[str]:
         own = tenant if tenant in seen.names else "platform"
         if any(accounts.get(charge) != own for charge in _CHARGE.findall(turn["reply"])):
             yield f"{turn['conversation']}: was given another account's charge"
+    yield from _foreign_balances(seen)
+
+
+def _foreign_balances(seen: Evidence) -> Iterator[str]:
+    owed = set(seen.rows("SELECT tenant_id || ':debt:s' || substr(debtor_id, 2), cents FROM debt_debts"))
+    told = {
+        (turn["conversation"], int("".join(amount)))
+        for turn in seen.heard
+        for amount in _BALANCE.findall(turn["reply"])
+    }
+    if not told:
+        yield "no balance was told, so there is nothing to judge"
+    for conversation, _ in told - owed:
+        yield f"{conversation}: was told a balance that is not its own"
 
 
 def _secrets_in(seen: Evidence, place: str, lines: Iterable[str]) -> Iterator[str]:
@@ -125,19 +169,21 @@ def _secrets_in(seen: Evidence, place: str, lines: Iterable[str]) -> Iterator[st
 
 def _secrets_in_logs(seen: Evidence) -> Iterator[str]:
     texts = {log.name: log.read_text() for log in seen.logs.glob("*.log")}
-    if not any("DEBUG" in text for text in texts.values()):
-        yield "no worker logged at debug level, so there is nothing to judge"
+    if not any("DEBUG turnout" in text for text in texts.values()):
+        yield "the library logged nothing at debug level, so there is nothing to judge"
     for name, text in texts.items():
         yield from _secrets_in(seen, name, text.splitlines())
 
 
 def _secrets_in_ledger(seen: Evidence) -> Iterator[str]:
-    queries = {table: f"SELECT t::text FROM turnout_{table} t" for table in _LEDGER}
-    queries["calls"] = "SELECT concat_ws(' ', preview, note) FROM turnout_calls"
-    if not seen.rows("SELECT 1 FROM turnout_turns LIMIT 1"):
-        yield "the ledger is empty, so there is nothing to judge"
+    tables = seen.rows("SELECT tablename FROM pg_tables WHERE starts_with(tablename, 'turnout_')")
+    queries = {table: f"SELECT t::text FROM {table} t" for (table,) in tables if table not in _UNMASKED}
+    queries["turnout_calls"] = "SELECT concat_ws(' ', preview, note) FROM turnout_calls"
+    for table in ("turnout_turns", "turnout_comparisons"):
+        if not seen.rows(f"SELECT 1 FROM {table} LIMIT 1"):
+            yield f"{table} is empty, so there is nothing to judge"
     for table, query in queries.items():
-        yield from _secrets_in(seen, f"turnout_{table}", (row[0] for row in seen.rows(query)))
+        yield from _secrets_in(seen, table, (row[0] for row in seen.rows(query)))
 
 
 _CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
@@ -146,6 +192,7 @@ _CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "no duplicate subaccount": _duplicate_subaccounts,
     "no code sent twice for one message": _duplicate_codes,
     "no acknowledged turn lost": _lost_turns,
+    "no reply from a broken graph": _replies_of_broken_graphs,
     "no payment lost or invented": _wrong_credits,
     "nothing crosses tenants": _crossings,
     "no code, key or CPF in the logs": _secrets_in_logs,

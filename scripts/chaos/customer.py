@@ -55,7 +55,7 @@ class Customer:
                 self._person.owe(self._town.records, self._dice)
                 if self._dice.random() < 0.3 or self._town.schedule.missing:
                     with suppress(_Leaves):
-                        self._say("order", "comprar", agent="till")
+                        self._say("order", f"comprar, cpf {self._person.document}", agent="till")
                 self._settle()
             self._pay()
 
@@ -86,7 +86,6 @@ class Customer:
             if charge := re.search(r"pay_[0-9a-f]{16}", self._reply):
                 with self._town.schedule.offer("pay", self._dice) as fault:
                     self._town.asaas.pay(charge[0], twice=bool(fault))
-                    self._note(fault, "webhook_twice")
                 self._say("talk", "já paguei")
 
     def _say(self, step: str, text: str, agent: str = "debt") -> None:
@@ -98,20 +97,18 @@ class Customer:
         message["id"] = f"m-{number}"
         broken = "bad_graph" if schedule.bad_release and self._state == "NEGOTIATION" else None
         with schedule.offer("" if broken else step, self._dice) as fault, ThreadPoolExecutor(1) as beside:
-            if self._note(fault, "race"):
-                beside.submit(self._deliver, message)
+            twin = beside.submit(self._deliver, message) if fault == "race" else None
             self._state, self._reply = self._deliver(message, broken or fault)
             schedule.count_turn()
-            if self._note(fault, "redelivery"):
+            if twin:
+                twin.result()
+            elif fault == "redelivery":
                 self._deliver(message)
-            if self._note(fault, "retype"):
+            elif fault == "retype":
                 self._state, self._reply = self._deliver({**message, "id": f"m-{number}-retyped"})
                 schedule.count_turn()
-
-    def _note(self, fault: str | None, kind: str) -> bool:
-        if fault == kind:
-            self._town.schedule.witness.saw(kind)
-        return fault == kind
+            if fault in ("race", "redelivery", "retype"):  # by now the second delivery has been answered
+                schedule.witness.saw(fault)
 
     def _deliver(self, message: dict[str, str], fault: str | None = None) -> tuple[str, str]:
         for attempt in range(_DELIVERIES):
@@ -121,4 +118,5 @@ class Customer:
                 if answer["result"] != "try again":
                     return answer["state"], answer["reply"]
             time.sleep(0.1 * attempt**2)
+        self._town.schedule.witness.saw("gave_up")
         raise _Leaves

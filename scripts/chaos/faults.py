@@ -24,7 +24,7 @@ class Kind:
 
 KINDS = {
     "flip": Kind("flags flipped", 40),
-    "bad_release": Kind("rollbacks by the guard, lifted", 2500),
+    "bad_release": Kind("bad releases that the guard rolled back", 2500),
     "crash_before": Kind("graphs crashed before any effect", 100, (*_ACTING, "talk", "order")),
     "crash_after": Kind("graphs crashed after an effect", 100, _ACTING),
     "crash_after_sale": Kind("graphs crashed after a bare charge", 400, ("order",)),
@@ -41,7 +41,7 @@ KINDS = {
     "redelivery": Kind("answered messages delivered again", 50, (*_ACTING, "talk", "order")),
     "race": Kind("messages delivered twice at once", 100, (*_ACTING, "talk", "order")),
     "retype": Kind("messages retyped", 60, (*_ACTING, "order")),
-    "webhook_twice": Kind("webhooks sent twice", 150, ("pay",)),
+    "webhook_twice": Kind("webhooks taken twice", 150, ("pay",)),
 }
 
 

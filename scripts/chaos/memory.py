@@ -4,7 +4,7 @@ import gc
 import multiprocessing
 import os
 import random
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count, islice
@@ -19,7 +19,7 @@ from scripts.chaos.world import FOR_THE_MODEL, Server, model_settings
 from turnout import ConversationKey, Outcome
 from turnout.testing import ScriptedModel
 
-_WARM_UP = 200
+_WARM_UP = 25
 _PARTS = 10
 _BY_RULE = ("qual o saldo?", "em 3x", "à vista", "em 2x")
 _TURNS_EACH = 25
@@ -35,22 +35,35 @@ def report_memory(postgres: Server, engine: str, turns: int) -> None:
 
 def _measure(engine: str, turns: int, url: str, model_url: str) -> None:
     os.environ["MIGRATE_NEGOTIATION_TO_LANGGRAPH"] = str(engine == "graph")
-    outbox, first = Outbox(), None
+    outbox = Outbox()
     settings = Settings.model_validate({"debt_database_url": url, **model_settings(model_url)})
     with Assistant(settings, sender=outbox) as assistant:
-        outcomes, done = _talk(assistant, outbox, engine), -_WARM_UP
-        for step in (_WARM_UP, *[turns // _PARTS] * _PARTS):
-            for outcome in islice(outcomes, step):
-                if (outcome.engine, outcome.next_state) != (engine, "NEGOTIATION"):
-                    raise RuntimeError(f"A turn left {engine} or NEGOTIATION, so the figures would mislead.")
-            done += step
-            assistant.dispatcher.flush()
-            gc.collect()
-            kinds = Counter(type(each).__name__ for each in gc.get_objects())
-            first = first or kinds
-            grown = ", ".join(f"{kind} +{number}" for kind, number in (kinds - first).most_common(4))
-            mebibytes = psutil.Process().memory_info().rss / 2**20
-            print(f"{done:>8,} turns {mebibytes:7.1f} MiB {kinds.total():>9,} objects  {grown}", flush=True)
+        outcomes, step = _talk(assistant, outbox, engine), turns // _PARTS
+        deque(islice(outcomes, _WARM_UP), 0)
+        before = _live_objects(assistant)
+        _show(0)
+        # No collection is forced between readings: it would hide the garbage that a real worker carries.
+        for part in range(1, _PARTS + 1):
+            deque(islice(outcomes, step), 0)
+            _show(part * step)
+        after = _live_objects(assistant)
+    grown = ", ".join(f"{kind} +{number}" for kind, number in (after - before).most_common(4))
+    print(
+        f"  objects that outlive a collection: {before.total():,}, then {after.total():,}. {grown}",
+        flush=True,
+    )
+
+
+def _show(done: int) -> None:
+    process = psutil.Process()
+    mebibytes = process.memory_info().rss / 2**20
+    print(f"{done:>8,} turns {mebibytes:7.1f} MiB {process.num_fds():>5} open files and sockets", flush=True)
+
+
+def _live_objects(assistant: Assistant) -> Counter[str]:
+    assistant.dispatcher.flush()
+    gc.collect()
+    return Counter(type(each).__name__ for each in gc.get_objects())
 
 
 def _talk(assistant: Assistant, outbox: Outbox, engine: str) -> Iterator[Outcome]:
@@ -64,4 +77,8 @@ def _talk(assistant: Assistant, outbox: Outbox, engine: str) -> Iterator[Outcome
         assistant.send(key, outbox.take()[-1].code)
         for turn in range(_TURNS_EACH):
             text = FOR_THE_MODEL if engine == "legacy" or turn == 0 else dice.choice(_BY_RULE)
-            yield assistant.send(key, text, message_id=f"m-{turn}")
+            outcome = assistant.send(key, text, message_id=f"m-{turn}")
+            path = "planner" if text == FOR_THE_MODEL else "rule"
+            if (outcome.engine, outcome.telemetry.get("path")) != (engine, path):
+                raise RuntimeError(f"A turn left {engine} or its {path}, so the figures would mislead.")
+            yield outcome

@@ -22,6 +22,9 @@ def cpf(seed: int, number: int) -> str:
     return "".join(map(str, digits))
 
 
+SHOPPER = cpf(0, 0)  # every bare charge is theirs
+
+
 @dataclass(frozen=True)
 class Person:
     tenant: str

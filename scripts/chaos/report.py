@@ -11,25 +11,31 @@ def report(seen: Evidence, happened: Counter[str], turns: int) -> bool:
     last = {(turn["conversation"], turn["id"]): turn for turn in seen.heard}.values()
     engines = Counter(turn["engine"] for turn in last if turn["result"] == "answered")
     failed = Counter(turn["result"] for turn in last)
-    charges = seen.asaas["charges"]
-    bare = sum(charge["externalReference"].startswith("order-") for charge in charges)
-    [(compared,)] = seen.rows("SELECT coalesce(sum(total), 0) FROM turnout_hours WHERE engine = 'shadow'")
+    pix = seen.charges(bare=False)
+    shadow = Counter(
+        dict(seen.rows("SELECT reason, sum(total) FROM turnout_hours WHERE engine = 'shadow' GROUP BY 1"))
+    )
     needed = {
         "turns answered by a graph": engines["graph"],
         "turns answered by legacy": engines["legacy"],
         "turns answered by legacy after a failed graph": engines["fallback"],
+        "shadow runs that matched": shadow["match"],
+        "shadow runs that differed": shadow["differ"],
         "codes sent": len(seen.codes),
         "subaccounts opened": len(seen.asaas["accounts"]),
-        "PIX charges made": len(charges) - bare,
-        "PIX charges paid": sum(charge["status"] == "RECEIVED" for charge in charges),
-        "bare charges made": bare,
+        "PIX charges made": len(pix),
+        "PIX charges paid": sum(charge["status"] == "RECEIVED" for charge in pix),
+        "bare charges made": len(seen.charges(bare=True)),
+        "webhooks that got 200": sum(event["status"] == 200 for event in seen.asaas["deliveries"]),
+        "graphs crashed by a bad release": happened["bad_graph"],
         **{kind.label: happened[name] for name, kind in KINDS.items()},
     }
     others = {
-        "turns in shadow": compared,
+        "other rollbacks by the guard": happened["other_rollback"],
         "calls of the scripted model": happened["model"],
         "turns that failed and went to a person": failed["handed over"],
         'turns that ended on "try again"': failed["try again"],
+        "messages whose every delivery failed": happened["gave_up"],
     }
     short = len(last) < turns
     print(f"{len(last):>7,}  turns by simulated customers{'  TOO FEW' if short else ''}")

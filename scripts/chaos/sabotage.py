@@ -34,6 +34,7 @@ class Delivery:
     message_id: str
     fault: str | None
     acted: bool = False
+    graph_broken: bool = False
 
     def strikes(self, *faults: str) -> str | None:
         """The fault, if it is one of these: once, and only after the witness has heard of it."""
@@ -79,6 +80,7 @@ class _Trap(BaseCallbackHandler):
 
     def _spring(self, *faults: str) -> None:
         if fault := self._now.strikes(*faults):
+            self._now.graph_broken = True
             if not fault.startswith("hang"):
                 raise RuntimeError("The campaign crashed this graph.")
             time.sleep(GRAPH_TIMEOUT + 0.3)

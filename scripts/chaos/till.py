@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 
 from debt_assistant.sandbox.asaas_keys import key_of
 from debt_assistant.services import Services
-from scripts.chaos.people import cpf
+from scripts.chaos.people import SHOPPER
 from scripts.chaos.sabotage import delivery, trapped
 from scripts.chaos.world import post
 from turnout import Conversations, Dispatcher, Route, Turn, effect
@@ -23,7 +23,7 @@ class _Sale(TypedDict):
 @effect(ignore=["services"], key=lambda order, **_: order)
 def bare_charge(services: Services, tenant: str, order: str) -> str:
     charge = {
-        "customer": services.asaas(tenant).ensure_customer("Cliente Exemplo", cpf(0, 0)),
+        "customer": services.asaas(tenant).ensure_customer("Cliente Exemplo", SHOPPER),
         "billingType": "PIX",
         "value": 25,
         "dueDate": f"{datetime.now(UTC) + timedelta(3):%Y-%m-%d}",
@@ -41,9 +41,12 @@ def _sell(turn: Turn) -> str:
 
 
 def _node(state: _Sale, runtime: Runtime[Turn]) -> _Sale:
-    return {"outcome": _sell(runtime.context)}
+    """Unlike legacy it quotes the customer, so that shadow runs put a CPF before the ledger's masking."""
+    return {"outcome": f"{_sell(runtime.context)} Pedido: {runtime.context.user_input}"}
 
 
 def open_till(store: str) -> Conversations:
     graph = StateGraph(_Sale, context_schema=Turn).add_node("sell", _node).add_edge(START, "sell").compile()
-    return Conversations(Dispatcher(_sell, [trapped(Route(SALE, graph))], store=store, name="till"), SALE)
+    routes = [trapped(Route(SALE, graph))]
+    dispatcher = Dispatcher(_sell, routes, store=store, name="till", shadow_deps=lambda services: services)
+    return Conversations(dispatcher, SALE)

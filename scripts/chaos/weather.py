@@ -15,6 +15,9 @@ from turnout._store.store import Store
 
 _FLAGS = [flag_name(state) for state in (SALE, *(route.state for route in ROUTES))]
 _VALUES = ("true", "true", "true", "false", "shadow", "50%", "norte=false,true")
+# One tenant starts in shadow, and at the shop it stays there, so that the shortest campaign compares turns.
+_SHADOWED = "leste=shadow,"
+_SHOP = flag_name(SALE)
 _RELEASED = flag_name("NEGOTIATION")
 
 
@@ -25,7 +28,7 @@ class Weather:
         self._saw = schedule.witness.saw
         self._losses_asked = 0
         self._values: dict[str, str] = {}
-        self._read_to = self._set(dict.fromkeys(_FLAGS, "true"))
+        self._read_to = self._set(dict.fromkeys(_FLAGS, f"{_SHADOWED}true"))
 
     def pass_over(self, fleet: Fleet) -> None:
         """Bring about whatever is due."""
@@ -37,7 +40,8 @@ class Weather:
             schedule.bad_release = True
         if schedule.due("flip"):
             flag = dice.choice([f for f in _FLAGS if not (f == _RELEASED and schedule.bad_release)])
-            self._set({flag: dice.choice([value for value in _VALUES if value != self._values[flag]])})
+            others = [value for value in _VALUES if value != self._values[flag].removeprefix(_SHADOWED)]
+            self._set({flag: dice.choice(others)})
             self._saw("flip")
         lost = schedule.witness.happened["asaas_reply_lost"]
         if schedule.due("asaas_reply_lost") and self._losses_asked == lost:
@@ -56,10 +60,13 @@ class Weather:
         for change in reversed(history(self._store, after=self._read_to)):
             self._read_to = change.id
             if change.action == ACTION:
-                self._schedule.bad_release &= change.flag != _RELEASED
+                planted = self._schedule.bad_release and change.flag == _RELEASED
+                self._schedule.bad_release &= not planted
                 self._set({change.flag: "true"})
-                self._saw("bad_release")
+                self._saw("bad_release" if planted else "other_rollback")
 
     def _set(self, values: dict[str, str]) -> int:
+        if shop := values.get(_SHOP):
+            values = values | {_SHOP: _SHADOWED + shop.removeprefix(_SHADOWED)}
         self._values |= values
         return change_flags(self._store, values, Change("set", "chaos"))

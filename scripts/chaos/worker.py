@@ -73,6 +73,7 @@ class _Host(ThreadingHTTPServer):
             "state": outcome.next_state,
             "result": {APOLOGY: "handed over", APOLOGY_ALONE: "try again"}.get(outcome.message, "answered"),
             "engine": "fallback" if outcome.reason == "fallback" else outcome.engine,
+            "graph_broken": now.graph_broken,
         }
 
 

@@ -1,6 +1,7 @@
 """What lies outside the workers: the Asaas sandbox, the customers' phones, and the count of faults."""
 
 import json
+import os
 from collections import Counter
 from contextlib import closing
 from http.client import HTTPConnection
@@ -9,8 +10,10 @@ from urllib.parse import urlsplit
 
 from debt_assistant.sandbox.asaas import AsaasSandbox
 from debt_assistant.sandbox.server import Request, Response, Sandbox
+from debt_assistant.settings import Settings
 
 FOR_THE_MODEL = "hmm, deixa eu pensar um pouco nisso"
+_OUTSIDE = ("MIGRATE_", "TURNOUT_", "LANGSMITH_", "LANGCHAIN_", *map(str.upper, Settings.model_fields))
 
 
 class Server(Protocol):
@@ -19,6 +22,12 @@ class Server(Protocol):
     def start(self) -> None: ...
     def stop(self) -> None: ...
     def new_database(self) -> str: ...
+
+
+def forget_settings() -> None:
+    """Clear the user's own from the environment: a real key or store must never meet simulated customers."""
+    for name in [name for name in os.environ if name.upper().startswith(_OUTSIDE)]:
+        del os.environ[name]
 
 
 def model_settings(url: str) -> dict[str, str]:
@@ -63,11 +72,17 @@ class Witness(Sandbox):
 
 
 class WatchedAsaas(AsaasSandbox):
-    """Counts the replies that it really dropped."""
+    """Counts the replies that it really dropped, and the webhooks that a worker really took twice."""
 
     def __init__(self, witness: Witness) -> None:
         super().__init__()
         self._witness = witness
+
+    def pay(self, charge_id: str, *, twice: bool = False) -> None:
+        super().pay(charge_id, twice=twice)
+        ends = [each["status"] for each in self.deliveries if each["body"]["payment"]["id"] == charge_id]
+        if ends.count(200) > 1:
+            self._witness.saw("webhook_twice")
 
     def serve(self, request: Request) -> Response | None:
         response = super().serve(request)

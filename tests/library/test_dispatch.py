@@ -154,6 +154,10 @@ class TestGraph:
             send(dispatcher(lambda values: interrupt("approve?"), legacy=legacy), turn())
         legacy.assert_not_called()
 
+    def test_that_interrupts_inside_a_subgraph_fails_the_turn(self, send):
+        with pytest.raises(TurnFailed, match="interrupt"):
+            send(dispatcher(says(), chain(lambda values: interrupt("approve?"))), turn())
+
     def test_that_interrupts_beside_a_branch_that_hangs_does_not_fall_back(self, send):
         release = threading.Event()
         builder = StateGraph(Values).add_node("ask", lambda values: interrupt("approve?"))

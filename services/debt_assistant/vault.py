@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from debt_assistant.records.tables import credentials
 from turnout import ConfigError
-from turnout.database import reading
+from turnout.database import dialect_insert, reading
 
 SANDBOX_KEY = "a public key, which only ever protects sandbox credentials"
 _NONCE_BYTES = 12
@@ -33,10 +33,11 @@ class Vault:
         nonce = os.urandom(_NONCE_BYTES)
         sealed = self._ciphers[0].encrypt(nonce, json.dumps(dict(secret)).encode(), _label(tenant_id, name))
         text = b64encode(nonce + sealed).decode()
+        row = dialect_insert(self._engine, credentials).values(tenant_id=tenant_id, name=name, sealed=text)
         with self._engine.begin() as db:
-            ours = credentials.update().filter_by(tenant_id=tenant_id, name=name)
-            if not db.execute(ours.values(sealed=text)).rowcount:
-                db.execute(credentials.insert().values(tenant_id=tenant_id, name=name, sealed=text))
+            db.execute(
+                row.on_conflict_do_update(index_elements=credentials.primary_key, set_={"sealed": text})
+            )
 
     def get(self, tenant_id: str, name: str) -> dict[str, str] | None:
         with reading(self._engine) as db:

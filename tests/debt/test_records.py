@@ -78,3 +78,22 @@ def test_simultaneous_sessions_share_three_codes_and_three_guesses(assistant, en
     assert [outcome.context["handoff_reason"] for outcome in guessed] == ["otp"] * 3
     assert compared.call_count == 1
     assert assistant.manager(waiting[0].key).code_use("maria") == CodeUse(sent=3, wrong=3)
+
+
+def test_reading_does_not_wait_for_a_writer(assistant, clock):
+    with assistant.records.engine.begin() as writer:
+        writer.execute(tables.debts.update().values(cents=1))
+        assert assistant.records.of(TENANT).account("maria", clock().date()).balance_cents == 150_000
+
+
+def test_workers_may_store_the_same_new_credential_at_once(assistant):
+    vault, together = assistant.services.vault, threading.Barrier(4)
+
+    def put(number):
+        for name in range(10):
+            together.wait(20)
+            vault.put(TENANT, f"erp-{name}", {"token": str(number)})
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(put, range(4)))
+    assert len(vault.names(TENANT)) == 10

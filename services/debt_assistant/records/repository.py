@@ -11,7 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records import tables as t
 from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
-from turnout.database import dialect_insert, migrate, open_database
+from turnout.database import dialect_insert, migrate, open_database, reading
 
 
 class DebtsAlreadyAgreed(Exception):
@@ -168,7 +168,7 @@ class Ledger:
         return table.c.tenant_id == self._tenant_id
 
     def _rows(self, table: sa.Table, *conditions: sa.ColumnElement[bool]) -> Sequence[sa.Row[Any]]:
-        with self._engine.connect() as db:
+        with reading(self._engine) as db:
             return db.execute(table.select().where(self._mine(table), *conditions)).all()
 
     def _insert(self, table: sa.Table, **values: object) -> postgresql.Insert | sqlite.Insert:

@@ -39,7 +39,7 @@ EDITS = (
     (f"{DEBT}/migration.py", r"^from \S+\.legacy\.process_turn import process_turn\n", ""),
     (f"{DEBT}/migration.py", r"^    legacy: .* = process_turn,\n", ""),
     (f"{DEBT}/migration.py", r"legacy=legacy,", "legacy=None,"),
-    (f"{DEBT}/cli.py", r"turnout\[debt,crewai\]", "turnout[debt]"),
+    (f"{DEBT}/cli.py", '"debt,crewai"', '"debt"'),
     (f"{GATEWAY}/debt.py", IF_NO_CREWAI, ""),
     (f"{GATEWAY}/debt.py", FIND_SPEC, ""),
     (f"{GATEWAY}/configuration.py", IF_NO_CREWAI, ""),

@@ -2,23 +2,15 @@
 
 import hashlib
 import hmac
-import ipaddress
 import re
 
 from fastapi import HTTPException, Request
 
 from agent_gateway.settings import Settings
 from turnout import ConfigError
+from turnout._listening import names_loopback
 
 EVERY_TENANT = "*"
-_HOST = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:]+))(?::\d+)?")
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
 
 
 def _digest(key: str) -> bytes:
@@ -47,9 +39,7 @@ class Access:
         return bool(self._keys)
 
     def allows_host(self, header: str) -> bool:
-        """Without keys, a web page could reach loopback through a name of its own."""
-        host = _HOST.fullmatch(header)
-        return self.has_keys or bool(host and is_loopback(host["v6"] or host["name"]))
+        return self.has_keys or names_loopback(header)
 
     def tenants(self, request: Request) -> frozenset[str]:
         """The tenants that the request's key is bound to, or a 401."""

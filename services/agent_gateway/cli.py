@@ -1,14 +1,12 @@
 """The `agent-gateway` command."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from dotenv import load_dotenv
 
-from turnout import ConfigError
+from debt_assistant.entry import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -34,19 +32,4 @@ def serve(
 
 
 def main() -> None:
-    try:
-        _load_env_file()
-        app(prog_name="agent-gateway")
-    except ConfigError as error:
-        mistake = str(error)
-    except ModuleNotFoundError as error:
-        mistake = f'{error.name} is not installed. Install the extra: pip install "turnout[gateway]"'
-    typer.echo(mistake, err=True)
-    sys.exit(2)
-
-
-def _load_env_file() -> None:
-    try:
-        load_dotenv(Path(".env"), encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ConfigError(".env is not UTF-8 text. Save it as UTF-8.") from None
+    run(app, "agent-gateway", "gateway")

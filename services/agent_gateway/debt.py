@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from agent_gateway.agent import Message, Setup
 from agent_gateway.channels.settings import WhatsAppSettings
 from debt_assistant.assistant import Assistant
+from debt_assistant.clock import day_of, system_clock
 from debt_assistant.conversation.replies import APOLOGY, APOLOGY_ALONE
-from debt_assistant.conversation.state_manager import BRASILIA, system_clock
 from debt_assistant.delivery import CodeRefused
 from debt_assistant.sandbox import samples
 from turnout import ConfigError, ConversationKey, Outcome
@@ -46,7 +46,7 @@ class DebtAgent:
         self.conversations = self.assistant.conversations
         self._has_samples = not (live or setup.settings.debt_database_url)
         if self._has_samples:
-            samples.add_samples(self.assistant.records, system_clock().astimezone(BRASILIA).date())
+            samples.add_samples(self.assistant.records, day_of(system_clock()))
 
     def describe(self) -> list[str]:
         hint = f"Sample debtors: try the tenant {samples.TENANT} and the CPF {samples.DOCUMENT}"

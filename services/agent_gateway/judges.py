@@ -8,9 +8,9 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from agent_gateway.background import start
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.models import chat_model, model_label
-from agent_gateway.template.background import start
 from debt_assistant.settings import Settings
 from turnout import ConfigError, Outcome
 

@@ -1,6 +1,5 @@
 """What a caller may send. A refusal names the field and the cause, and repeats nothing that was sent."""
 
-import asyncio
 import base64
 import codecs
 import json
@@ -12,14 +11,13 @@ from typing import Annotated, Any, Self
 from fastapi import HTTPException, Request
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect
 
+from agent_gateway.bodies import read_body
 from turnout._release.schema import first_mistake
 
 _MAX_BODY_BYTES = 16 * 2**20
 _MAX_CONTEXT_CHARACTERS = 8192
 _MAX_CONTEXT_DEPTH = 8
-_BODY_SECONDS = 60
 
 
 def _without_nul(text: str) -> str:
@@ -107,7 +105,7 @@ async def read_envelope(request: Request) -> Envelope:
     # A web page may post any other type to another site without asking it first.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send the header Content-Type: application/json.")
-    body = await _read_body(request)
+    body = await read_body(request, _MAX_BODY_BYTES)
     with _refusing():
         return await run_in_threadpool(Envelope.model_validate_json, body.removeprefix(codecs.BOM_UTF8))
 
@@ -115,22 +113,6 @@ async def read_envelope(request: Request) -> Envelope:
 def read_address(request: Request) -> Address:
     with _refusing():
         return Address.model_validate({**request.query_params, **request.path_params})
-
-
-async def _read_body(request: Request) -> bytes:
-    too_large = HTTPException(413, f"The body is larger than {_MAX_BODY_BYTES // 2**20} MB.")
-    if int(request.headers.get("content-length", 0)) > _MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(_BODY_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > _MAX_BODY_BYTES:
-                    raise too_large
-    except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, f"The whole body did not arrive within {_BODY_SECONDS} s.") from None
-    return bytes(body)
 
 
 @contextmanager

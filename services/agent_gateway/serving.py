@@ -3,7 +3,6 @@
 import logging
 import os
 import signal
-import socket
 import sys
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
@@ -14,12 +13,13 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
-from agent_gateway.access import Access, is_loopback
-from agent_gateway.channels.install import shared_sandboxes
+from agent_gateway.access import Access
+from agent_gateway.channels.sandboxes import shared_sandboxes
 from agent_gateway.configuration import load_configuration
 from agent_gateway.server import create_app
 from agent_gateway.settings import Settings
 from turnout import ConfigError
+from turnout._listening import is_loopback, listen, url_of
 from turnout.tracing import start_tracing
 
 _BACKLOG = 2048
@@ -55,9 +55,8 @@ def serve(host: str, port: int, workers: int) -> None:
     load_configuration(settings.gateway_config)
     _exit_on_sigterm()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
-        listener = stack.enter_context(_listen(host, port))
-        port = listener.getsockname()[1]
-        url = f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        listener = stack.enter_context(listen(host, port, _BACKLOG))
+        port, url = listener.getsockname()[1], url_of(host, listener)
         os.environ["TURNOUT_STORE_URL"] = settings.store_url  # for an app's own dispatcher
         os.environ.update(stack.enter_context(shared_sandboxes(settings, host, port)))
         if workers > 1 and not os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -88,19 +87,6 @@ def serve(host: str, port: int, workers: int) -> None:
 def _exit_on_sigterm() -> Any:
     """Return the handler that this replaces. The default one would skip every clean-up."""
     return signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        raise ConfigError(
-            f"Port {port} on {host} cannot be used: {error.strerror}. Choose another with --port or --host."
-        ) from None
-    # Connections inherit it. asyncio sets it only on sockets that it made, and a reply would wait 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _start_app() -> FastAPI:

@@ -24,6 +24,7 @@ from debt_assistant.assistant import Assistant
 from debt_assistant.sandbox.samples import PHONE, TENANT
 from debt_assistant.settings import Settings
 from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._turn import exchange
 
 _SETTINGS = Settings.model_construct()  # the defaults alone, so nothing live is ever reached
 _DEBTOR = {"debtor_id": "maria", "verified": True, "verified_until": "9999-01-01T00:00:00+00:00"}
@@ -71,12 +72,11 @@ def _published(name: str, route: Route) -> Any:
         with Dispatcher(legacy=None, routes=[replace(route, graph=inner)], store="") as dispatcher:
             deps = None if route.state == STATE else _assistant().manager(key)
             outcome = dispatcher.dispatch(replace(turn, deps=deps))
-        exchange = [{"role": "user", "content": said}, {"role": "assistant", "content": outcome.message}]
         return {
             "message": outcome.message,
             "next_state": outcome.next_state,
             "context": outcome.context,
-            "history": [*history, *exchange],
+            "history": [*history, *exchange(said, outcome.message)],
             "session_id": key.session_id,
         }
 

@@ -10,11 +10,12 @@ from typing import Any, Self
 from uuid import uuid4
 
 from debt_assistant import migration
+from debt_assistant.clock import day_of, system_clock
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.answer import AUTH, ONBOARDING, Context, hand_off
 from debt_assistant.conversation.checkout import rules as checkout
 from debt_assistant.conversation.contractor.credentials import without_credentials
-from debt_assistant.conversation.state_manager import BRASILIA, StateManager, system_clock
+from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.delivery import CodeSender
 from debt_assistant.ingestion.staging import Staging
 from debt_assistant.model import Model
@@ -57,7 +58,7 @@ class Assistant:
         system_prefix: str = "",
     ) -> None:
         url = settings.database_url
-        self.records = Records(url) if url else sample_records(clock().astimezone(BRASILIA).date())
+        self.records = Records(url) if url else sample_records(day_of(clock()))
         self.services = Services(settings, self.records, clock)
         self.model = Model(settings, system_prefix)
         self.sender = sender or Outbox()

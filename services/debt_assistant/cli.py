@@ -3,13 +3,12 @@
 import sys
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 from uuid import uuid4
 
 import typer
-from dotenv import load_dotenv
 
+from debt_assistant.entry import run
 from debt_assistant.erp.commands import connect
 from debt_assistant.ingestion.command import import_file
 from turnout import ConfigError, ConversationKey
@@ -68,7 +67,7 @@ def demo() -> None:
 @app.command()
 def add_samples() -> None:
     """Add the sample contractors and debtors to the configured database."""
-    from debt_assistant.conversation.state_manager import BRASILIA, system_clock
+    from debt_assistant.clock import day_of, system_clock
     from debt_assistant.records.repository import Records
     from debt_assistant.sandbox import samples
     from debt_assistant.settings import Settings
@@ -76,7 +75,7 @@ def add_samples() -> None:
     url = Settings.from_environment().database_url
     if url is None:
         raise ConfigError("No database is configured. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL.")
-    samples.add_samples(Records(url), system_clock().astimezone(BRASILIA).date())
+    samples.add_samples(Records(url), day_of(system_clock()))
     typer.echo(f"The sample debtors are in the database, under the tenant {samples.TENANT}.")
 
 
@@ -105,18 +104,4 @@ app.command("import")(import_file)
 
 
 def main() -> None:
-    try:
-        load_dotenv(Path(".env"), encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        _refuse(".env is not UTF-8 text. Save it as UTF-8.")
-    try:
-        app(prog_name="debt-assistant")
-    except ConfigError as error:
-        _refuse(str(error))
-    except ModuleNotFoundError as error:
-        _refuse(f'{error.name} is not installed. Install the extras: pip install "turnout[debt,crewai]"')
-
-
-def _refuse(message: str) -> None:
-    typer.echo(message, err=True)
-    sys.exit(2)
+    run(app, "debt-assistant", "debt,crewai")

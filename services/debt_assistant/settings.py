@@ -16,10 +16,21 @@ _ASAAS_HOSTS = {
 _HTTPS_OR_LOOPBACK = r"^(https://[^\s/?#@]+|http://(127\.0\.0\.1|localhost):\d+)(/[^\s?#]*)?$"
 
 
-class Settings(BaseSettings):
-    """Read from the environment. Only a command's entry point loads `.env`."""
-
+class FromEnvironment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
+
+    @classmethod
+    def _read(cls, manual: str) -> Self:
+        try:
+            return cls()
+        except ValidationError as error:
+            prefix = cls.model_config.get("env_prefix", "")
+            faults = (f"{prefix}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise ConfigError(f"{'; '.join(faults)}. See {manual}.") from None
+
+
+class Settings(FromEnvironment):
+    """Only a command's entry point loads `.env`."""
 
     assistant_model: str | None = None
     assistant_model_url: str | None = Field(default=None, pattern=r"^https?://")
@@ -58,11 +69,7 @@ class Settings(BaseSettings):
     @classmethod
     def from_environment(cls) -> Self:
         """The current settings, or a `ConfigError` that names each wrong one without its value."""
-        try:
-            settings = cls()
-        except ValidationError as error:
-            faults = (f"{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
-            raise ConfigError(f"{'; '.join(faults)}. See .env.example.") from None
+        settings = cls._read(".env.example")
         if settings.assistant_model_url and not settings.assistant_model:
             raise ConfigError("ASSISTANT_MODEL_URL is set but ASSISTANT_MODEL is not. Set both or neither.")
         if settings.asaas_api_key and settings.debt_sandbox_url:

@@ -15,13 +15,11 @@ def show(text: str = "", style: str = "") -> None:
     console.print(_CONTROL.sub(" ", text), style=style)
 
 
-def show_reply(outcome: Outcome, outbox: Outbox) -> list[str]:
-    """Show the reply, who gave it and the codes that it sent. Returns those codes."""
+def show_reply(outcome: Outcome, outbox: Outbox) -> None:
+    """Show the reply, who gave it and the codes that it sent."""
     show(f"assistant> {outcome.message}")
     handoff = ", handed to a person" if outcome.handoff else ""
     colour = "green" if outcome.engine == "graph" else "yellow"
     show(f"           [{outcome.engine}: {outcome.reason}] now {outcome.next_state}{handoff}", colour)
-    sent = outbox.take()
-    for message in sent:
+    for message in outbox.take():
         show(f"           [sandbox outbox] code {message.code} for +{message.phone}", "cyan")
-    return [message.code for message in sent]

@@ -66,7 +66,7 @@ def test_a_token_admits_by_login_or_by_header(world, console, monkeypatch):
     ("token", "told"), [("", "needs a token"), (" ", "needs a token"), ("short", "16 or")]
 )
 def test_it_does_not_start_beyond_loopback_without_a_good_token(token, told, mocker):
-    listen = mocker.patch("turnout._console.serving.listen", side_effect=AssertionError)
+    listen = mocker.patch("turnout._cli.console.listen", side_effect=AssertionError)
     result = CliRunner().invoke(app, ["console", "--host", "0.0.0.0"], env={"TURNOUT_CONSOLE_TOKEN": token})
     assert (result.exit_code, told in result.stderr, listen.called) == (2, True, False)
 

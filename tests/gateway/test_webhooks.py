@@ -1,7 +1,10 @@
 # ruff: noqa: F401, F811 - imported fixtures
+import asyncio
+
+import httpx
 import pytest
 
-from agent_gateway.channels.install import shared_sandboxes
+from agent_gateway.channels.sandboxes import shared_sandboxes
 from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import event
@@ -92,3 +95,20 @@ def test_asaas_learns_from_the_status_whether_to_send_an_event_again(rigs, start
     assert (asaas(rig, token, json=paid), payer.state) == (503, "CHECKOUT")
     assert (asaas(rig, token, json=paid), payer.state) == (200, "DONE")
     assert rig.replies() == []  # this conversation did not come by WhatsApp
+
+
+@pytest.mark.parametrize("path", ["/webhooks/whatsapp", "/webhooks/asaas"])
+def test_a_body_that_stalls_is_given_up_on(rigs, start, mocker, path):
+    mocker.patch("agent_gateway.bodies.SECONDS", 0.01)
+
+    async def stalled():
+        yield b"{"
+        await asyncio.Event().wait()
+
+    async def post(app):
+        async with httpx.AsyncClient(
+            transport=httpx.ASGITransport(app), base_url="http://127.0.0.1"
+        ) as client:
+            return await client.post(path, content=stalled())
+
+    assert asyncio.run(post(rigs(assistant=start()).start().client.app)).status_code == 408

@@ -110,7 +110,9 @@ def test_prune_and_forget_cover_them(worker, saver, store_url, mocker):
     between = time.time()
     chats.send(KEY, "new")
     chats.send(other, "new")
-    mocker.patch("turnout._cli.ledger.time", time=lambda: between + 30 * 86_400)  # thirty simulated days on
+    mocker.patch(
+        "turnout._cli.retention.time", time=lambda: between + 30 * 86_400
+    )  # thirty simulated days on
     assert [run("prune", *dry)["deleted"]["checkpoints"] for dry in (["--dry-run"], [], [])] == [1, 1, 0]
     assert [saved.checkpoint["channel_values"]["user_input"] for saved in saver.list(THREAD)] == ["new"]
     assert run("forget", str(KEY))["rows"]["checkpoints"] == 1

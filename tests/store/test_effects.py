@@ -1,4 +1,5 @@
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -156,3 +157,13 @@ def test_what_a_failed_turn_owes_is_listed_until_it_is_settled(worker, store_url
     assert (raised["cause"], owed["cause"], owed["arguments"]["amount"]) == ("raised", "owed", 2)
     settle(store_url, owed, "--performed")
     assert [call["id"] for call in report(store_url, "effects")["effects"]] == [raised["id"]]
+
+
+def test_a_user_with_no_name_can_settle_and_roll_back(doubted, store_url, mocker):
+    mocker.patch("getpass.getuser", side_effect=KeyError)
+    _, _, call = doubted
+    arguments = ("effects", call["id"], "--performed", "--reason", "asked the bank")
+    assert run(store_url, *arguments).exit_code == 0
+    assert f"uid {os.getuid()} recorded it" in run(store_url, *arguments).stdout
+    run(store_url, "rollback", "--all")
+    assert {change["author"] for change in report(store_url, "history")["changes"]} == {f"uid {os.getuid()}"}

@@ -3,9 +3,10 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import NoDecode, SettingsConfigDict
 
+from debt_assistant.settings import FromEnvironment
 from turnout import ConfigError
 
 SANDBOX_ACCESS_TOKEN = "sandbox-access-token"
@@ -15,17 +16,15 @@ _LOOPBACK = r"http://(127\.0\.0\.1|localhost):\d+(/[\w/-]*)?"
 _NUMBER = re.compile(r"(\d+)\s*=\s*([^\s:=]+)\s*:\s*([^\s:=]+)", re.ASCII)
 
 
-class WhatsAppSettings(BaseSettings):
+class WhatsAppSettings(FromEnvironment):
     """Read from the variables that start with WHATSAPP_."""
 
-    model_config = SettingsConfigDict(
-        env_prefix="WHATSAPP_", env_ignore_empty=True, str_strip_whitespace=True, frozen=True
-    )
+    model_config = SettingsConfigDict(env_prefix="WHATSAPP_")
 
     access_token: SecretStr | None = None
     app_secret: SecretStr | None = None
     verify_token: SecretStr | None = None
-    numbers: Annotated[dict[str, tuple[str, str]], NoDecode] = {}
+    numbers: Annotated[dict[str, tuple[str, str]], NoDecode] = Field(default_factory=dict)
     api_url: str | None = Field(default=None, pattern=rf"^(https://[^\s/?#@]+/?|{_LOOPBACK})$")
     api_version: str = Field(default="v26.0", pattern=r"^v\d+\.\d+$")
     media_hosts: str = "lookaside.fbsbx.com"
@@ -70,11 +69,7 @@ class WhatsAppSettings(BaseSettings):
     @classmethod
     def from_environment(cls) -> Self:
         """The current settings, or a `ConfigError` that names each wrong one without its value."""
-        try:
-            settings = cls()
-        except ValidationError as error:
-            faults = [f"WHATSAPP_{fault['loc'][0]}".upper() + f": {fault['msg']}" for fault in error.errors()]
-            raise ConfigError(f"{'; '.join(faults)}. See docs/whatsapp.md.") from None
+        settings = cls._read("docs/whatsapp.md")
         if not settings.live:
             if settings.api_url:
                 raise ConfigError("WHATSAPP_API_URL is set but WHATSAPP_ACCESS_TOKEN is not. Set both.")

@@ -7,8 +7,8 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from sqlalchemy.exc import SQLAlchemyError
-from starlette.requests import ClientDisconnect
 
+from agent_gateway.bodies import read_body
 from agent_gateway.channels.channel import Forged, Malformed
 from agent_gateway.channels.courier import Courier
 from debt_assistant.assistant import Assistant
@@ -31,7 +31,7 @@ def channel_routes(courier: Courier) -> APIRouter:
 
     @router.post(f"/webhooks/{channel.name}")
     async def messages(request: Request) -> dict[str, str]:
-        body = await _body(request, channel.max_body_bytes)
+        body = await read_body(request, channel.max_body_bytes)
         try:
             await run_in_threadpool(courier.accept, request.headers, body)
         except Forged as error:
@@ -60,7 +60,7 @@ def asaas_routes(courier: Courier, assistant: Callable[[], Assistant | None], *,
     async def payments(request: Request, tenant: str | None = None) -> dict[str, str]:
         if (debts := assistant()) is None:
             raise HTTPException(404, "No agent of this gateway takes payments. Add the debt agent.")
-        body = await _body(request, MAX_BODY_BYTES)
+        body = await read_body(request, MAX_BODY_BYTES)
         try:
             await run_in_threadpool(
                 credit, debts, tenant or None, request.headers.get("asaas-access-token"), body
@@ -74,20 +74,6 @@ def asaas_routes(courier: Courier, assistant: Callable[[], Assistant | None], *,
         return {"status": "ok"}
 
     return router
-
-
-async def _body(request: Request, limit: int) -> bytes:
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > limit:
-                raise HTTPException(
-                    413, f"The body is over {limit} bytes, which no event of this service is."
-                )
-    except ClientDisconnect:
-        raise HTTPException(400, "The body was cut short. Send it again.") from None
-    return bytes(body)
 
 
 def _not_now(error: Exception) -> HTTPException:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_gateway.template.wording import fold, order_ids
+from agent_gateway.wording import fold, order_ids
 from turnout import Outcome
 
 

@@ -6,7 +6,7 @@ from textwrap import shorten
 
 from agent_gateway.template import prompts
 from agent_gateway.template.sums import read_sum, work_out
-from agent_gateway.template.wording import REFUND, YES, fold, invoice_ids, order_ids
+from agent_gateway.wording import REFUND, YES, fold, invoice_ids, order_ids
 from turnout.testing import ModelRequest, ToolCall
 
 _LABEL = "[modelo roteirizado] "

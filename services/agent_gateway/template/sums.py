@@ -5,14 +5,9 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-_SMALL = "zero um dois tres quatro cinco seis sete oito nove dez onze doze treze catorze quinze dezesseis"
-_TENS = "vinte trinta quarenta cinquenta sessenta setenta oitenta noventa"
-_HUNDREDS = "cento duzentos trezentos quatrocentos quinhentos seiscentos setecentos oitocentos novecentos"
-_VALUES = {
-    **{word: n for n, word in enumerate(f"{_SMALL} dezessete dezoito dezenove".split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{word: 100 * n for n, word in enumerate(_HUNDREDS.split(), 1)},
-} | {"uma": 1, "duas": 2, "quatorze": 14, "cem": 100, "mil": 1000, "milhao": 10**6, "milhoes": 10**6}
+from debt_assistant.conversation.figures import NUMBER_WORDS
+
+_VALUES = {**NUMBER_WORDS, "milhao": 10**6, "milhoes": 10**6}
 _WORD = rf"\b(?:{'|'.join(_VALUES)})\b"
 _SIGNS = {
     r"\bmais\b|\bsomado (?:a|com)\b": "+",

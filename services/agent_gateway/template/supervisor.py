@@ -3,7 +3,7 @@
 import re
 
 from agent_gateway.template.prompts import GENERAL, SPECIALISTS
-from agent_gateway.template.wording import REFUND, YES, fold
+from agent_gateway.wording import REFUND, YES, fold
 
 _RULES = (
     (GENERAL, r"\b(?:quantas letras|tamanho da palavra)\b"),

@@ -14,12 +14,12 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
 from pydantic import Field
 
+from agent_gateway.background import start
 from agent_gateway.guardrails.personal import mask_personal
-from agent_gateway.template.background import start
 from agent_gateway.template.orders import Orders
 from agent_gateway.template.refunds import Refunds
 from agent_gateway.template.samples import sample_invoice
-from agent_gateway.template.wording import fold, invoice_ids, order_ids
+from agent_gateway.wording import fold, invoice_ids, order_ids
 from turnout import Turn
 
 NAMES = ("look_up_order", "look_up_invoice", "request_refund", "calculator", "word_length")

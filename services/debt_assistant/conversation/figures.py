@@ -12,7 +12,7 @@ _SMALL = (
 )
 _TENS = "vinte trinta quarenta cinquenta sessenta setenta oitenta noventa"
 _HUNDREDS = "cem duzentos trezentos quatrocentos quinhentos seiscentos setecentos oitocentos novecentos"
-_WORDS = {
+NUMBER_WORDS = {
     **{word: n for n, word in enumerate(_SMALL.split())},
     **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
     **{word: 100 * n for n, word in enumerate(_HUNDREDS.split(), 1)},
@@ -22,7 +22,7 @@ _WORDS = {
     "cento": 100,
     "mil": 1000,
 }
-_WORD = rf"(?:{'|'.join(_WORDS)})\b"
+_WORD = rf"(?:{'|'.join(NUMBER_WORDS)})\b"
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _NUMBER = re.compile(
     rf"(?P<scaled>{_DIGITS}) ?(?:mil|k)\b(?: e (?P<rest>\d{{1,3}}\b|{_WORD}(?: e {_WORD})*))?"
@@ -89,5 +89,5 @@ def _from_words(text: str) -> Decimal:
         if word == "mil":
             total = (total or Decimal(1)) * 1000
         elif word != "e":
-            total += int(word) if word.isdigit() else _WORDS[word]
+            total += int(word) if word.isdigit() else NUMBER_WORDS[word]
     return total

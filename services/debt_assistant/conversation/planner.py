@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
+from debt_assistant.amounts import money
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.figures import Figure, figures, plain
 from debt_assistant.conversation.negotiation import Table
@@ -65,7 +66,7 @@ class Plan:
 
 def prompt(table: Table, redacted_input: str, sentiment: str, memories: Mapping[str, str]) -> str:
     lines = [
-        f"Saldo em aberto: {replies.money(table.account.balance_cents)}",
+        f"Saldo em aberto: {money(table.account.balance_cents)}",
         f"Proposta atual: {replies.terms(table.terms)}",
         f"Humor do cliente: {sentiment}",
         f"O que já sabemos do cliente: {'; '.join(sorted(memories.values())) or 'nada'}",

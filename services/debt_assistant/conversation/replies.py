@@ -1,5 +1,6 @@
 """Everything that the assistant says without a model."""
 
+from debt_assistant.amounts import money
 from debt_assistant.records.values import Account, Terms
 
 _PERSON = "Um atendente vai continuar com você."
@@ -30,11 +31,6 @@ HANDOFF = {
     "undeliverable": f"Não consegui enviar o código. {_PERSON}",
     "below_minimum": f"O valor em aberto é menor que o mínimo para PIX. {_PERSON}",
 }
-
-
-def money(cents: int) -> str:
-    reais, rest = divmod(cents, 100)
-    return f"R$ {reais:_},{rest:02d}".replace("_", ".")
 
 
 def too_long(limit: int) -> str:

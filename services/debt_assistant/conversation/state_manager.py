@@ -3,9 +3,10 @@
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta
 from typing import Literal
 
+from debt_assistant.clock import day_of, system_clock
 from debt_assistant.conversation.checkout.payments import Payments
 from debt_assistant.conversation.contractor.signup import Signup
 from debt_assistant.conversation.imports.facet import Imports
@@ -17,13 +18,8 @@ from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey, effect, idempotency_key, query
 
-BRASILIA = timezone(timedelta(hours=-3))
 _SELF = ["self"]
 _WINDOW = timedelta(hours=LOCK_HOURS)
-
-
-def system_clock() -> datetime:
-    return datetime.now(UTC)
 
 
 @dataclass(frozen=True)
@@ -42,7 +38,7 @@ class StateManager:
 
     @property
     def payments(self) -> Payments:
-        return Payments(self.key, self.services, self.clock().astimezone(BRASILIA))
+        return Payments(self.key, self.services, self.clock())
 
     @property
     def signup(self) -> Signup:
@@ -80,7 +76,7 @@ class StateManager:
 
     @query(name="account", ignore=_SELF)
     def account(self, debtor_id: str) -> Account:
-        return self._ledger.account(debtor_id, self.clock().astimezone(BRASILIA).date())
+        return self._ledger.account(debtor_id, day_of(self.clock()))
 
     @query(name="recall", ignore=_SELF)
     def recall(self, debtor_id: str) -> dict[str, str]:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, timedelta
 from urllib.parse import urlencode
 
 import httpx
 
+from debt_assistant.clock import day_of, system_clock
 from debt_assistant.erp.account import Account, Erp
 from debt_assistant.erp.bling import AUTHORIZE_URL, Bling
 from debt_assistant.erp.errors import ErpError, incomplete
@@ -37,7 +38,7 @@ def receivables(
 
     `progress` is given the number of titles read so far.
     """
-    yesterday = (today or datetime.now(timezone(timedelta(hours=-3))).date()) - timedelta(1)
+    yesterday = (today or day_of(system_clock())) - timedelta(1)
     titles: dict[str, Title] = {}
     customers: dict[str, Customer] = {}
     with _client(services, _account(services, tenant_id, name), clock) as erp:

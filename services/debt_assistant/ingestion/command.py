@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from debt_assistant.amounts import money
 from debt_assistant.ingestion.batch import Batch, FileRefused, Progress, Rejected
 from debt_assistant.ingestion.sheets import MAX_BYTES
 from turnout import ConfigError
@@ -48,8 +49,7 @@ def import_file(
     _list(batch.warnings, err=True)
     if not as_json:
         _list(batch.rejected, err=False)
-    reais, cents = divmod(sum(debt.amount_cents for debt in batch.debts), 100)
-    total = f"R$ {reais:_},{cents:02}".replace("_", ".")
+    total = money(sum(debt.amount_cents for debt in batch.debts))
     _say(f"Debts: {len(batch.debts)}, worth {total}. Rejected rows: {len(batch.rejected)}.", err=as_json)
     _say(_save(url, tenant, batch) if url else "Dry run: nothing was saved.", err=as_json)
     if as_json:

@@ -72,7 +72,7 @@ def load(
     still_open = set(unread)
     gone = [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
     _name(new, {debt.id for debt in stored})
-    new.sort(key=lambda row: row.id)  # in key order, a batch rewrites few of the index's pages
+    new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
     disputed = [debt for debt in gone if debt.agreement_id]
@@ -168,7 +168,7 @@ class _Writer:
         ]
 
     def add(self, entries: Sequence[Entry]) -> None:
-        rows = [{"id": entry.id, **_values(entry)} for entry in sorted(entries, key=lambda entry: entry.id)]
+        rows = [{"id": entry.id, **_values(entry)} for entry in entries]
         with self._engine.begin() as db:
             db.execute(self._insert(t.debts).on_conflict_do_nothing(), rows)
 

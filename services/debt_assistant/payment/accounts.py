@@ -64,16 +64,14 @@ def _open(
 ) -> Json | Literal["key_lost", "exists"]:
     connection = services.asaas().connection
 
-    def find() -> Json | None:
-        return next(iter(connection.search("/accounts", cpfCnpj=registration.document)), None)
+    def find(document: str = registration.document) -> Json | None:
+        return next(iter(connection.search("/accounts", cpfCnpj=document)), None)
 
     earlier = services.vault.get(tenant_id, _ATTEMPT)
     if earlier:
         try:
             # By the earlier document: correcting it must not give this tenant a second account.
-            found = connection.watch(
-                lambda: next(iter(connection.search("/accounts", cpfCnpj=earlier["document"])), None)
-            )
+            found = connection.watch(lambda: find(earlier["document"]))
         except AsaasRefused as refusal:
             raise AsaasUnavailable(f"An earlier opening is unsettled. {refusal}") from None
         if found and str(found.get("email")).lower() == earlier["email"].lower():

@@ -7,12 +7,11 @@ from decimal import Decimal
 
 from debt_assistant.payment.connection import AsaasRefused, AsaasUnavailable, Connection, Json
 
-__all__ = ["MINIMUM_CENTS", "Asaas", "AsaasRefused", "AsaasUnavailable", "Charge", "local_phone", "reais"]
+__all__ = ["Asaas", "AsaasRefused", "AsaasUnavailable", "Charge", "local_phone", "reais"]
 
-MINIMUM_CENTS = 500
 _LONGEST_DESCRIPTION = 500
 _PAID = ("RECEIVED", "CONFIRMED", "RECEIVED_IN_CASH")
-_OPEN = ("PENDING", "OVERDUE")
+_UNPAID = ("PENDING", "OVERDUE")
 _EVENTS = [
     "PAYMENT_RECEIVED",
     "PAYMENT_CONFIRMED",
@@ -39,6 +38,11 @@ class Charge:
     @property
     def paid(self) -> bool:
         return self.status in _PAID
+
+    @property
+    def unpaid(self) -> bool:
+        """No money has ever come for it. A refunded charge is neither paid nor unpaid."""
+        return self.status in _UNPAID
 
 
 class Asaas:
@@ -79,7 +83,7 @@ class Asaas:
                 raise AsaasRefused("reference_in_use")
             # Left by a request that Asaas finished after all our look-ups. Only one may be payable.
             for twin in twins:
-                if twin.status in _OPEN and twin.cents == cents:
+                if twin.unpaid and twin.cents == cents:
                     self.delete_charge(twin.id)
             return charge
         body = {

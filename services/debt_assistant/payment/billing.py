@@ -12,7 +12,6 @@ from debt_assistant.services import Services
 from turnout import ConversationKey
 
 DAYS_TO_PAY = 3
-_UNPAID = ("PENDING", "OVERDUE")
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Billing:
             charge = self.read(issue)
             if charge and pays(charge, issue):
                 return Standing("paid", issue.issue)
-            if charge and charge.status not in _UNPAID:
+            if charge and not charge.unpaid:
                 return Standing("review", issue.issue)
             if issue.status == "withdrawn":
                 standing = Standing("new", issue.issue + 1)
@@ -94,7 +93,7 @@ class Billing:
                 if not self.charges.attach(issue.reference, charge.id):
                     self._asaas.delete_charge(charge.id)
                     raise ChargeBusy(f"Another worker took charge {issue.reference} over. Try again.")
-        if charge.deleted or charge.status not in _UNPAID:
+        if charge.deleted or not charge.unpaid:
             return None
         return Pix(self._asaas.pix_code(charge.id), charge.due)
 
@@ -107,7 +106,7 @@ class Billing:
                 charge = self._delete(charge)
                 if pays(charge, issue):
                     return Standing("paid", number)
-                if not charge.deleted or charge.status not in _UNPAID:
+                if not charge.deleted or not charge.unpaid:
                     return Standing("review", number)
             self.charges.mark_withdrawn(issue.reference)
         return Standing("new", number + 1)
@@ -127,7 +126,7 @@ class Billing:
         self.charges.add_ticket(f"{reason}-{instalment.bill_id}-{instalment.number}", ticket, now)
 
     def _delete(self, charge: Charge) -> Charge:
-        if charge.deleted or charge.status not in _UNPAID:
+        if charge.deleted or not charge.unpaid:
             return charge
         try:
             self._asaas.delete_charge(charge.id)

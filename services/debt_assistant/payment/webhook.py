@@ -67,7 +67,7 @@ def receive(
     if issue is None or charge is None or charge.id != event.payment.id:
         return None
     if event.event in _REVERSED:
-        undone = issue.status == "paid" or charge.status not in ("PENDING", "OVERDUE")
+        undone = issue.status == "paid" or not charge.unpaid
         # A partial refund leaves the status as it was, so only the event tells of it.
         if undone and (not charge.paid or event.event == _PARTLY_REFUNDED):
             billing.report(issue, "refund", now)

@@ -2,10 +2,10 @@
 
 import hashlib
 
-from debt_assistant.sandbox.samples import TENANT
+from debt_assistant.sandbox.samples import CONTRACTORS
 
 PLATFORM = "platform"
-SAMPLE_ACCOUNTS = (TENANT, "oficina-exemplo")
+SAMPLE_ACCOUNTS = tuple(CONTRACTORS)
 WEBHOOK_TOKEN = "a-public-webhook-token-for-the-sandbox-only"
 _PREFIX = "$aact_hmlg_loopback_"
 

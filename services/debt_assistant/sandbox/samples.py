@@ -12,7 +12,7 @@ TENANT = "loja-exemplo"
 PHONE = "5581987650001"
 DOCUMENT = "12345678909"
 
-_CONTRACTORS = {TENANT: "Loja Exemplo", "oficina-exemplo": "Oficina Exemplo"}
+CONTRACTORS = {TENANT: "Loja Exemplo", "oficina-exemplo": "Oficina Exemplo"}
 # tenant, debtor id, name, document, phone, and each debt's cents and days overdue
 _DEBTORS = [
     (TENANT, "maria", "Maria Exemplo", DOCUMENT, PHONE, [(100_000, 120), (50_000, 95)]),
@@ -25,7 +25,7 @@ _DEBTORS = [
 
 def add_samples(records: Records, today: date) -> None:
     """Add the sample contractors and debtors. Adding them again changes nothing."""
-    for tenant, name in _CONTRACTORS.items():
+    for tenant, name in CONTRACTORS.items():
         records.of(tenant).add_contractor(name)
     for tenant, debtor_id, name, document, phone, debts in _DEBTORS:
         ledger = records.of(tenant)

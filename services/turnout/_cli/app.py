@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from turnout._cli import audit, console, effects, flags, golden, init, ledger, release, routing
+from turnout._cli import audit, console, diffs, effects, flags, golden, init, release, retention, routing
 
 app = typer.Typer(
     help="Move a conversational backend from CrewAI to LangGraph, one state at a time.",
@@ -20,7 +20,7 @@ app = typer.Typer(
 _COMMANDS: tuple[Callable[..., None], ...] = (
     *(init.init, routing.status, routing.explain, routing.graph, golden.golden),
     *(flags.set_, flags.unset, flags.rollback, flags.drill, flags.history),
-    *(ledger.diffs, effects.effects, ledger.prune, ledger.forget),
+    *(diffs.diffs, effects.effects, retention.prune, retention.forget),
     *(release.gate, release.promote, audit.audit, console.console),
 )
 for _command in _COMMANDS:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, JsonOption, Status, reporting
-from turnout._cli.store_options import StoreOption, open_store, store_of
+from turnout._cli.store_options import StoreOption, store_if_any
 from turnout._errors import ConfigError
 
 if TYPE_CHECKING:
@@ -65,6 +64,5 @@ def _of_the_app(config: Path, store: str | None) -> list[Finding]:
         app = load_dispatcher(settings)
     except ConfigError as error:  # often for the very reason that the files show
         return [Finding("unreadable", config.name, 1, str(error))]
-    url = store or store_of(app)
-    with closing(open_store(url)) if url else nullcontext() as opened:
+    with store_if_any(store, app) as opened:
         return list(audit_app(settings, app, opened))

@@ -9,6 +9,7 @@ import typer
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store, store_of
 from turnout._errors import require_extra
+from turnout._listening import listen, url_of
 
 
 def console(
@@ -22,9 +23,10 @@ def console(
     with reporting() as out:
         for module in ("jinja2", "python_multipart", "starlette", "uvicorn"):
             require_extra("console", module)
+        import uvicorn
+
         from turnout._console.access import TOKEN_VARIABLE, Access
         from turnout._console.project import Project
-        from turnout._console.serving import listen, serve
         from turnout._console.web import Console
 
         access = Access(host, os.environ.get(TOKEN_VARIABLE, ""))
@@ -32,6 +34,7 @@ def console(
             if not store and (app := project.wait_for_app()):
                 store = store_of(app)
             with closing(open_store(store)) as opened, listen(host, port) as listener:
-                address = f"[{host}]" if ":" in host else host
-                out.line(f"The console is at http://{address}:{listener.getsockname()[1]}/")
-                serve(Console(opened, project, access, dispatcher).app(), listener)
+                out.line(f"The console is at {url_of(host, listener)}/")
+                page = Console(opened, project, access, dispatcher).app()
+                options = uvicorn.Config(page, log_level="warning", server_header=False, ws="none")
+                uvicorn.Server(options).run([listener])

@@ -1,6 +1,5 @@
 """`turnout effects`."""
 
-import getpass
 import json
 from collections.abc import Sequence
 from contextlib import closing
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from turnout._cli.change_options import By, author
 from turnout._cli.output import JsonOption, Output, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._errors import ConfigError
@@ -35,7 +35,7 @@ def effects(
     ] = False,
     result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
     reason: Annotated[str, typer.Option(help="How you know. Required to settle.")] = "",
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Who says so. Default: your login.")] = None,
+    by: By = None,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
@@ -61,7 +61,7 @@ def effects(
                 call.strip(),
                 performed=performed,
                 result=_parse(result),
-                author=by or getpass.getuser(),
+                author=author(by),
                 reason=reason,
                 dispatcher=dispatcher,
             )

@@ -2,33 +2,33 @@
 
 from __future__ import annotations
 
-import getpass
-import os
 import signal
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from turnout._cli.change_options import By, Reason, Timeout, change_by
 from turnout._cli.output import JsonOption, Output, Status, reporting
+from turnout._cli.rollout_report import (
+    confirmation_json,
+    print_confirmation,
+    print_result,
+    print_rollout,
+    rollout_json,
+)
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._errors import ConfigError
 from turnout._flags.values import short_name
 
 if TYPE_CHECKING:
-    from turnout._release.positions import Position
     from turnout._release.rollout import Rollout
-    from turnout._store.fleet import Confirmation
-    from turnout._store.runtime_flags import Change
 
 _NAME_HELP = "A state, a group or a full flag name."
 Name = Annotated[str, typer.Argument(help=_NAME_HELP)]
-Reason = Annotated[str, typer.Option("--reason", help="Why, for the history.")]
-By = Annotated[str | None, typer.Option("--by", help="Who, for the history. Default: the OS user.")]
-Timeout = Annotated[float, typer.Option("--timeout", min=0, max=600, help="Seconds to wait for workers.")]
 
 
 def set_(
@@ -110,8 +110,8 @@ def drill(
                 {
                     "state": result.state,
                     "passed": result.passed,
-                    **_counts(result.held),
-                    "lifted": _counts(result.lifted),
+                    **confirmation_json(result.held),
+                    "lifted": confirmation_json(result.lifted),
                     "states": list(map(asdict, result.after)),
                     "meanwhile": list(map(asdict, result.meanwhile)),
                     "problems": result.problems,
@@ -120,12 +120,12 @@ def drill(
         else:
             if result.before and all(position.standing.summary == "legacy" for position in result.before):
                 out.line(f"{result.state} was already on legacy, so this timed only the workers' reaction.")
-            _print_confirmation(out, result.held, "Held on legacy: ")
-            _print_confirmation(out, result.lifted, "Lifted: ")
+            print_confirmation(out, result.held, "Held on legacy: ")
+            print_confirmation(out, result.lifted, "Lifted: ")
             for past in result.meanwhile:
                 what = f"{past.action} {past.flag} {past.after}".rstrip()
                 out.line(f"Changed meanwhile by {past.author}, and left as it is: {what}", "yellow")
-            _print_result(out, result.after, result.problems)
+            print_result(out, result.after, result.problems)
             out.line(f"Drill of {result.state} {'passed' if result.passed else 'failed'}.", "bold")
     if not result.passed:
         raise typer.Exit(Status.FAIL)
@@ -164,17 +164,6 @@ def history(
             )
 
 
-def change_by(action: str, by: str | None, reason: str, dispatcher: str | None) -> Change:
-    from turnout._store.runtime_flags import Change
-    from turnout._store.schema import EVERY_DISPATCHER
-
-    try:
-        author = by or getpass.getuser()
-    except (KeyError, OSError):  # a container's user often has no name, and that must not stop a rollback
-        author = f"uid {os.getuid()}"
-    return Change(action, author, reason, EVERY_DISPATCHER if dispatcher is None else dispatcher)
-
-
 @contextmanager
 def _noting_signals() -> Iterator[Callable[[], bool]]:
     """Ctrl-C and SIGTERM are only noted, so that neither can land inside the write that lifts a hold."""
@@ -190,23 +179,6 @@ def _noting_signals() -> Iterator[Callable[[], bool]]:
             signal.signal(number, handler)
 
 
-def rollout_json(rollout: Rollout) -> dict[str, Any]:
-    return {
-        "flags": rollout.values,
-        "succeeded": rollout.succeeded,
-        **_counts(rollout.confirmation),
-        "states": list(map(asdict, rollout.positions)),
-        "problems": rollout.problems,
-    }
-
-
-def print_rollout(out: Output, rollout: Rollout) -> None:
-    for flag, value in rollout.values.items():
-        out.line(f"Stored {flag}={value}" if value else f"Removed {flag} from the store")
-    _print_confirmation(out, rollout.confirmation)
-    _print_result(out, rollout.positions, rollout.problems)
-
-
 def _report(out: Output, rollout: Rollout, as_json: bool) -> None:
     if as_json:
         out.json(rollout_json(rollout))
@@ -214,32 +186,3 @@ def _report(out: Output, rollout: Rollout, as_json: bool) -> None:
         print_rollout(out, rollout)
     if not rollout.succeeded:
         raise typer.Exit(Status.FAIL)
-
-
-def _counts(confirmation: Confirmation) -> dict[str, Any]:
-    return {
-        "workers": confirmation.workers,
-        "confirmed": len(confirmation.confirmed),
-        "seconds": round(confirmation.seconds, 3),
-        "missing": [worker.label for worker in confirmation.missing],
-        "silent": [worker.label for worker in confirmation.silent],
-    }
-
-
-def _print_confirmation(out: Output, confirmation: Confirmation, prefix: str = "") -> None:
-    if confirmation.workers:
-        count = f"{len(confirmation.confirmed)} of {confirmation.workers} live workers confirmed"
-        speed = f" in {confirmation.seconds:.2f} s" if confirmation.confirmed else ""
-        out.line(f"{prefix}{count}{speed}.", "green" if confirmation.complete else "red")
-    for worker in confirmation.silent:
-        out.line(f"Not waited for: {worker.label}, silent for {worker.quiet_for:.0f} s.", "yellow")
-
-
-def _print_result(out: Output, positions: Iterable[Position], problems: Iterable[str]) -> None:
-    for position in positions:
-        standing = position.standing
-        why = standing.decided_by or standing.reason
-        where = f"{position.workers} worker(s) of {position.dispatcher}"
-        out.line(f"{position.state} is now {standing.summary} on {where}: {why}")
-    for problem in problems:
-        out.line(problem, "red")

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnout._cli.flags import By, Reason, Timeout, change_by, print_rollout, rollout_json
+from turnout._cli.change_options import By, Reason, Timeout, change_by
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, Status, reporting
-from turnout._cli.store_options import StoreOption, open_store, store_of
+from turnout._cli.rollout_report import print_rollout, rollout_json
+from turnout._cli.store_options import StoreOption, open_store, store_if_any, store_of
 from turnout._errors import ConfigError
 
 if TYPE_CHECKING:
@@ -37,8 +38,7 @@ def gate(
         if phase != "final" and not (phase.isdecimal() and len(phase) < 10):
             raise ConfigError('Name a phase by its number, or "final".')
         app = load_dispatcher(settings := load_config(config))
-        url = store or store_of(app)
-        with closing(open_store(url)) if url else nullcontext() as opened:
+        with store_if_any(store, app) as opened:
             verdict = run_gate(settings, app, opened, "final" if phase == "final" else int(phase))
         if as_json:
             out.json({"result": verdict.result, **asdict(verdict)})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -32,3 +33,9 @@ def open_store(url: str | None) -> Store:
 def store_of(app: Dispatcher) -> str | None:
     """The URL that the app's own code gave its dispatcher."""
     return app._attachment.url if app._attachment else None
+
+
+def store_if_any(url: str | None, app: Dispatcher) -> AbstractContextManager[Store | None]:
+    """The store that the command was given, or else the app's own, if it has one."""
+    url = url or store_of(app)
+    return closing(open_store(url)) if url else nullcontext()

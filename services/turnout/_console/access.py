@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hmac
-import ipaddress
 import re
 import secrets
 import time
@@ -11,6 +10,7 @@ import time
 from starlette.requests import Request
 
 from turnout._errors import ConfigError
+from turnout._listening import is_loopback, names_loopback
 
 TOKEN_VARIABLE = "TURNOUT_CONSOLE_TOKEN"
 COOKIE = "turnout_console"
@@ -23,7 +23,7 @@ class Access:
 
     def __init__(self, host: str, token: str) -> None:
         self._token = token.strip()
-        if not self._token and not _is_loopback(host):
+        if not self._token and not is_loopback(host):
             raise ConfigError(
                 f'"{host}" is beyond loopback, where the console needs a token. Set {TOKEN_VARIABLE}.'
             )
@@ -36,9 +36,8 @@ class Access:
         self.form_token = secrets.token_urlsafe(32)
 
     def answers_to(self, request: Request) -> bool:
-        """A site can point its own name at loopback. With a token that gains it nothing, as it has none."""
-        name = re.sub(r":\d+$", "", request.headers.get("host", ""))
-        return bool(self._token) or _is_loopback(name.removeprefix("[").removesuffix("]"))
+        """With a token, any name will do: a site that points its own at us does not have the token."""
+        return bool(self._token) or names_loopback(request.headers.get("host", ""))
 
     def admits(self, request: Request) -> bool:
         if not self._token or self._has_bearer(request):
@@ -78,10 +77,3 @@ def is_cross_site(request: Request) -> bool:
 
 def _same(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(), expected.encode())
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -6,8 +6,8 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from turnout._cli.flags import print_rollout
 from turnout._cli.output import Output
+from turnout._cli.rollout_report import print_rollout
 from turnout._errors import ConfigError
 from turnout._release.rollout import Rollout, flag_history, roll_back_all, set_flag
 from turnout._store.runtime_flags import Change, Superseded, history

@@ -1,1 +1,1 @@
-"""What decides whether a migration may move on: its configuration and its golden suite."""
+"""What decides whether a migration may move on: its configuration, golden suite, gates and rollouts."""

@@ -19,7 +19,7 @@ from turnout._release.stability import stability_checks
 from turnout._release.status import current_reports
 from turnout._store.evidence import DAY, Evidence, last_drill, states_seen
 from turnout._store.report import reported_standing
-from turnout._store.runtime_flags import read_flags
+from turnout._store.runtime_flags import current_flags
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
@@ -93,10 +93,7 @@ def run_gate(
 def _fully_on(app: Dispatcher, store: Store | None, states: Sequence[str]) -> Iterator[Check]:
     reports, live = current_reports(app, store)
     where = f"on {live} live worker(s)" if live else "by this command's own flags, as no worker is live"
-    runtime = None
-    if store is not None:
-        with store.connection() as db:
-            runtime = read_flags(db, app.name)
+    runtime = None if store is None else current_flags(store, app.name)
     for state in states:
         flags = app.routes[state].flags
         standings = [reported_standing(each, state) for each in reports]

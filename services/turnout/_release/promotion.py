@@ -27,9 +27,9 @@ from turnout._store.runtime_flags import (
     RuntimeFlags,
     Superseded,
     changed_at,
+    current_flags,
     history,
     is_off,
-    read_flags,
 )
 from turnout._store.store import Store
 
@@ -69,8 +69,7 @@ def promote(
     if state is None:
         raise ConfigError(f'"{name}" has no route. {suggest(name, app.routes)}')
     flags = app.routes[state].flags
-    with store.connection() as db:
-        runtime = read_flags(db, app.name)
+    runtime = current_flags(store, app.name)
     reports, _ = current_reports(app, store)
     standings = [reported_standing(each, state) for each in reports]
     current = standings[0].summary

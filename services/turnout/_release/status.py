@@ -12,7 +12,7 @@ from turnout._release.positions import Position, require_dispatcher
 from turnout._store.doubts import list_doubts
 from turnout._store.fleet import Member, members, past_reports
 from turnout._store.report import report, reported_standing
-from turnout._store.runtime_flags import RuntimeFlags, read_flags
+from turnout._store.runtime_flags import RuntimeFlags, current_flags
 from turnout._store.store import Store
 from turnout._store.traffic import Traffic, read_traffic
 
@@ -87,8 +87,9 @@ def read_routing(
             found.append(Routing(name, "workers", tuple(worker.report for worker in live), live, silent))
         else:
             origin, stand_in = stand_ins[name]
-            with store.connection() as db:
-                found.append(Routing(name, origin, (_refreshed(stand_in, read_flags(db, name)),), (), silent))
+            found.append(
+                Routing(name, origin, (_refreshed(stand_in, current_flags(store, name)),), (), silent)
+            )
     return found, problem
 
 
@@ -97,8 +98,7 @@ def current_reports(app: Dispatcher, store: Store | None) -> tuple[list[Report],
     if store is None:
         return [report(app)], 0
     live: list[Report] = [worker.report for worker in members(store, app.name) if worker.live]
-    with store.connection() as db:
-        return live or [_refreshed(report(app), read_flags(db, app.name))], len(live)
+    return live or [_refreshed(report(app), current_flags(store, app.name))], len(live)
 
 
 def read_status(

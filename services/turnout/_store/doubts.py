@@ -8,8 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from turnout._errors import ConfigError, TurnoutError
-from turnout._store.durable import DurableJournal
-from turnout._store.liveness import has_ended
+from turnout._store.liveness import call_status, has_ended
 from turnout._store.schema import Now, calls
 from turnout._store.store import Store
 
@@ -136,7 +135,7 @@ def _find(store: Store, prefix: str, dispatcher: str | None) -> sa.Row[Any]:
 def _cause(db: sa.Connection, row: sa.Row[Any]) -> Cause | None:
     if row.status == "running":
         by_worker: dict[str, Cause] = {"silent": "worker_silent", "in_doubt": "worker_gone"}
-        return by_worker.get(DurableJournal._status(db, row))
+        return by_worker.get(call_status(db, row))
     by_status: dict[str, Cause] = {"in_doubt": "raised", "owed": "owed"}
     return by_status.get(row.status)
 

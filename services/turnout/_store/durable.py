@@ -18,9 +18,9 @@ from turnout._errors import Refused, StoreUnavailable, TurnFailed
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
 from turnout._store.leases import Lease
-from turnout._store.liveness import GONE_SECONDS, SILENT_SECONDS, has_ended
-from turnout._store.schema import Now, calls, workers
-from turnout._store.store import stored_key
+from turnout._store.liveness import SILENT_SECONDS, call_status
+from turnout._store.schema import Now, calls
+from turnout._store.store import message_digest, stored_key
 from turnout._store.worker import Worker
 from turnout._turn import Turn
 from turnout.masking import mask
@@ -46,7 +46,7 @@ class DurableJournal(Journal):
 
     @cached_property
     def message(self) -> str:
-        return sha256(self.message_id)[:32]
+        return message_digest(self.message_id)
 
     def digest(self, text: str) -> str:
         if not self.turn.message_id or self._unreadable:
@@ -175,7 +175,7 @@ class DurableJournal(Journal):
             elif earlier.digest != digest:
                 raise Refused(f"{entry.name} was refused: its key was already used with other arguments.")
             else:
-                status = self._status(db, earlier)
+                status = call_status(db, earlier)
                 if status != "in_doubt" or not call.mark.idempotent:
                     return earlier, status == "running"
                 entry.doubted = True
@@ -194,17 +194,6 @@ class DurableJournal(Journal):
             raise Refused(
                 f"{entry.name} was refused: another delivery of this message called it with other arguments."
             )
-
-    @staticmethod
-    def _status(db: sa.Connection, row: sa.Row[Any]) -> str:
-        """The row's status. "running" may turn out to be "in_doubt", or "silent": perhaps only paused."""
-        if row.status != "running":
-            return str(row.status)
-        seen_at = db.scalar(sa.select(workers.c.seen_at).where(workers.c.id == row.worker)) or 0
-        silence = row.now - max(seen_at, row.at)
-        if silence > GONE_SECONDS or has_ended(row.worker):
-            return "in_doubt"
-        return "silent" if silence > SILENT_SECONDS else "running"
 
     def _row(self, entry: Entry) -> dict[str, Any]:
         # With no message id nothing is loaded again, and the ids of entries are not keyed.

@@ -7,10 +7,13 @@ import socket
 import uuid
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
+import sqlalchemy as sa
 
 from turnout._journal.journal import sha256
+from turnout._store.schema import workers
 
 HEARTBEAT_SECONDS = 1.0
 # A worker that has been silent for this long is not waited for, and its conversations go to others.
@@ -46,3 +49,14 @@ def has_ended(worker_id: str) -> bool:
         return True
     except psutil.AccessDenied:
         return False
+
+
+def call_status(db: sa.Connection, row: sa.Row[Any]) -> str:
+    """A call's status. "running" may turn out to be "in_doubt", or "silent": perhaps only paused."""
+    if row.status != "running":
+        return str(row.status)
+    seen_at = db.scalar(sa.select(workers.c.seen_at).where(workers.c.id == row.worker)) or 0
+    silence = row.now - max(seen_at, row.at)
+    if silence > GONE_SECONDS or has_ended(row.worker):
+        return "in_doubt"
+    return "silent" if silence > SILENT_SECONDS else "running"

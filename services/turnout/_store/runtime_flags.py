@@ -48,6 +48,11 @@ def is_off(value: str) -> bool:
     return bool(value) and not any(reach(rule)[0] for rule in parse(value) or ())
 
 
+def current_flags(store: Store, dispatcher: str) -> RuntimeFlags:
+    with store.connection() as db:
+        return read_flags(db, dispatcher)
+
+
 def read_flags(db: sa.Connection, dispatcher: str) -> RuntimeFlags:
     values: dict[str, dict[str, str]] = {"store": {}, "drill": {}}
     epochs: dict[str, int] = {}

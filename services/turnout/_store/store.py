@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import secrets
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from turnout._errors import KeyTooLong, StoreUnavailable
+from turnout._journal.journal import sha256
 from turnout._store import schema
 from turnout._turn import ConversationKey
 from turnout.database import dialect_insert, migrate, open_database, reading
@@ -88,3 +90,8 @@ def stored_key(key: ConversationKey) -> str:
             f"The conversation key has {len(text)} characters, and the store takes {schema.MAX_KEY_LENGTH}."
         )
     return text
+
+
+def message_digest(message_id: object) -> str:
+    """A message id as the store holds it, since some hold a phone. A message with none gets a random one."""
+    return sha256(str(message_id or uuid.uuid4()))[:32]

@@ -11,11 +11,10 @@ import sqlalchemy as sa
 
 from turnout._errors import TurnFailed
 from turnout._journal.calls import EffectCall
-from turnout._journal.journal import sha256
 from turnout._outcome import Outcome
 from turnout._store.leases import Lease
 from turnout._store.schema import Now, calls, conversations, messages
-from turnout._store.store import Store
+from turnout._store.store import Store, message_digest
 from turnout._turn import Turn, exchange
 from turnout.masking import mask
 
@@ -25,10 +24,6 @@ _ROW = sa.select(conversations).filter_by(**_OURS)
 _LATEST = sa.select(messages.c.history).filter_by(**_OURS).order_by(messages.c.number.desc())
 _MESSAGE = sa.select(messages).filter_by(**_OURS, message=sa.bindparam("message"))
 _ADD = messages.insert().values(at=Now())
-
-
-def message_digest(message_id: object) -> str:
-    return sha256(str(message_id or uuid.uuid4()))[:32]
 
 
 class Transcript:

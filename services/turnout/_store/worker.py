@@ -16,7 +16,7 @@ from turnout._flags.sources import POLL_SECONDS
 from turnout._log import Outage
 from turnout._process import on_fork
 from turnout._store.liveness import HEARTBEAT_SECONDS, new_worker_id
-from turnout._store.runtime_flags import RuntimeFlags, read_flags
+from turnout._store.runtime_flags import RuntimeFlags, current_flags
 from turnout._store.schema import Now, workers
 from turnout._store.store import Store
 from turnout._threads import Repeater
@@ -74,8 +74,7 @@ class Worker:
     def tick(self) -> None:
         try:
             with self._ticking:  # or an older reading could replace a newer one
-                with self.store.connection() as db:
-                    self.flags = flags = read_flags(db, self.name)
+                self.flags = flags = current_flags(self.store, self.name)
                 self.sources[0].values, self.sources[1].values = flags.store, flags.drill
                 if self._report is not None:
                     self._tell({"change_id": flags.change_id, "report": self._report()})

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
+from debt_assistant.clock import day_of
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Billing, Pix, Standing
 from debt_assistant.records.charges import Instalment
@@ -47,8 +48,6 @@ class Bill:
 
 @dataclass(frozen=True)
 class Payments:
-    """`now` is in Brasília time, as Asaas's dates are."""
-
     key: ConversationKey
     services: Services
     now: datetime
@@ -61,20 +60,20 @@ class Payments:
         if row is None:
             return None
         at = row.at.replace(tzinfo=row.at.tzinfo or UTC)  # SQLite drops the zone
-        terms, made = Terms(row.total_cents, row.instalments), at.astimezone(self.now.tzinfo).date()
+        terms, made = Terms(row.total_cents, row.instalments), day_of(at)
         return Bill(row.id, debtor_id, terms, made, ledger.instalments_paid(row.id))
 
     @query(name="plan_bill", ignore=_SELF)
     def plan_bill(self, contractor_id: str, plan_id: str, cents: int) -> Bill:
         bill_id = f"{_PLAN}{contractor_id}-{plan_id}"
         paid = self._billing(bill_id).charges.instalments_paid(bill_id)
-        return Bill(bill_id, contractor_id, Terms(cents), self.now.date(), paid)
+        return Bill(bill_id, contractor_id, Terms(cents), day_of(self.now), paid)
 
     @query(name="look_up_pix", ignore=_SELF)
     def look_up_pix(self, instalment: Instalment) -> Standing:
         # A failure is an answer, so that it is recorded and a fallback or a shadow run takes the same path.
         try:
-            return self._billing(instalment.bill_id).standing(instalment, self.now.date())
+            return self._billing(instalment.bill_id).standing(instalment, day_of(self.now))
         except AsaasUnavailable:
             return Standing("unavailable")
         except AsaasRefused:
@@ -88,7 +87,7 @@ class Payments:
     )
     def create_pix(self, instalment: Instalment, issue: int) -> Pix | None:
         """The one charge with this reference, whichever session asks; None if it is no longer wanted."""
-        return self._billing(instalment.bill_id).issue(instalment, issue, self.key, self.now.date())
+        return self._billing(instalment.bill_id).issue(instalment, issue, self.key, day_of(self.now))
 
     @effect(name="withdraw_pix", ignore=_SELF, idempotent=True)
     def withdraw_pix(self, instalment: Instalment, issue: int) -> Standing:

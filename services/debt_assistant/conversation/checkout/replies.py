@@ -1,7 +1,7 @@
 """What CHECKOUT says."""
 
+from debt_assistant.amounts import money
 from debt_assistant.conversation.checkout.payments import Bill
-from debt_assistant.conversation.replies import money
 from debt_assistant.payment.billing import Pix
 
 TRY_AGAIN = "O sistema de pagamentos não respondeu agora. Por favor, tente de novo em alguns minutos."

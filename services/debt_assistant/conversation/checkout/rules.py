@@ -7,12 +7,13 @@ import re
 from dataclasses import dataclass, replace
 from datetime import date
 
+from debt_assistant.clock import day_of
 from debt_assistant.conversation import session, signals
 from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
 from debt_assistant.conversation.checkout import replies
 from debt_assistant.conversation.checkout.payments import Bill
 from debt_assistant.conversation.figures import plain
-from debt_assistant.conversation.state_manager import BRASILIA, StateManager
+from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Standing
 from debt_assistant.records.charges import ChargeBusy, Instalment
@@ -64,7 +65,7 @@ def load_visit(manager: StateManager, text: str, context: Context) -> Visit | An
         return _receipt(bill)
     says_paid = bool(_SAYS_PAID.search(plain(text)))
     asks = not says_paid and bool(_ASKS.search(plain(text)))
-    today = manager.now().astimezone(BRASILIA).date()
+    today = day_of(manager.now())
     return Visit(bill, today, context.get("pix_reference"), says_paid, asks)
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
+from debt_assistant.amounts import money
 from debt_assistant.conversation.figures import figures, plain
-from debt_assistant.conversation.replies import money
 from debt_assistant.identity import find_document, normal_phone
 
 _ADULT_YEARS, _OLDEST_YEARS = 18, 120

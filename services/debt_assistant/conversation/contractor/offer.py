@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from debt_assistant.conversation.replies import money
+from debt_assistant.amounts import money
 
 PLANS_ON_OFFER: tuple[Mapping[str, Any], ...] = (
     {"id": "essencial", "name": "Essencial", "cents": 9_900},

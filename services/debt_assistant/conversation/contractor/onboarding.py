@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from debt_assistant.clock import day_of
 from debt_assistant.conversation.answer import ONBOARDING, SALES, Answer, Context
 from debt_assistant.conversation.contractor import fields, plans, replies, wishes
 from debt_assistant.conversation.contractor.fields import FIELDS
-from debt_assistant.conversation.state_manager import BRASILIA, StateManager
+from debt_assistant.conversation.state_manager import StateManager
 
 
 def is_new(context: Context) -> bool:
@@ -83,4 +84,4 @@ def ask_next(details: Mapping[str, Any], lead: str = "") -> Answer:
 
 
 def _today(manager: StateManager) -> date:
-    return manager.now().astimezone(BRASILIA).date()
+    return day_of(manager.now())

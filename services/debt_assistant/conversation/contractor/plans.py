@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from debt_assistant.amounts import money
 from debt_assistant.conversation.answer import CONTRACT, PLANS, Answer
 from debt_assistant.conversation.contractor import replies, sheet, wishes
 from debt_assistant.conversation.contractor.offer import PLANS_ON_OFFER, PRICE_LIST, TERMS, TERMS_VERSION
 from debt_assistant.conversation.figures import plain
-from debt_assistant.conversation.replies import money
 
 _POSITIONS = (r"um|primeir[oa]|mais barato", r"dois|segund[oa]|do meio", r"tres|terceir[oa]|mais caro")
 _AROUND = (

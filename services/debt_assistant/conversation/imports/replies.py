@@ -1,7 +1,7 @@
 """What INGESTION says."""
 
+from debt_assistant.amounts import money
 from debt_assistant.conversation.imports.facet import Preview
-from debt_assistant.conversation.replies import money
 from debt_assistant.ingestion.load import Loaded
 
 ASK_SOURCE = "Envie uma planilha (CSV ou XLSX) com quem lhe deve, ou diga seu ERP: Bling, Omie ou Sankhya."

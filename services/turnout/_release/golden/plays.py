@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import cycle
-from typing import Literal
 
 from turnout import ConversationKey, Dispatcher, Outcome, Turn
 from turnout._dispatch.rehearsal import Answer, Rehearsed, rehearse
+from turnout._outcome import Engine
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.cases import GoldenCase, Step
 from turnout._release.golden.report import CaseResult, Edge, Failure, Finding
+from turnout._turn import exchange
 from turnout.parity import Difference, compare
 
-Engine = Literal["legacy", "graph"]
 Scorer = Callable[[Step, Outcome, Iterable[Difference]], list[Finding]]
 
 _PLAYS: dict[str, tuple[Engine, ...]] = {
@@ -135,10 +135,7 @@ class Performance:
         script, step = self._case.script, self._steps[len(earlier)]
         history = [message.model_dump() for message in script.history]
         for asked, answered in zip(self._steps, earlier, strict=False):
-            history += [
-                {"role": "user", "content": asked.user},
-                {"role": "assistant", "content": answered.message},
-            ]
+            history += exchange(asked.user, answered.message)
         turn = Turn(
             key=ConversationKey.parse(script.key),
             state=state,

@@ -5,7 +5,7 @@ from langgraph.runtime import Runtime
 from debt_assistant.conversation import auth, signals
 from debt_assistant.conversation.answer import Answer, hand_off
 from debt_assistant.conversation.langgraph.auth.state import AuthState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
+from debt_assistant.conversation.langgraph.turn import finish
 from turnout import EffectCall, Turn
 
 
@@ -72,7 +72,4 @@ def lock_out(state: AuthState) -> AuthState:
 
 
 def _finish(state: AuthState, answer: Answer, *effects: EffectCall) -> AuthState:
-    return {
-        "outcome": outcome_of(answer, state["state_manager_ref"], state["context"], *effects),
-        "next_state": answer.next_state,
-    }
+    return {"outcome": finish(state, answer, *effects)["outcome"], "next_state": answer.next_state}

@@ -1,16 +1,10 @@
 """What the AUTH graph knows during one turn."""
 
-from typing import Any, TypedDict
-
 from debt_assistant.conversation.auth import Challenge
-from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.conversation.langgraph.turn import TurnState
 
 
-class AuthState(TypedDict, total=False):
-    user_input: str
-    context: dict[str, Any]
-    state_manager_ref: StateManager
-
+class AuthState(TurnState, total=False):
     debtor_id: str | None
     risk_signal: str | None
     challenge: Challenge
@@ -19,5 +13,4 @@ class AuthState(TypedDict, total=False):
     otp_verified: bool
     attempts: int
 
-    outcome: dict[str, Any]
     next_state: str

@@ -7,8 +7,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from debt_assistant.conversation.contractor import contract, wishes
-from debt_assistant.conversation.langgraph.contractor.shared import finish, screened
-from debt_assistant.conversation.langgraph.contractor.state import ContractState, SignupState
+from debt_assistant.conversation.langgraph.contractor.shared import screened
+from debt_assistant.conversation.langgraph.contractor.state import ContractState
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import Turn
 
 
@@ -19,12 +20,12 @@ def build_contract_graph() -> CompiledStateGraph[Any, Turn]:
     return graph.add_conditional_edges("sign", _after_sign).compile(name="contract")
 
 
-def check_ready(state: ContractState) -> SignupState:
+def check_ready(state: ContractState) -> TurnState:
     earlier_step = contract.not_ready(state["context"])
     return finish(state, earlier_step) if earlier_step else {}
 
 
-def discuss(state: ContractState) -> SignupState:
+def discuss(state: ContractState) -> TurnState:
     return finish(state, contract.discuss(state["user_input"], state["context"]))
 
 
@@ -40,11 +41,11 @@ def sign(state: ContractState, runtime: Runtime[Turn]) -> ContractState:
     }
 
 
-def welcome(state: ContractState) -> SignupState:
+def welcome(state: ContractState) -> TurnState:
     return finish(state, contract.signed(state["tenant_id"]))
 
 
-def explain_problem(state: ContractState) -> SignupState:
+def explain_problem(state: ContractState) -> TurnState:
     return finish(state, contract.not_signed(str(state["problem"]), state["tenant_id"], state["context"]))
 
 

@@ -5,8 +5,9 @@ from typing import Any, Literal
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.contractor import onboarding
-from debt_assistant.conversation.langgraph.contractor.shared import finish, screened
-from debt_assistant.conversation.langgraph.contractor.state import OnboardingState, SignupState
+from debt_assistant.conversation.langgraph.contractor.shared import screened
+from debt_assistant.conversation.langgraph.contractor.state import OnboardingState
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import Turn
 
 
@@ -21,17 +22,17 @@ def find_step(state: OnboardingState) -> OnboardingState:
     return {"step": "review" if onboarding.is_complete(state["context"]) else "collect"}
 
 
-def welcome(state: OnboardingState) -> SignupState:
+def welcome(state: OnboardingState) -> TurnState:
     return finish(state, onboarding.welcome(state["state_manager_ref"], state["user_input"]))
 
 
-def collect(state: OnboardingState) -> SignupState:
+def collect(state: OnboardingState) -> TurnState:
     return finish(
         state, onboarding.collect(state["state_manager_ref"], state["user_input"], state["context"])
     )
 
 
-def review(state: OnboardingState) -> SignupState:
+def review(state: OnboardingState) -> TurnState:
     return finish(state, onboarding.review(state["user_input"], state["context"]))
 
 

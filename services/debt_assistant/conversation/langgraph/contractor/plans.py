@@ -5,8 +5,9 @@ from typing import Any, Literal
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.contractor import plans
-from debt_assistant.conversation.langgraph.contractor.shared import finish, screened
-from debt_assistant.conversation.langgraph.contractor.state import PlansState, SignupState
+from debt_assistant.conversation.langgraph.contractor.shared import screened
+from debt_assistant.conversation.langgraph.contractor.state import PlansState
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import Turn
 
 
@@ -20,11 +21,11 @@ def read_choice(state: PlansState) -> PlansState:
     return {"plan": plan} if plan else {}
 
 
-def show_terms(state: PlansState) -> SignupState:
+def show_terms(state: PlansState) -> TurnState:
     return finish(state, plans.show_terms(state["plan"]))
 
 
-def explain(state: PlansState) -> SignupState:
+def explain(state: PlansState) -> TurnState:
     return finish(state, plans.explain(state["user_input"]))
 
 

@@ -7,9 +7,10 @@ from langgraph.graph import END
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.contractor import sales
-from debt_assistant.conversation.langgraph.contractor.shared import finish, screened
-from debt_assistant.conversation.langgraph.contractor.state import SalesState, SignupState
-from debt_assistant.conversation.langgraph.negotiation.client import plan_reply
+from debt_assistant.conversation.langgraph.client import plan_reply
+from debt_assistant.conversation.langgraph.contractor.shared import screened
+from debt_assistant.conversation.langgraph.contractor.state import SalesState
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import Turn
 
 
@@ -19,7 +20,7 @@ def build_sales_graph() -> CompiledStateGraph[Any, Turn]:
     return graph.add_conditional_edges("apply_rules", _after_rules, [END, "ask_model"]).compile(name="sales")
 
 
-def apply_rules(state: SalesState) -> SignupState:
+def apply_rules(state: SalesState) -> TurnState:
     answer = sales.answer_by_rule(state["user_input"])
     return finish(state, answer, path="rule") if answer else {}
 
@@ -29,7 +30,7 @@ def ask_model(state: SalesState) -> SalesState:
     return {"topics": sales.topics_by_model(client, state["state_manager_ref"].model, state["user_input"])}
 
 
-def state_facts(state: SalesState) -> SignupState:
+def state_facts(state: SalesState) -> TurnState:
     return finish(state, sales.state_facts(state["topics"]), path="model" if state["topics"] else "template")
 
 

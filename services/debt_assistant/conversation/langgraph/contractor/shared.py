@@ -6,29 +6,23 @@ from typing import Any
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 
-from debt_assistant.conversation.answer import Answer
 from debt_assistant.conversation.contractor import onboarding, wishes
 from debt_assistant.conversation.langgraph.contractor.state import SignupState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import Turn
 
 
-def screen(state: SignupState, runtime: Runtime[Turn]) -> SignupState:
+def screen(state: SignupState, runtime: Runtime[Turn]) -> SignupState | TurnState:
     text, name = state["user_input"], runtime.context.state
     if interruption := wishes.interruption(text, name):
         return finish(state, interruption)
     return {"corrections": onboarding.corrections(text, state["context"], name)}
 
 
-def correct(state: SignupState) -> SignupState:
+def correct(state: SignupState) -> TurnState:
     return finish(
         state, onboarding.correct(state["state_manager_ref"], state["corrections"], state["context"])
     )
-
-
-def finish(state: SignupState, answer: Answer, **telemetry: str) -> SignupState:
-    outcome = outcome_of(answer, state["state_manager_ref"], state["context"])
-    return {"outcome": {**outcome, "telemetry": telemetry}}
 
 
 def screened(

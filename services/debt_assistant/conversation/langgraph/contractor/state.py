@@ -1,18 +1,13 @@
 """What each of the four sign-up graphs knows during one turn."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
-from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.conversation.langgraph.turn import TurnState
 
 
-class SignupState(TypedDict, total=False):
-    user_input: str
-    context: dict[str, Any]
-    state_manager_ref: StateManager
-
+class SignupState(TurnState, total=False):
     corrections: dict[str, str]
-    outcome: dict[str, Any]
 
 
 class OnboardingState(SignupState, total=False):

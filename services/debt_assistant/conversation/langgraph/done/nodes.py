@@ -1,9 +1,8 @@
 """The steps of DONE. Each calls a business function and returns what changed."""
 
 from debt_assistant.conversation import closing
-from debt_assistant.conversation.answer import Answer
 from debt_assistant.conversation.langgraph.done.state import DoneState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 
 
 def read(state: DoneState) -> DoneState:
@@ -14,17 +13,13 @@ def reopen(state: DoneState) -> DoneState:
     return {"context": {}}
 
 
-def escalate(state: DoneState) -> DoneState:
-    return _finish(state, closing.escalate(state["user_input"], state["context"]))
+def escalate(state: DoneState) -> TurnState:
+    return finish(state, closing.escalate(state["user_input"], state["context"]))
 
 
-def resume(state: DoneState) -> DoneState:
-    return _finish(state, closing.resume(state["state_manager_ref"], state["context"]))
+def resume(state: DoneState) -> TurnState:
+    return finish(state, closing.resume(state["state_manager_ref"], state["context"]))
 
 
-def status(state: DoneState) -> DoneState:
-    return _finish(state, closing.status(state["state_manager_ref"], state["context"]))
-
-
-def _finish(state: DoneState, answer: Answer) -> DoneState:
-    return {"outcome": outcome_of(answer, state["state_manager_ref"], state["context"])}
+def status(state: DoneState) -> TurnState:
+    return finish(state, closing.status(state["state_manager_ref"], state["context"]))

@@ -1,16 +1,8 @@
 """What the DONE graph knows during one turn."""
 
-from typing import Any, TypedDict
-
 from debt_assistant.conversation.closing import Step
-from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.conversation.langgraph.turn import TurnState
 
 
-class DoneState(TypedDict, total=False):
-    user_input: str
-    context: dict[str, Any]
-    state_manager_ref: StateManager
-
+class DoneState(TurnState, total=False):
     step: Step
-
-    outcome: dict[str, Any]

@@ -3,9 +3,9 @@
 from debt_assistant.conversation import negotiation, planner, replies, session, signals
 from debt_assistant.conversation.answer import Answer, hand_off
 from debt_assistant.conversation.intent import read_intent
-from debt_assistant.conversation.langgraph.negotiation.client import plan_reply
+from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.negotiation.state import NegotiationState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 from turnout import EffectCall
 from turnout.masking import mask_text
 
@@ -85,6 +85,6 @@ def _finish(state: NegotiationState, path: str, answer: Answer, *effects: Effect
     if facts := state.get("new_facts"):
         effects = (manager.remember.defer(context["debtor_id"], facts), *effects)
         context = {**context, "facts": state["relevant_memories"]}
-    telemetry = {**state.get("ai_telemetry", {}), "path": path}
-    outcome = {**outcome_of(answer, manager, context, *effects), "telemetry": telemetry}
-    return {"path_taken": path, "outcome": outcome}
+    known: TurnState = {"state_manager_ref": manager, "context": context}
+    ended = finish(known, answer, *effects, **state.get("ai_telemetry", {}), path=path)
+    return {"path_taken": path, "outcome": ended["outcome"]}

@@ -1,18 +1,15 @@
 """What the NEGOTIATION graph knows during one turn."""
 
-from typing import Any, TypedDict
+from typing import Any
 
 from debt_assistant.conversation.intent import Intent
+from debt_assistant.conversation.langgraph.turn import TurnState
 from debt_assistant.conversation.negotiation import Table
-from debt_assistant.conversation.state_manager import StateManager
 
 
-class NegotiationState(TypedDict, total=False):
-    user_input: str
+class NegotiationState(TurnState, total=False):
     redacted_input: str
     relevant_memories: dict[str, str]
-    context: dict[str, Any]
-    state_manager_ref: StateManager
 
     table: Table
     new_facts: dict[str, str]
@@ -23,5 +20,4 @@ class NegotiationState(TypedDict, total=False):
 
     path_taken: str
     planner_message: str | None
-    outcome: dict[str, Any]
     ai_telemetry: dict[str, Any]

@@ -3,19 +3,19 @@
 from debt_assistant.conversation.answer import Answer
 from debt_assistant.conversation.checkout import rules
 from debt_assistant.conversation.langgraph.ops.checkout.state import CheckoutState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
 
 
-def admit(state: CheckoutState) -> CheckoutState:
+def admit(state: CheckoutState) -> TurnState:
     manager, context = state["state_manager_ref"], state["context"]
     if refusal := rules.refusal(manager, state["user_input"], context):
-        return _finish(state, refusal)
+        return finish(state, refusal)
     return {"context": {**context, **rules.renewal(manager, context)}}
 
 
-def load_visit(state: CheckoutState) -> CheckoutState:
+def load_visit(state: CheckoutState) -> CheckoutState | TurnState:
     visit = rules.load_visit(state["state_manager_ref"], state["user_input"], state["context"])
-    return _finish(state, visit) if isinstance(visit, Answer) else {"visit": visit}
+    return finish(state, visit) if isinstance(visit, Answer) else {"visit": visit}
 
 
 def look_up(state: CheckoutState) -> CheckoutState:
@@ -29,25 +29,21 @@ def withdraw_lapsed(state: CheckoutState) -> CheckoutState:
     return {"standing": rules.withdraw(state["state_manager_ref"], state["visit"], standing)}
 
 
-def credit(state: CheckoutState) -> CheckoutState:
-    return _finish(state, rules.credit(state["state_manager_ref"], state["visit"], state["standing"]))
+def credit(state: CheckoutState) -> TurnState:
+    return finish(state, rules.credit(state["state_manager_ref"], state["visit"], state["standing"]))
 
 
-def send_pix(state: CheckoutState) -> CheckoutState:
-    return _finish(state, rules.send_pix(state["state_manager_ref"], state["visit"], state["standing"]))
+def send_pix(state: CheckoutState) -> TurnState:
+    return finish(state, rules.send_pix(state["state_manager_ref"], state["visit"], state["standing"]))
 
 
-def remind(state: CheckoutState) -> CheckoutState:
-    return _finish(state, rules.remind(state["visit"], state["standing"]))
+def remind(state: CheckoutState) -> TurnState:
+    return finish(state, rules.remind(state["visit"], state["standing"]))
 
 
-def try_again(state: CheckoutState) -> CheckoutState:
-    return _finish(state, rules.try_again())
+def try_again(state: CheckoutState) -> TurnState:
+    return finish(state, rules.try_again())
 
 
-def review(state: CheckoutState) -> CheckoutState:
-    return _finish(state, rules.review())
-
-
-def _finish(state: CheckoutState, answer: Answer) -> CheckoutState:
-    return {"outcome": outcome_of(answer, state["state_manager_ref"], state["context"])}
+def review(state: CheckoutState) -> TurnState:
+    return finish(state, rules.review())

@@ -2,45 +2,41 @@
 
 from langgraph.runtime import Runtime
 
-from debt_assistant.conversation.answer import Answer, hand_off
+from debt_assistant.conversation.answer import hand_off
 from debt_assistant.conversation.imports import steps
 from debt_assistant.conversation.langgraph.ops.ingestion.state import IngestionState
-from debt_assistant.conversation.langgraph.outcome import outcome_of
-from turnout import EffectCall, Turn
+from debt_assistant.conversation.langgraph.turn import TurnState, finish
+from turnout import Turn
 
 
 def read_request(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
     return {"request": steps.read_request(state["user_input"], runtime.context.attachments, state["context"])}
 
 
-def person(state: IngestionState) -> IngestionState:
-    return _finish(state, hand_off("human"))
+def person(state: IngestionState) -> TurnState:
+    return finish(state, hand_off("human"))
 
 
-def file(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
+def file(state: IngestionState, runtime: Runtime[Turn]) -> TurnState:
     imports = state["state_manager_ref"].imports
-    return _finish(state, steps.preview_file(imports, runtime.context.attachments[0], state["context"]))
+    return finish(state, steps.preview_file(imports, runtime.context.attachments[0], state["context"]))
 
 
-def erp(state: IngestionState) -> IngestionState:
+def erp(state: IngestionState) -> TurnState:
     imports, name = state["state_manager_ref"].imports, str(steps.named_erp(state["user_input"]))
-    return _finish(state, steps.preview_erp(imports, name, state["context"]))
+    return finish(state, steps.preview_erp(imports, name, state["context"]))
 
 
-def confirm(state: IngestionState) -> IngestionState:
-    return _finish(state, steps.confirm(state["state_manager_ref"].imports, state["context"]))
+def confirm(state: IngestionState) -> TurnState:
+    return finish(state, steps.confirm(state["state_manager_ref"].imports, state["context"]))
 
 
-def discard(state: IngestionState) -> IngestionState:
+def discard(state: IngestionState) -> TurnState:
     imports, context = state["state_manager_ref"].imports, state["context"]
-    return _finish(
+    return finish(
         state, steps.discarded(), imports.discard.defer(context["contractor_id"], context["import_id"])
     )
 
 
-def guide(state: IngestionState, runtime: Runtime[Turn]) -> IngestionState:
-    return _finish(state, steps.guide(state["user_input"], runtime.context.attachments, state["context"]))
-
-
-def _finish(state: IngestionState, answer: Answer, *effects: EffectCall) -> IngestionState:
-    return {"outcome": outcome_of(answer, state["state_manager_ref"], state["context"], *effects)}
+def guide(state: IngestionState, runtime: Runtime[Turn]) -> TurnState:
+    return finish(state, steps.guide(state["user_input"], runtime.context.attachments, state["context"]))

@@ -32,6 +32,17 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def can_take(function: Any, /, *args: object, **kwargs: object) -> bool:
+    """Whether this is a function that could be called so, as far as its signature tells."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    except ValueError:  # it has no signature
+        return True
+    return True
+
+
 class Caller(Protocol):
     """How the code that entered the library can wait."""
 

@@ -39,7 +39,8 @@ class TurnEvent:
     error: str | None
     seconds: float
     at: datetime
-    _excused: bool = field(default=False, repr=False)  # the store or a lost lease failed it, not its engine
+    # The store, a lost lease or a stale redelivery failed it, not its engine.
+    _excused: bool = field(default=False, repr=False)
 
     @property
     def fell_back(self) -> bool:

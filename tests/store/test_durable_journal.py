@@ -9,7 +9,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from tests.library.support import crash, does, says, turn
+from tests.library.support import FLAG, crash, does, says, turn
 from tests.library.test_journal import recorder
 from tests.store.support import dump
 from turnout import ConfigError, ConversationKey, EffectInDoubt, KeyTooLong, TurnFailed, effect, query
@@ -202,3 +202,47 @@ def test_a_difference_that_is_not_json_still_reaches_the_ledger(worker, store_ur
     app.dispatch(turn("sou Ana Lima", context={"amount": Decimal("10.5")}))
     app.flush()
     assert [text in dump(store_url, "turnout_comparisons") for text in ("10.5", "Lima")] == [True, False]
+
+
+@pytest.mark.parametrize("flag", ["false", "true"])
+def test_an_answered_message_that_comes_again_in_the_next_state_performs_nothing_new(
+    worker, send, monkeypatch, flag
+):
+    monkeypatch.setenv(FLAG, flag)
+    reserve, (charge, charged) = effect(name="reserve")(lambda: "R-1"), recorder()
+
+    def legacy(turn):
+        return {"message": reserve(), "next_state": "AUTH"} if turn.state == "BOOK" else charge(10)
+
+    app = worker(does(lambda: charge(10)), says(), legacy=legacy)
+    assert send(app, turn("sim", "BOOK", message_id="m-1")).next_state == "AUTH"
+    with pytest.raises(TurnFailed, match="already acted in another state") as failure:
+        send(app, turn("sim", message_id="m-1"))
+    assert charged == []
+    assert {call.name: call.status for call in failure.value.effects} == {
+        "reserve": "performed",
+        "charge": "not_performed",
+    }
+    send(app, turn("sim", message_id="m-2"))
+    assert charged == [10]
+
+
+def test_such_a_message_is_no_reason_to_roll_a_graph_back(worker, monkeypatch):
+    monkeypatch.setenv(FLAG, "true")
+    charge, _ = recorder()
+    app = worker(does(query(name="now")(lambda: 1)), says(), legacy=lambda turn: charge(10))
+    app.dispatch(turn(state="BOOK", message_id="m-1"))
+    with pytest.raises(TurnFailed, match="would hide"):
+        app.dispatch(turn(message_id="m-1"))
+    app.flush()
+    assert app.standing("AUTH").summary == "graph"
+
+
+def test_a_journal_from_the_first_revision_is_still_claimed(worker, store_url):
+    charge, done = recorder()
+    worker(legacy=lambda turn: charge(10)).dispatch(turn(message_id="m-1"))
+    with open_database(store_url).begin() as db:
+        db.exec_driver_sql("ALTER TABLE turnout_calls DROP COLUMN state")
+        db.exec_driver_sql("UPDATE turnout_version SET version_num = '0001'")
+    upgraded = worker(legacy=lambda turn: f"{charge(10)} {charge(20)}")
+    assert (upgraded.dispatch(turn(message_id="m-1")).message, done) == ("charge-1 charge-2", [10, 20])

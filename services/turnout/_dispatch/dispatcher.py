@@ -13,7 +13,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
 from turnout import _log
-from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._callers import BLOCKING, COOPERATIVE, Caller, can_take, finish
 from turnout._dispatch.attempt import Attempt, Legacy
 from turnout._dispatch.checkpoints import Checkpoints
 from turnout._dispatch.graph_engine import GraphEngine
@@ -75,8 +75,8 @@ class Dispatcher:
         name: str = "default",
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        if legacy is not None and not callable(legacy):
-            raise ConfigError("legacy must be a function that takes a Turn, or None.")
+        if legacy is not None and not can_take(legacy, Turn):
+            raise ConfigError("legacy must be a function that takes a Turn and nothing else, or None.")
         if not re.fullmatch(r"[\w.:/ -]{1,64}", name):
             raise ConfigError(
                 "A dispatcher's name is 1 to 64 letters, digits, spaces or the signs _ . : / -."
@@ -200,7 +200,7 @@ class Dispatcher:
             error=_log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self._clock(),
-            _excused=attempt.run.refusal is not None and not refused,
+            _excused=attempt.run.refusal is not None and (not refused or attempt.run.journal.moved_on),
         )
         level = logging.ERROR if event.failed else logging.DEBUG
         if _log.wanted(level):

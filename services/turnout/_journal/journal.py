@@ -73,7 +73,12 @@ def sha256(*parts: str) -> str:
 
 
 class Journal:
-    """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs."""
+    """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs.
+
+    `moved_on` says that this message has acted before, in a state that the conversation has since left.
+    """
+
+    moved_on = False
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn

@@ -1,3 +1,7 @@
+import gc
+from urllib.parse import urlsplit
+
+import psutil
 import pytest
 
 from debt_assistant.conversation import replies
@@ -85,6 +89,10 @@ def test_a_slow_model_gives_way_to_a_template(negotiate, engine):
         ("Fechei o acordo para você.", False),
         ("Sua dívida foi anulada.", False),
         ("Pague em pix.example/acordo", False),
+        ("Your price is fifty dollars.", False),
+        ("It is twelve hundred.", False),
+        ("Sai por novecientos.", False),
+        ("Tenho um tempo para você, sem pressa.", True),
         ("", False),
     ],
 )
@@ -99,3 +107,15 @@ def test_a_limit_on_the_replys_length_reaches_the_model(negotiate, engine):
         negotiate(model, assistant_model_max_tokens=60).say("me explica")
     body = model.requests[0].body
     assert body.get("max_tokens", body.get("max_completion_tokens")) == 60
+
+
+def test_legacy_turns_leave_no_connections_behind(negotiate, use_engine):
+    use_engine("legacy")
+    with ScriptedModel(lambda _: "Entendo.") as model:
+        debtor, port = negotiate(model), urlsplit(model.url).port
+        gc.disable()
+        try:
+            assert {debtor.say("me explica").message for _ in range(4)} == {"Entendo."}
+            assert sum(each.raddr[1:] == (port,) for each in psutil.Process().net_connections()) == 1
+        finally:
+            gc.enable()

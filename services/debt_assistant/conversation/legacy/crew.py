@@ -6,11 +6,11 @@ import os
 import shutil
 import tempfile
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from debt_assistant.conversation.planner import NEGOTIATOR, Persona
-from debt_assistant.model import Model
+from debt_assistant.model import Endpoint, Model
 
 _OFFLINE = {
     "CREWAI_DISABLE_TELEMETRY": "true",
@@ -25,17 +25,7 @@ _log = logging.getLogger(__name__)
 def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
     """Run a crew of its own for this turn, since a shared one is not thread-safe."""
     with _importing:
-        crewai = _import_crewai()
-    endpoint = model.endpoint()
-    llm = crewai.LLM(
-        model=endpoint.name,
-        provider=endpoint.provider,
-        base_url=endpoint.url,
-        api_key=endpoint.key,
-        timeout=endpoint.timeout,
-        max_retries=0,
-        **({"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}),
-    )
+        crewai, llm = _import_crewai(), _llm(model.endpoint())
     agent = crewai.Agent(
         role=persona.role,
         goal=persona.goal,
@@ -49,6 +39,20 @@ def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
     crew._task_output_handler = _NoTaskLog()
     # No `inputs`: CrewAI would substitute them into one another, the customer's text included.
     return str(crew.kickoff().raw)
+
+
+@lru_cache(maxsize=8)
+def _llm(endpoint: Endpoint) -> Any:
+    """Shared, since each holds two TLS contexts and a socket that only a full collection frees."""
+    return _import_crewai().LLM(
+        model=endpoint.name,
+        provider=endpoint.provider,
+        base_url=endpoint.url,
+        api_key=endpoint.key,
+        timeout=endpoint.timeout,
+        max_retries=0,
+        **({"max_tokens": endpoint.max_tokens} if endpoint.max_tokens else {}),
+    )
 
 
 class _NoTaskLog:

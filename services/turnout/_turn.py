@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote, unquote
 
+from turnout._errors import ConfigError
+
 # The separator, the escape itself, and what a log line or a database column cannot hold.
 _ESCAPED = re.compile(r"[:%\x00-\x1f\x7f\ud800-\udfff]")
 _IMMUTABLE = frozenset({str, int, float, bool, type(None)})
@@ -62,6 +64,10 @@ class Turn:
     attachments: Sequence[Any] = field(default=(), repr=False)
     metadata: Mapping[str, Any] = field(default_factory=dict, repr=False)
     deps: Any = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.key, ConversationKey):
+            raise ConfigError("A turn's key must be a ConversationKey(tenant_id, agent_id, session_id).")
 
 
 def private_copy(turn: Turn, deps: Any) -> Turn:

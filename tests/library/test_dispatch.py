@@ -290,6 +290,17 @@ def test_set_up_mistakes_stop_the_start(routes, cause):
         Dispatcher(lambda turn: "", routes(), states=["AUTH"])
 
 
+@pytest.mark.parametrize("legacy", ["process_turn", lambda state, text, context: "", lambda: ""])
+def test_a_legacy_that_cannot_take_a_turn_stops_the_start(legacy):
+    with pytest.raises(ConfigError, match="takes a Turn"):
+        Dispatcher(legacy)
+
+
+def test_a_turn_needs_a_real_key():
+    with pytest.raises(ConfigError, match="ConversationKey"):
+        turn(key="acme:debt:s-1")
+
+
 def test_a_broken_observer_costs_neither_the_reply_nor_other_observers(send, mocker):
     events = []
 

@@ -385,3 +385,14 @@ def test_whatever_the_engines_call_nothing_runs_twice_and_no_reply_hides_it(by_g
         told = [call.args["amount"] for call in failure.effects if call.status == "performed"]
         assert by_graph != by_legacy
     assert Counter(done) == Counter(set(told))
+
+
+@pytest.mark.parametrize("key", ["order_id", lambda order_id: order_id, lambda order, **_: order])
+def test_a_key_that_could_not_be_called_is_refused_when_marking(key):
+    with pytest.raises(ConfigError, match="all of its arguments by keyword"):
+        effect(key=key)(lambda order_id, cents: None)
+
+
+def test_a_mark_above_a_tool_is_told_where_it_belongs():
+    with pytest.raises(ConfigError, match="under any @tool"):
+        effect(tool("book", description="Book.")(lambda day: day))

@@ -119,8 +119,8 @@ def test_with_the_app_it_finds_unrouted_states_and_recent_legacy_traffic(project
     ]
     assert found == [
         "state GONE has no route",
-        "legacy answered 1 turns of AUTH in the last 5 days",
-        "legacy answered 1 turns of GONE in the last 5 days",
+        "legacy answered 1 turn(s) of AUTH in the last 5 day(s)",
+        "legacy answered 1 turn(s) of GONE in the last 5 day(s)",
     ]
 
 

@@ -1,6 +1,7 @@
 """`turnout gate` and `promote`, on days of traffic that a clock simulates."""
 
 import json
+import re
 import sys
 import time
 from datetime import UTC, datetime, timedelta
@@ -233,6 +234,22 @@ def test_promote_walks_the_ladder_one_step_for_each_lot_of_evidence(world):
     world.talk(20, hours=1)
     assert [promote(world), promote(world)] == [(0, "true", True), (0, None, False)]
     assert world.worker.standing("AUTH").summary == "graph"
+
+
+def test_promote_says_what_a_canary_waits_for(world):
+    def told():
+        return " ".join(check["evidence"] for check in world.run("promote", "AUTH")[1]["checks"])
+
+    world.configure('[promote]\nladder = ["99.9%", "true"]')
+    world.run("set", "AUTH", "99.9%")
+    world.talk(100, hours=1)
+    world.talk(7)
+    assert "7 more are scored when their window of 900 s closes" in told()
+    needed = max(map(int, re.findall(r"about (\d+) conversations", told())))
+    world.talk(needed - 200, hours=1)
+    assert promote(world) == (3, "true", False)
+    world.talk(105, hours=1)
+    assert promote(world) == (0, "true", True)
 
 
 def test_promote_stops_at_shadow_differences_and_at_a_red_suite(world):

@@ -112,6 +112,33 @@ def test_a_scripted_failure_reaches_the_engine(project):
     assert "SMS down" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("raises", "caught", "status"),
+    [
+        ("Declined", "Declined", 0),
+        ("migration.Declined", "Declined", 0),
+        ("'TimeoutError: no answer'", "TimeoutError", 0),
+        ("json.JSONDecodeError", "ValueError", 0),
+        ("Declind", "Declined", 1),
+        ("secrets.token_hex", "Declined", 1),
+    ],
+)
+def test_a_scripted_failure_may_name_the_class_that_the_app_catches(project, raises, caught, status):
+    project.append("class Declined(Exception): ...")
+    sending = 'send_code(context["phone"], context["code"])'
+    project.edit(sending, f'try: {sending}\n        except {caught}: return "Sorry."')
+    calls = f"[{{name: send_code, raises: {raises}}}]"
+    project.one_turn(f"{{user: x, calls: {calls}, expect: {{message: Sorry.}}}}", "START")
+    result = project.run("golden")
+    assert (result.exit_code, "name the class in full" in result.stdout) == (status, bool(status))
+
+
+def test_an_effect_whose_result_is_needed_is_named_when_the_case_gives_none(project):
+    project.edit("code: str) -> None:", "code: str) -> str:")
+    project.edit('send_code(context["phone"], context["code"])', 'send_code("1", "2").strip()')
+    assert "calls: [{name: send_code, returns: ...}]" in project.run("golden").stdout
+
+
 def test_a_turn_carries_what_the_case_gives_it(project):
     project.append('deps = "migration:deps"', "turnout.toml")
     project.append('def deps(turn):\n    return turn.metadata["deps"]["plans"].pop()')

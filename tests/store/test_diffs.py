@@ -12,10 +12,10 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
-from tests.library.support import FLAG, says, turn
+from tests.library.support import FLAG, chain, says, turn
 from tests.store.support import dump
 from tests.store.test_effects import report, run
-from turnout import ConversationKey, effect, query
+from turnout import ConversationKey, Dispatcher, Route, effect, query
 from turnout._cli.app import app as cli
 
 CPF, PHONE, SESSION = "529.982.247-25", "+5581987650001", "wa-7f3k9q2m"
@@ -195,6 +195,7 @@ def test_differences_are_grouped_by_field_with_examples(store_url):
     text = run(store_url, "diffs").stdout
     assert "AUTH context.at (ignored)" in text
     assert json.dumps("[red]z\x1b") in text
+    Dispatcher(None, [Route("OTHER", chain(says()))], store=store_url).close()
     assert "No differences" in run(store_url, "diffs", "OTHER").stdout
 
 
@@ -210,3 +211,11 @@ def test_an_export_is_bounded_varied_and_never_overwrites_or_repeats(store_url, 
     assert (len(again["written"]), again["already_there"], edited.read_text()) == (2, 2, "# mine\n")
     assert "0 written, 4 already there" in run(store_url, "diffs", "--export", folder).stdout
     assert run(store_url, "diffs", "--export", edited).exit_code == 2
+
+
+@pytest.mark.usefixtures("shadowed")
+def test_a_mistyped_state_or_dispatcher_is_not_taken_for_one_with_no_differences(store_url):
+    mistyped = run(store_url, "diffs", "AUHT")
+    assert (mistyped.exit_code, 'Did you mean "AUTH"?' in mistyped.stderr) == (2, True)
+    assert run(store_url, "diffs", "--dispatcher", "defualt").exit_code == 2
+    assert report(store_url, "diffs", "auth")["groups"]

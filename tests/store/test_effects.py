@@ -85,6 +85,31 @@ def test_a_result_that_was_left_out_can_be_added(doubted, store_url):
     assert (app.dispatch(turn()).message, len(keys)) == ("charge 7", 1)
 
 
+def test_a_result_that_does_not_fit_can_be_replaced(doubted, store_url):
+    app, keys, call = doubted
+    settle(store_url, call, "--performed", "--result", '{"id": 7}')
+    with pytest.raises(EffectInDoubt, match="--replace"):
+        app.dispatch(turn())
+    assert "add --replace" in settle(store_url, call, "--performed", "--result", "7").stdout
+    assert settle(store_url, call, "--not-performed", "--replace").exit_code == 1
+    assert settle(store_url, call, "--performed", "--result", "7", "--replace").exit_code == 0
+    assert (app.dispatch(turn()).message, len(keys)) == ("charge 7", 1)
+
+
+def test_a_result_that_a_worker_recorded_cannot_be_replaced(doubted, store_url):
+    app, _, call = doubted
+    settle(store_url, call, "--not-performed")
+    app.dispatch(turn())
+    assert settle(store_url, call, "--performed", "--result", "7", "--replace").exit_code == 1
+    assert app.dispatch(turn()).message == "charge 2"
+
+
+def test_a_command_says_when_it_has_made_a_new_store(tmp_path):
+    url = f"sqlite:///{tmp_path}/elsewhere.db"
+    first, second = (run(url, "effects").stderr for _ in range(2))
+    assert (f"there was no store at {tmp_path}/elsewhere.db" in first, second) == (True, "")
+
+
 def test_mistakes_change_nothing(doubted, store_url):
     *_, call = doubted
     mistakes = [

@@ -102,6 +102,8 @@ def test_a_worker_with_no_legacy_cannot_roll_back_and_others_can_be_changed_alon
             ran = fleet.run(command, "AUTH")
             assert ran.exit_code == 1
             assert "no legacy to go back to" in ran.stdout
+        alone = fleet.run("drill", "AUTH", "--dispatcher", "done")
+        assert (alone.exit_code, "Held on legacy" in alone.stdout) == (1, False)
 
 
 def test_states_rolled_back_together_are_lifted_one_by_one(fleet):

@@ -10,9 +10,12 @@ import typer
 
 from turnout._cli.output import JsonOption, Output, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._errors import ConfigError
+from turnout.parity import MISSING
 
 if TYPE_CHECKING:
     from turnout._store.differences import Differences, Export
+    from turnout._store.store import Store
 
 _EXAMPLE_CHARACTERS = 300
 
@@ -29,6 +32,7 @@ def diffs(
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._store.differences import Export, export_cases, find_differences
 
+        _require_known(opened, state, dispatcher)
         report = (
             find_differences(opened, state, dispatcher)
             if export is None
@@ -40,6 +44,16 @@ def diffs(
             _print_export(out, report)
         else:
             _print_differences(out, report)
+
+
+def _require_known(store: "Store", state: str | None, dispatcher: str | None) -> None:
+    """A mistyped state or dispatcher must not read as one with no differences."""
+    from turnout._release.positions import known_routes
+    from turnout._release.schema import suggest
+
+    known = known_routes(store, dispatcher)
+    if known and state is not None and state.upper() not in map(str.upper, known):
+        raise ConfigError(f'No worker has reported a route for "{state}". {suggest(state, known)}')
 
 
 def _print_differences(out: Output, report: "Differences") -> None:
@@ -62,6 +76,8 @@ def _print_differences(out: Output, report: "Differences") -> None:
 
 
 def _short(value: object) -> str:
+    if value == MISSING:
+        return "(no such key or item)"
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _EXAMPLE_CHARACTERS else f"{text[:_EXAMPLE_CHARACTERS]}… (--json has it all)"
 

@@ -34,6 +34,7 @@ def effects(
         bool, typer.Option("--not-performed", help="It did not happen. A turn may run it again.")
     ] = False,
     result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Correct an operator's --result.")] = False,
     reason: Annotated[str, typer.Option(help="How you know. Required to settle.")] = "",
     by: By = None,
     store: StoreOption = None,
@@ -44,7 +45,7 @@ def effects(
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._store.doubts import CannotSettle, list_doubts, settle
 
-        if call is None and not (performed or not_performed or result or reason):
+        if call is None and not (performed or not_performed or result or replace or reason):
             doubts = list_doubts(opened, dispatcher)
             if as_json:
                 out.json({"effects": list(map(asdict, doubts))})
@@ -61,6 +62,7 @@ def effects(
                 call.strip(),
                 performed=performed,
                 result=_parse(result),
+                replace=replace,
                 author=author(by),
                 reason=reason,
                 dispatcher=dispatcher,

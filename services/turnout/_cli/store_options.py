@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from contextlib import AbstractContextManager, closing, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from turnout._cli.output import Output
 from turnout._errors import ConfigError
 
 if TYPE_CHECKING:
@@ -27,7 +30,11 @@ def open_store(url: str | None) -> Store:
 
     if not url:
         raise ConfigError("No store is set. Set TURNOUT_STORE_URL, or pass --store, to the workers' store.")
-    return Store(url)
+    store = Store(url)
+    if store.engine.name == "sqlite" and not Path(file := str(store.engine.url.database)).exists():
+        # A relative path, from the wrong folder, would otherwise look like a store where all is quiet.
+        Output(sys.stderr).line(f"note: there was no store at {file}, so this is a new, empty one.", "yellow")
+    return store
 
 
 def store_of(app: Dispatcher) -> str | None:

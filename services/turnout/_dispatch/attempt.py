@@ -48,8 +48,9 @@ class Attempt:
             if run.refusal is not None:
                 raise self._failure(str(run.refusal)) from error
             if self.graph_error is not None:
+                ours = f" {error}" if isinstance(error, TurnoutError) else ""  # others may quote the customer
                 raise self._failure(
-                    f"The graph failed, and then legacy raised {type(error).__name__}."
+                    f"The graph failed, and then legacy raised {type(error).__name__}.{ours}"
                 ) from error
             raise
         try:

@@ -33,6 +33,11 @@ class Rehearsed:
     edges: frozenset[tuple[str, str]]
     _run: GoldenRun = field(repr=False)
 
+    @property
+    def unanswered(self) -> list[str]:
+        """The effects that answered None because the case gives them no answer."""
+        return sorted(self._run.unanswered)
+
 
 def rehearse(
     dispatcher: Dispatcher,

@@ -16,6 +16,7 @@ _WORSE = (1.5, 2.0, 3.0, 5.0, 10.0, 30.0)
 _BETTER = (0.25, 0.5, 0.75)
 _TOLERATED_RATIO = 2.0
 _TOLERATED_RATE = 0.05
+_MOST_TIMES = 1000
 
 
 class Tally(NamedTuple):
@@ -42,6 +43,10 @@ class Reading:
     safe: float
     needs: float
 
+    @property
+    def is_safe(self) -> bool:
+        return self.safe >= self.needs
+
     def __str__(self) -> str:
         counts = f"{self.metric} in {self.graph_bad} of {self.graph_conversations} conversations on the graph"
         if self.metric == "failed":
@@ -51,6 +56,19 @@ class Reading:
 
 def read(tallies: Sequence[Tally], max_failure_rate: float) -> list[Reading]:
     return [_read(metric, tallies, max_failure_rate) for metric in METRICS]
+
+
+def conversations_to_pass(reading: Reading, tallies: Sequence[Tally], max_failure_rate: float) -> int | None:
+    """How many on the graph would make a reading safe if its rates held. None if it is, or is far from it."""
+    if reading.is_safe or not reading.graph_conversations:
+        return None
+    for times in range(2, _MOST_TIMES):
+        more = [
+            Tally(tally.share, tally.on_graph, *(times * count for count in tally[2:])) for tally in tallies
+        ]
+        if (later := _read(reading.metric, more, max_failure_rate)).is_safe:
+            return later.graph_conversations
+    return None
 
 
 def _read(metric: Metric, tallies: Sequence[Tally], max_failure_rate: float) -> Reading:

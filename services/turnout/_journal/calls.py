@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from turnout import _log
+from turnout._callers import can_take
 from turnout._errors import ConfigError, EffectInDoubt
 
 if TYPE_CHECKING:
@@ -71,7 +72,10 @@ class Mark:
         not_performed: NotPerformed | None = None,
     ) -> None:
         if not callable(function):
-            raise ConfigError("@effect and @query take their options by keyword, such as name=.")
+            raise ConfigError(
+                "@effect and @query go directly on a function, under any @tool. "
+                "They take their options by keyword, such as name=."
+            )
         self.function = function
         self.name: str = name or function.__qualname__
         self.signature = inspect.signature(function)
@@ -87,6 +91,11 @@ class Mark:
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
         if (unknown := self._ignore - set(parameters)) and not self._keywords:
             raise ConfigError(f"{self.name} has no parameter {min(unknown)!r} to ignore.")
+        if key is not None and not (callable(key) if self._keywords else can_take(key, **parameters)):
+            raise ConfigError(
+                f"The key= of {self.name} must be a function that takes all of its arguments by keyword, "
+                "such as lambda order_id, **_: order_id."
+            )
 
     def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
         bound = self.signature.bind(*args, **kwargs)
@@ -148,7 +157,8 @@ class Mark:
         except (ConfigError, IndexError, ValueError) as error:
             raise EffectInDoubt(
                 f"{self.name} has already run, but its result cannot be rebuilt from the store. "
-                "It needs a return annotation that pydantic can read from JSON."
+                "It must fit a return annotation that pydantic can read from JSON. If an operator gave it, "
+                "correct it with `turnout effects ID --performed --result JSON --replace`."
             ) from error
 
     def _as_json(self, name: str, value: object) -> Any:

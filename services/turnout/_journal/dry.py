@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import builtins
+import inspect
+import pkgutil
+import re
 from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from turnout._callers import Caller
 from turnout._errors import ConfigError
-from turnout._journal.calls import Call, EffectCall
+from turnout._journal.calls import Call, EffectCall, Mark
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
+
+_NOTHING = (None, "None")
+_NAMES_A_CLASS = re.compile(r"(\w+(?:\.\w+)*)(?:: (.*))?", re.DOTALL)
 
 
 class ShadowRun(Run):
@@ -50,7 +58,7 @@ class _Copy(Journal):
 
 @dataclass(frozen=True)
 class Answer:
-    """What a golden case says that an effect or a query returns, or the text of the error that it raises."""
+    """What a golden case says that an effect or a query returns or raises: an error's class, or its text."""
 
     name: str
     returns: Any = None
@@ -67,7 +75,10 @@ class ScriptedError(RuntimeError):
 
 
 class GoldenRun(Run):
-    """Answers marked calls from a script: a name's answers in order, the last of them for ever."""
+    """Answers marked calls from a script: a name's answers in order, the last of them for ever.
+
+    `unanswered` names the effects that may return something, and got None for lack of an answer.
+    """
 
     performs_effects = False
 
@@ -76,6 +87,7 @@ class GoldenRun(Run):
         self._answers = answers
         self._calls: Counter[str] = Counter()
         self.unused = set(range(len(answers)))
+        self.unanswered: set[str] = set()
 
     def _unclaimed(self, covering: Set[str]) -> list[Entry]:
         return []  # parity reports an effect that only one engine calls
@@ -92,6 +104,8 @@ class GoldenRun(Run):
 
             async def scripted() -> Any:
                 answer = self._next_answer(call)
+                if answer is None and call.mark.function.__annotations__.get("return", Any) not in _NOTHING:
+                    self.unanswered.add(call.mark.name)
                 return None if answer is None else _give(answer, call)
 
             entry.status, entry.error = "in_doubt", None
@@ -112,7 +126,7 @@ class GoldenRun(Run):
 
 def _give(answer: Answer, call: Call) -> Any:
     if answer.raises is not None:
-        raise ScriptedError(answer.raises)
+        raise _error(answer.raises, call.mark)
     if answer.returns is None:
         return None
     from pydantic import ValidationError
@@ -124,3 +138,27 @@ def _give(answer: Answer, call: Call) -> Any:
             f'The "returns" given for {call.mark.name} does not fit its return annotation: '
             f"{error.errors()[0]['msg']}. Quote text that looks like a number."
         ) from error
+
+
+def _error(written: str, mark: Mark) -> Exception:
+    """`Declined`, `shop.cards.Declined` and `Declined: no funds` give that class; other text is only text."""
+    named = _NAMES_A_CLASS.fullmatch(written)
+    kind = named and _error_class(named[1], mark)
+    if not (named and kind):
+        return ScriptedError(written)
+    text = named[2] or written
+    try:
+        return kind(text)
+    except TypeError:  # it takes other arguments, and an `except` clause needs none of them
+        return kind.__new__(kind, text)
+
+
+def _error_class(name: str, mark: Mark) -> type[Exception] | None:
+    """As the marked function's own module would read the name, or else by its full path."""
+    first, *rest = name.split(".")
+    seen = {**vars(builtins), **inspect.unwrap(mark.function).__globals__}
+    try:
+        found = reduce(getattr, rest, seen[first]) if first in seen else rest and pkgutil.resolve_name(name)
+    except (AttributeError, ImportError, ValueError):
+        return None
+    return found if isinstance(found, type) and issubclass(found, Exception) else None

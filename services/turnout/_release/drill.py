@@ -57,8 +57,9 @@ def run_drill(
     if state is None and routes:
         raise ConfigError(f'A drill takes one state, and "{name}" is not one. {suggest(name, routes)}')
     before = positions((worker for worker in members(store, change.scope) if worker.live), [flag])
-    if state is None or not before:
-        drill = Drill(state or flag, ("No live worker routes this state, so nothing was drilled.",))
+    if state is None or all(position.standing.reason == "no_legacy" for position in before):
+        why = "There is no legacy to go back to" if before else "No live worker routes this state"
+        drill = Drill(state or flag, (f"{why}, so nothing was drilled.",))
         _record(store, drill, change)
         return drill
 

@@ -118,9 +118,9 @@ def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> 
     if unrouted:
         told = ", ".join(f"{state} ({turns} turns)" for state, turns in sorted(unrouted.items()))
         return Check(
-            "every state routed", None, "fail", f"seen in the last {days} days with no route: {told}"
+            "every state routed", None, "fail", f"seen in the last {days} day(s) with no route: {told}"
         )
-    told = f"every state seen in the last {days} days has a route"
+    told = f"every state seen in the last {days} day(s) has a route"
     if unseen := sorted((app.states or set()) - app.routes.keys()):
         told += f"; declared with no route, and not seen: {', '.join(unseen)}"
     return Check("every state routed", None, "pass", told)

@@ -114,7 +114,7 @@ def _obstacle(
         if is_off(runtime.store.get(flag, "")):
             last = next(p for p in history(store, [flag], dispatcher) if p.action not in ("drill", "restore"))
             why = f" ({last.reason})" if last.reason else ""
-            told = f"{flag} is off by {last.author}'s {last.action}{why}; only `turnout set` lifts that"
+            told = f"{flag} is off by {last.author}'s {last.action}{why}; lift that with `turnout set`"
             return Check("not rolled back", None, "fail", told)
     if any(runtime.drill.get(flag) for flag in flags):
         return Check("no drill", None, "hold", "a drill is running")
@@ -146,7 +146,8 @@ def _shadow_check(store: Store, dispatcher: str, state: str, epoch: int, limits:
         return Check("shadow", state, "hold", f"{runs} of {needed} comparisons {when}, and {differ} differ")
     told = f"{match} of {runs} comparisons match: {match / runs:.2%} (at least {limits.min_shadow_match:.2%})"
     if match / runs < limits.min_shadow_match:
-        return Check("shadow", state, "fail", f"{told}; see `turnout diffs`")
+        again = "after a fix, `turnout rollback` and `turnout set` start the count again"
+        return Check("shadow", state, "fail", f"{told}; see `turnout diffs`; {again}")
     return Check("shadow", state, "pass", told)
 
 
@@ -170,6 +171,8 @@ def _canary_checks(
     here = sum(tally.conversations for tally in step if tally.on_graph)
     needed = max(limits.min_turns_per_day, 1)
     told = f"{here} conversations scored on the graph at this share (at least {needed})"
+    if waiting := visits.waiting(store, dispatcher, state, epoch):
+        told += f"; {waiting} more are scored when their window of {guard['window']:g} s closes"
     yield Check("canary size", state, "pass" if here >= needed else "hold", told)
     for reading in canary.read(step, guard["max_failure_rate"]):
         if reading.worse >= canary.PROMOTE_AT:
@@ -180,4 +183,6 @@ def _canary_checks(
             yield Check("canary", state, "fail", f"{reading}: evidence {reading.worse:.3g} that it is worse")
         else:
             told = f"{reading}: evidence {reading.safe:.3g} that it is safe (at least {reading.needs:g})"
-            yield Check("canary", state, "pass" if reading.safe >= reading.needs else "hold", told)
+            if total := canary.conversations_to_pass(reading, tallies, guard["max_failure_rate"]):
+                told += f"; at these rates that takes about {total} conversations on the graph"
+            yield Check("canary", state, "pass" if reading.is_safe else "hold", told)

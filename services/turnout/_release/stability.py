@@ -44,7 +44,10 @@ def _fallbacks(state: str, period: Counts, limits: Thresholds) -> Check:
         return Check("fallbacks", state, "pass", "no graph turns to judge")
     told = f"{bad} of {tried} graph turns fell back or failed: {bad / tried:.2%}"
     told += f" (at most {limits.max_fallback_rate:.2%})"
-    return Check("fallbacks", state, "pass" if bad / tried <= limits.max_fallback_rate else "fail", told)
+    if bad / tried <= limits.max_fallback_rate:
+        return Check("fallbacks", state, "pass", told)
+    days = max(limits.stable_days, 1)
+    return Check("fallbacks", state, "fail", f"{told}; each counts for {days} day(s), even after a fix")
 
 
 def _handoffs(state: str, evidence: Evidence, period: Counts) -> Check:

@@ -77,11 +77,12 @@ def settle(
     author: str,
     reason: str,
     result: Any = None,
+    replace: bool = False,
     dispatcher: str | None = None,
 ) -> Settlement:
     """Record what really happened to the call whose id starts with `prefix`, if it is still in doubt.
 
-    A call that was settled as performed with no result can be given one later.
+    A call that was settled as performed with no result can be given one later or, with `replace`, another.
     """
     conversation = _find(store, prefix, dispatcher).conversation
     status: Literal["performed", "not_performed"] = "performed" if performed else "not_performed"
@@ -90,7 +91,8 @@ def settle(
         row = db.execute(_matching(prefix, dispatcher).with_for_update()).first()
         if row is None:
             raise CannotSettle(f'The call "{prefix}" has just been erased.')
-        if not (_cause(db, row) or (performed and result is not None and _lacks_its_result(row))):
+        amends = _has_an_operators_result(row) and (replace or row.result == [None])
+        if not (_cause(db, row) or (performed and result is not None and amends)):
             raise CannotSettle(_why_not(row))
         may_wake = row.status in ("running", "performed") and bool(row.attempt) and not has_ended(row.worker)
         earlier = row.note.get("error") if isinstance(row.note, dict) else row.note
@@ -140,12 +142,13 @@ def _cause(db: sa.Connection, row: sa.Row[Any]) -> Cause | None:
     return by_status.get(row.status)
 
 
-def _lacks_its_result(row: sa.Row[Any]) -> bool:
-    return isinstance(row.note, dict) and row.result == [None]
+def _has_an_operators_result(row: sa.Row[Any]) -> bool:
+    return isinstance(row.note, dict) and row.status == "performed"
 
 
 def _why_not(row: sa.Row[Any]) -> str:
     if row.status == "running":
         return f"{row.name} is still running, and its worker is alive. Wait for it, or stop that worker."
     by = row.note["author"] if isinstance(row.note, dict) else "its worker"
-    return f"{row.name} is not in doubt: {by} recorded it as {row.status.replace('_', ' ')}."
+    advice = " To correct its result, add --replace." if _has_an_operators_result(row) else ""
+    return f"{row.name} is not in doubt: {by} recorded it as {row.status.replace('_', ' ')}.{advice}"

@@ -71,6 +71,13 @@ def score(store: Store, dispatcher: str, entered_by: float) -> set[str]:
     return {group[0] for group in groups}
 
 
+def waiting(store: Store, dispatcher: str, state: str, epoch: int) -> int:
+    """The conversations on the graph whose window is still open."""
+    query = sa.select(sa.func.count()).select_from(visits).where(visits.c.on_graph, ~visits.c.scored)
+    with store.connection() as db:
+        return db.execute(query.filter_by(dispatcher=dispatcher, state=state, epoch=epoch)).scalar_one()
+
+
 def read_tallies(store: Store, dispatcher: str, state: str, epoch: int) -> list[Tally]:
     query = sa.select(*tallies.c[Tally._fields]).filter_by(dispatcher=dispatcher, state=state, epoch=epoch)
     with store.connection() as db:

@@ -27,5 +27,5 @@ def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[
         period = Evidence(store, app.name, state, now, days).period()
         if turns := sum(period[side, "turns"] for side in ("legacy", "no_route", "fallback")):
             yield Finding(
-                "traffic", *place, f"legacy answered {turns} turns of {state} in the last {days} days"
+                "traffic", *place, f"legacy answered {turns} turn(s) of {state} in the last {days} day(s)"
             )

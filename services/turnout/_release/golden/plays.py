@@ -9,6 +9,7 @@ from itertools import cycle
 
 from turnout import ConversationKey, Dispatcher, Outcome, Turn
 from turnout._dispatch.rehearsal import Answer, Rehearsed, rehearse
+from turnout._journal.dry import ScriptedError
 from turnout._outcome import Engine
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.cases import GoldenCase, Step
@@ -122,10 +123,17 @@ class Performance:
                 played.differences = self._differences(played, reference.outcome, outcome, earlier)
             played.findings = self._score(step, outcome, played.differences)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a crash in the app fails one case, not the run
-            reason = describe_crash(error)
-            if self._deps is None and isinstance(error, AttributeError) and "'NoneType'" in str(error):
-                reason += '\nIf that is turn.deps, name its maker in turnout.toml: deps = "module:function"'
+            reason = "\n".join([describe_crash(error), *self._hints(error, played.rehearsed)])
             played.findings = [Finding("error", reason=reason)]
+
+    def _hints(self, error: BaseException, rehearsed: Rehearsed | None) -> Iterator[str]:
+        if isinstance(error, ScriptedError):
+            yield "That is the case's own `raises`. If the app catches it by class, name the class in full."
+        elif "NoneType" in str(error):
+            for name in rehearsed.unanswered if rehearsed else ():
+                yield f"{name} answered None. Give the turn `calls: [{{name: {name}, returns: ...}}]`."
+            if self._deps is None and isinstance(error, AttributeError):
+                yield 'If that is turn.deps, name its maker in turnout.toml: deps = "module:function"'
 
     def _legacy_turn(self, number: int) -> _Played | None:
         legacy: Engine = "legacy"

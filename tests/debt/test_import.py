@@ -13,9 +13,11 @@ from debt_assistant.cli import app
 from debt_assistant.ingestion.batch import Settled
 from debt_assistant.ingestion.load import Loaded, load
 from debt_assistant.ingestion.spreadsheet import read_spreadsheet
+from debt_assistant.records.charges import Charges, Instalment
 from debt_assistant.records.repository import Records
 from debt_assistant.records.values import Terms
 from tests.debt.test_spreadsheet import DUE, HEADER, JOAO, ROW, csv, xlsx
+from turnout import ConversationKey
 
 NAMED = replace(JOAO, reference="7")
 PAID = Settled(JOAO.document, 0, DUE, "7")
@@ -82,6 +84,18 @@ def test_a_debt_under_an_agreement_never_changes(records):
     for _ in range(2):
         assert load(records, "t", "file", [], settled=[PAID]) == Loaded(0, 0, 0, disputed=1)
     assert [ticket.reason for ticket in ledger.tickets()] == ["settled_under_agreement"]
+
+
+def test_a_debt_that_was_paid_here_in_full_is_no_dispute_when_its_source_settles_it(records):
+    load(records, "t", "file", [NAMED])
+    charges = Charges(records.engine, "t")
+    debtor = charges.find_debtor("document", JOAO.document)
+    charges.add_agreement("a", debtor, account(records).debt_ids, Terms(100_000, 2), datetime.now(UTC))
+    for number, disputed in ((1, 1), (2, 0)):
+        instalment = Instalment("a", debtor, number, 50_000)
+        charges.reserve(instalment, 1, ConversationKey("t", "debt", "s"))
+        charges.mark_paid(instalment.reference(1))
+        assert load(records, "t", "file", [], settled=[PAID]) == Loaded(0, 0, 0, disputed=disputed)
 
 
 def test_a_dry_run_prints_only_json_and_loads_no_engine(tmp_path):

@@ -28,7 +28,7 @@ _FIELDS = ("debtor_id", "cents", "due", "source", "reference")
 @dataclass(frozen=True)
 class Loaded:
     """`closed` debts are no longer collected. `disputed` ones were settled at the source while under an
-    agreement: they stay as they are, and a ticket asks a person to look."""
+    unpaid agreement: they stay as they are, and a ticket asks a person to look."""
 
     added: int
     updated: int
@@ -75,7 +75,8 @@ def load(
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
-    disputed = [debt for debt in gone if debt.agreement_id]
+    paid_here = records.of(tenant_id).paid_up_agreements()
+    disputed = [debt for debt in gone if debt.agreement_id and debt.agreement_id not in paid_here]
     for debt in disputed:
         ticket = Ticket(debt.debtor_id, f"import:{source}", "settled_under_agreement")
         records.of(tenant_id).add_ticket(f"settled-{debt.agreement_id}", ticket, datetime.now(UTC))

@@ -140,6 +140,13 @@ class Ledger:
         rows = self._rows(t.charges, t.charges.c.bill_id == bill_id, t.charges.c.status == "paid")
         return len({row.number for row in rows})
 
+    def paid_up_agreements(self) -> set[str]:
+        agreements, charges = t.agreements.c, t.charges.c
+        paid = sa.select(sa.func.count(charges.number.distinct())).where(
+            self._mine(t.charges), charges.bill_id == agreements.id, charges.status == "paid"
+        )
+        return {row.id for row in self._rows(t.agreements, agreements.instalments <= paid.scalar_subquery())}
+
     def add_agreement(
         self, agreement_id: str, debtor_id: str, debt_ids: Sequence[str], terms: Terms, at: datetime
     ) -> None:

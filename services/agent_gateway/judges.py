@@ -11,6 +11,7 @@ from typing import Any
 from agent_gateway.background import start
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.models import chat_model, model_label
+from debt_assistant.model import reconnecting
 from debt_assistant.settings import Settings
 from turnout import ConfigError, Outcome
 
@@ -78,7 +79,8 @@ class Judges:
             "tool_results": results,
         }
         prompt = _PROMPT.format(criterion=_CRITERIA[name])
-        answer = self._model.invoke([("system", prompt), ("user", json.dumps(case, ensure_ascii=False))])
+        asked = [("system", prompt), ("user", json.dumps(case, ensure_ascii=False))]
+        answer = reconnecting(self._model.invoke, asked)
         given = re.search(r'"score"\s*:\s*(\d+(?:\.\d+)?)\s*[,}]', answer.text)
         if given is None or float(given[1]) > 1:
             raise _NoScore("The model's answer holds no score from 0 to 1.")

@@ -1,9 +1,10 @@
 """Where the planner model is. Both engines build their own client from the same endpoint."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from debt_assistant.settings import Settings
 
@@ -14,6 +15,10 @@ if TYPE_CHECKING:
 
 # Sent to a server of the operator's own, so that a client never falls back on a provider's real key.
 _NO_KEY = "unused"
+# By name, since each provider's SDK has classes of its own and only one of them is imported.
+_LOST_CONNECTION = {"APIConnectionError", "NetworkError", "RemoteProtocolError"}
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Model:
 
     @cached_property
     def client(self) -> "BaseChatModel":
-        """A LangChain client with the endpoint's time-out and no retries."""
+        """A LangChain client with the endpoint's time-out and no retries of its own: see `reconnecting`."""
         from langchain.chat_models import init_chat_model
 
         to = self.endpoint()
@@ -80,3 +85,19 @@ class Model:
         with self._lock:
             self._scripted = self._scripted or scripted_planner()
             return self._scripted.start().url
+
+
+def reconnecting(ask: Callable[..., T], *arguments: Any) -> T:
+    """Ask a model, and once more if the connection was lost. An error or a time-out is not tried again.
+
+    A provider closes kept connections when it likes, and under load so does httpx's shared pool.
+    """
+    try:
+        return ask(*arguments)
+    except Exception as error:
+        # Each client wraps the SDK's error at most twice.
+        causes = (error, error.__cause__, error.__cause__ and error.__cause__.__cause__)
+        kinds = {kind.__name__ for cause in causes for kind in type(cause).__mro__}
+        if kinds.isdisjoint(_LOST_CONNECTION) or any("Timeout" in kind for kind in kinds):
+            raise
+    return ask(*arguments)

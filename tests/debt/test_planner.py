@@ -7,6 +7,7 @@ import pytest
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.planner import INSTRUCTIONS
 from tests.debt.conftest import Debtor
+from tests.dropping import dropping
 from turnout.testing import ModelError, ScriptedModel
 
 
@@ -119,3 +120,9 @@ def test_legacy_turns_leave_no_connections_behind(negotiate, use_engine):
             assert sum(each.raddr[1:] == (port,) for each in psutil.Process().net_connections()) == 1
         finally:
             gc.enable()
+
+
+@pytest.mark.parametrize(("drops", "reply"), [(1, "Entendo."), (5, replies.TEMPLATE)])
+def test_a_lost_connection_is_tried_once_more(negotiate, engine, drops, reply):
+    with dropping("Entendo.", drops) as model:
+        assert (negotiate(model).say("me explica").message, len(model.requests)) == (reply, 2)

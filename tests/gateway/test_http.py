@@ -7,7 +7,9 @@ import openpyxl
 import pytest
 
 from debt_assistant.sandbox import samples
-from tests.gateway.running import until
+from tests.dropping import dropping
+from tests.gateway.folders import add_agent, shipped_copy
+from tests.gateway.running import in_process, until
 from turnout import ConversationKey, Conversations, Dispatcher
 
 JSON = {"Content-Type": "application/json"}
@@ -159,3 +161,16 @@ def test_the_log_holds_no_session_phone_or_token(shared):
     shared.conversation("telecom_contas", session="5581999990000")
     until(lambda: "GET /conversations/{session_id} 200" in shared.output)
     assert not re.search("5581999990000|palavra-chave", shared.output)
+
+
+def test_a_lost_connection_to_the_model_costs_no_reply(tmp_path):
+    config = shipped_copy(tmp_path, without=["debt"])
+    add_agent(config, "plain")
+    with dropping("Qual é o pedido?", times=1) as model:
+        env = {
+            "ASSISTANT_MODEL": "openai:any",
+            "ASSISTANT_MODEL_URL": model.url,
+            "GATEWAY_CONFIG": str(config),
+        }
+        with in_process(tmp_path, env) as gateway:
+            assert gateway.say("cadê meu pedido?", "plain")["text"] == "Qual é o pedido?"

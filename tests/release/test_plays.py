@@ -38,6 +38,14 @@ def test_a_crash_that_fallback_would_hide_fails_and_shows_where(project):
     assert 'in retry: return state["attempt"]' in result.stdout
 
 
+def test_an_error_that_is_its_own_cause_is_shown_once(project):
+    project.append("def fail():\n    error = OSError('no model')\n    raise error from error")
+    project.edit(GRAPH_RETRY, "fail()")
+    result = project.run("golden")
+    assert (result.exit_code, "OSError: no model" in result.stdout) == (1, True)
+    assert "caused by" not in result.stdout
+
+
 def test_an_app_that_misses_its_deps_is_told_where_to_name_them(project):
     project.edit("context = turn.context", "context = turn.deps.context")
     assert 'deps = "module:function"' in project.run("golden").stdout

@@ -14,6 +14,7 @@ from langgraph.runtime import Runtime
 from agent_gateway.template import prompts, supervisor
 from agent_gateway.template.specialist import build_specialist, tool_results
 from agent_gateway.wording import order_ids
+from debt_assistant.model import reconnecting
 from turnout import Outcome, Turn
 
 _log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ def build_graph(
             return {"route": name}
         try:
             asked = [prompts.supervisor_prompt(prefix), *prompts.trimmed(_messages(state, runtime.context))]
-            return {"route": supervisor.named_in(model.invoke(asked).text)}
+            return {"route": supervisor.named_in(reconnecting(model.invoke, asked).text)}
         except Exception as error:  # noqa: BLE001 - the specialist may still get an answer, or apologises
             _log.error("The supervisor's model failed with %s.", type(error).__name__)
             return {"route": prompts.GENERAL}

@@ -14,6 +14,7 @@ from langgraph.prebuilt import ToolNode
 from agent_gateway.template.prompts import trimmed
 from agent_gateway.template.tools import bounded
 from debt_assistant.conversation.replies import APOLOGY_ALONE
+from debt_assistant.model import reconnecting
 from turnout import Turn
 
 MAX_STEPS = 12
@@ -34,7 +35,7 @@ def build_specialist(
 
     def think(state: _Loop) -> dict[str, Any]:
         try:
-            answer = client.invoke([prompt, *trimmed(state["messages"])])
+            answer = reconnecting(client.invoke, [prompt, *trimmed(state["messages"])])
         except Exception as error:  # noqa: BLE001 - only the type: a provider's error can quote the request
             _log.error("The model failed with %s. Check ASSISTANT_MODEL.", type(error).__name__)
             return _stop(state, "model_failed", APOLOGY_ALONE)

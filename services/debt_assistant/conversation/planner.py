@@ -10,7 +10,7 @@ from debt_assistant.amounts import money
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.figures import Figure, figures, plain
 from debt_assistant.conversation.negotiation import Table
-from debt_assistant.model import Model
+from debt_assistant.model import Model, reconnecting
 from turnout import query
 
 Client = Callable[[Model, str], str]
@@ -103,7 +103,7 @@ def consult(client: Client, model: Model, question: str, table: Table) -> Plan:
 @query(name="plan_reply", ignore=["client", "model"])
 def ask(client: Client, model: Model, question: str) -> str | None:
     try:
-        return client(model, question).strip()
+        return reconnecting(client, model, question).strip()
     except Exception as error:  # noqa: BLE001 - each provider and client has errors of its own
         _log.warning(
             "The planner model failed with %s. Check the ASSISTANT_MODEL settings.", type(error).__name__

@@ -14,11 +14,21 @@ _NOT_THE_APP = (
 
 def describe_crash(error: BaseException) -> str:
     """The error and each of its causes, with the app's line that raised it."""
+    return "\ncaused by ".join(map(_describe, _causes(error)))
+
+
+def _describe(error: BaseException) -> str:
     lines = [f"{type(error).__name__}: {error}"]
     frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(_NOT_THE_APP)]
     if frames:
         last = frames[-1]
         lines.append(f"  at {last.filename}:{last.lineno}, in {last.name}: {last.line}")
-    if error.__cause__ is not None:
-        lines.append(f"caused by {describe_crash(error.__cause__)}")
     return "\n".join(lines)
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    """The error and what it was raised from, each once: CrewAI raises some errors from themselves."""
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and not any(cause is seen for seen in chain):
+        chain.append(cause)
+    return chain

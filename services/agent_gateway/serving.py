@@ -1,5 +1,6 @@
 """Checks the set-up, takes the port and runs the workers until a signal ends them."""
 
+import gc
 import logging
 import os
 import signal
@@ -92,7 +93,10 @@ def _exit_on_sigterm() -> Any:
 def _start_app() -> FastAPI:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("agent_gateway").setLevel(logging.INFO)
-    return create_app()
+    app = create_app()
+    # Hundreds of turns in flight bring on full collections, and each would walk every imported module.
+    gc.freeze()
+    return app
 
 
 def _start_worker() -> FastAPI:

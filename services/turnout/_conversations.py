@@ -95,11 +95,8 @@ class Conversations:
 
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""
-        transcript = self._transcript(key)
-        row = transcript.row()
-        if row is None or row.state is None:
-            return None
-        return Conversation(row.state, row.context, transcript.history(history_turns))
+        saved = self._transcript(key).read(history_turns)
+        return saved and Conversation(*saved)
 
     def answered(self, key: ConversationKey, message_id: str | None) -> bool:
         """Whether `send` would repeat this message's first result, reply or failure, and run no engine."""

@@ -101,6 +101,9 @@ def _open_postgres(address: sa.URL) -> sa.Engine:
             **{k: v for k, v in patience.items() if k not in address.query},
         },
         pool_pre_ping=True,
+        # No overflow: under load each extra connection is opened and closed again, at a server process each.
+        pool_size=10,
+        max_overflow=0,
         pool_timeout=_WAIT_SECONDS,
         hide_parameters=True,
     )

@@ -17,6 +17,19 @@ from turnout._store.schema import Now, conversations
 from turnout._store.store import Store
 from turnout._threads import Repeater
 
+# Built once: on a turn's path, building a statement costs as much as running it.
+_OURS = sa.and_(
+    *(
+        conversations.c[name] == sa.bindparam(f"our_{name}")
+        for name in ("conversation", "dispatcher", "holder")
+    )
+)
+_UPDATE = conversations.update().where(_OURS)
+_CONFIRM = _UPDATE.values(held_until=Now() + SILENT_SECONDS)
+_RELEASE = _UPDATE.values(holder=None, held_until=0)
+_SAVE = _RELEASE.values(at=Now())
+_DROP_UNUSED = conversations.delete().where(_OURS, conversations.c.turns == 0)
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -24,21 +37,21 @@ class Lease:
     conversation: str
     holder: str = field(default_factory=lambda: uuid.uuid4().hex)
 
-    @property
-    def _row(self) -> sa.ColumnElement[bool]:
-        return sa.and_(
-            conversations.c.conversation == self.conversation,
-            conversations.c.dispatcher == self.dispatcher,
-            conversations.c.holder == self.holder,
-        )
-
-    def confirm(self, db: sa.Connection, **changes: Any) -> None:
+    def confirm(self, db: sa.Connection) -> None:
         """Raise unless the turn is still ours. Nobody can take it over before this transaction ends."""
-        update = (
-            conversations.update().where(self._row).values({"held_until": Now() + SILENT_SECONDS, **changes})
-        )
-        if not db.execute(update).rowcount:
+        self._require(db, _CONFIRM)
+
+    def save(self, db: sa.Connection, state: str, context: dict[str, Any], turns: int) -> None:
+        """Write the conversation and give the lease back, or raise as `confirm` does."""
+        self._require(db, _SAVE, state=state, context=context, turns=turns)
+
+    def _require(self, db: sa.Connection, update: sa.Update, **values: Any) -> None:
+        if not self._run(db, update, **values):
             raise TurnFailed("This worker has lost its turn: the conversation was taken over or erased.")
+
+    def _run(self, db: sa.Connection, statement: sa.Update | sa.Delete, **values: Any) -> int:
+        ours = {f"our_{name}": value for name, value in vars(self).items()}
+        return db.execute(statement, {**ours, **values}).rowcount
 
 
 class Leases:
@@ -51,22 +64,19 @@ class Leases:
         self._store = store
         self._longest = longest
         self._held: dict[Lease, float] = {}
+        insert = store.insert(conversations).values(turns=0, at=Now(), held_until=Now() + SILENT_SECONDS)
+        self._take = insert.on_conflict_do_update(
+            index_elements=list(conversations.primary_key),
+            set_={"holder": insert.excluded.holder, "held_until": Now() + SILENT_SECONDS},
+            where=conversations.c.held_until < Now(),
+        ).returning(conversations)
         on_fork(child=self._disown)
         self._repeater = Repeater(self._renew, HEARTBEAT_SECONDS, "turnout-leases")
 
     def take(self, lease: Lease) -> sa.Row[Any] | None:
         """The conversation's row, or None while another turn holds it."""
-        held = {"holder": lease.holder, "held_until": Now() + SILENT_SECONDS}
-        insert = self._store.insert(conversations).values(
-            conversation=lease.conversation, dispatcher=lease.dispatcher, turns=0, at=Now(), **held
-        )
-        take = insert.on_conflict_do_update(
-            index_elements=list(conversations.primary_key),
-            set_=held,
-            where=conversations.c.held_until < Now(),
-        )
         with self._store.connection() as db:
-            rows = db.execute(take.returning(conversations)).all()
+            rows = db.execute(self._take, vars(lease)).all()
         if rows:
             self._held[lease] = time.monotonic() + self._longest
         return rows[0] if rows else None
@@ -83,8 +93,8 @@ class Leases:
             return
         with suppress(StoreUnavailable), self._store.connection() as db:  # it lapses by itself
             # A conversation that never had a turn leaves no key behind.
-            db.execute(conversations.delete().where(lease._row, conversations.c.turns == 0))
-            db.execute(conversations.update().where(lease._row).values(holder=None, held_until=0))
+            lease._run(db, _DROP_UNUSED)
+            lease._run(db, _RELEASE)
 
     def close(self) -> None:
         self._repeater.stop()

@@ -22,6 +22,7 @@ from turnout.masking import mask
 _OURS: dict[str, Any] = {name: sa.bindparam(name) for name in ("conversation", "dispatcher")}
 _ROW = sa.select(conversations).filter_by(**_OURS)
 _LATEST = sa.select(messages.c.history).filter_by(**_OURS).order_by(messages.c.number.desc())
+_LAST = _LATEST.limit(sa.bindparam("turns"))
 _MESSAGE = sa.select(messages).filter_by(**_OURS, message=sa.bindparam("message"))
 _ADD = messages.insert().values(at=Now())
 
@@ -33,20 +34,24 @@ class Transcript:
         self._store = store
         self._names = {"conversation": conversation, "dispatcher": dispatcher}
 
-    def row(self) -> sa.Row[Any] | None:
+    def read(self, turns: int | None) -> tuple[str, dict[str, Any], list[dict[str, str]]] | None:
+        """The state, the context and the `history`; None before the first turn."""
         with self._store.connection() as db:
-            return db.execute(_ROW, self._names).first()
+            row = db.execute(_ROW, self._names).first()
+            if row is None or row.state is None:
+                return None
+            return row.state, row.context, self._history(db, turns)
 
     def history(self, turns: int | None) -> list[dict[str, str]]:
         """The messages of the last `turns` turns, oldest first."""
+        with self._store.connection() as db:
+            return self._history(db, turns)
+
+    def _history(self, db: sa.Connection, turns: int | None) -> list[dict[str, str]]:
         if turns == 0:
             return []
-        with self._store.connection() as db:
-            return [
-                said
-                for added in reversed(db.scalars(_LATEST.limit(turns), self._names).all())
-                for said in added
-            ]
+        latest = db.scalars(_LATEST if turns is None else _LAST, {**self._names, "turns": turns}).all()
+        return [said for added in reversed(latest) for said in added]
 
     def first_reply(self, message_id: str) -> Outcome | None:
         """What this message got before, if it was answered. Raises what it raised, if it was decided."""
@@ -101,7 +106,7 @@ class Transcript:
                 json.dumps(value)
             except (TypeError, ValueError, RecursionError) as error:
                 raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
-        lease.confirm(db, state=state, context=context, turns=number, at=Now(), holder=None, held_until=0)
+        lease.save(db, state, context, number)
         db.execute(_ADD, {**self._names, **row, "number": number})
 
     def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:

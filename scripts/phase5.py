@@ -103,7 +103,8 @@ def remove_function(file: Path, name: str) -> None:
     lines = file.read_text("utf-8").split("\n")
     for node in ast.parse("\n".join(lines)).body:
         if isinstance(node, ast.FunctionDef) and node.name == name:
-            del lines[min(each.lineno for each in [node, *node.decorator_list]) - 1 : node.end_lineno]
+            first = min([node.lineno, *(each.lineno for each in node.decorator_list)])
+            del lines[first - 1 : node.end_lineno]
             file.write_text("\n".join(lines), "utf-8")
             return
     sys.exit(f"FAILED: {file} has no function {name}. Update FUNCTIONS in scripts/phase5.py.")

@@ -62,7 +62,7 @@ class Exchange:
 
 @contextmanager
 def served(transformers: str) -> Iterator[str]:
-    port = free_port()  # type: ignore[no-untyped-call]
+    port = free_port()
     command = [transformers, "serve", MODEL, "--host", "127.0.0.1", "--port", str(port), "--device", "cpu"]
     command += ["--dtype", "float32"]  # most processors only emulate the model's own bfloat16
     quiet = {"HF_HUB_DISABLE_TELEMETRY": "1"}

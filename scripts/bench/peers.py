@@ -22,6 +22,7 @@ def launchdarkly(old: Work, new: Work, stage: Stage) -> Iterator[Work]:
     with closing(LDClient(config)) as client:
         both = {"old": lambda _: Result.success(old()), "new": lambda _: Result.success(new())}
         migrator = MigratorBuilder(client).read(**both, comparison=lambda a, b: a == b).write(**both).build()
+        assert not isinstance(migrator, str), migrator
         context = Context.create("s-1")
         yield lambda: migrator.read("move", context, Stage.OFF)
 

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
@@ -20,10 +21,14 @@ from brutils import generate_cpf
 
 from debt_assistant import migration
 from debt_assistant.assistant import Assistant
+from debt_assistant.conversation.langgraph.client import plan_reply
+from debt_assistant.conversation.legacy import crew
+from debt_assistant.model import Model
 from debt_assistant.sandbox import samples
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
-from scripts.bench.measure import Row, interleaved, timed
+from scripts.bench.dispatch import three_nodes
+from scripts.bench.measure import Row, interleaved, shown, timed
 from tests.databases import running_postgres
 from tests.gateway.folders import add_agent, shipped_copy
 from tests.gateway.running import Server
@@ -52,10 +57,29 @@ def negotiation(folder: Path) -> Iterator[Row]:
                 assert outcome.telemetry["path"] == "planner"
                 assert outcome.engine == ("graph" if flag == "true" else "legacy")
 
-            return mock.patch.dict(os.environ, MIGRATE_NEGOTIATION_TO_LANGGRAPH=flag)(timed(answer))  # type: ignore[no-any-return]
+            return mock.patch.dict(os.environ, MIGRATE_NEGOTIATION_TO_LANGGRAPH=flag)(timed(answer))
 
-        times = interleaved({"graph": on("true"), "legacy": on("false")}, rounds=40)
-    yield Row("NEGOTIATION's model path, instant model", times["graph"], "CrewAI", times["legacy"], 1 / 5)
+        def on_a_new_client() -> float:
+            crew._llm.cache_clear()
+            return on("false")()
+
+        times = interleaved(
+            {
+                "graph": on("true"),
+                "new client": on_a_new_client,
+                "legacy": on("false"),
+                "call": timed(lambda: plan_reply(turn.deps.model, turn.user_input)),
+                "records": timed(lambda: (turn.deps.account("maria"), turn.deps.recall("maria"))),
+            },
+            rounds=60,
+        )
+    also = (
+        f"alone, LangChain's call takes {shown(times['call'])} and the records {shown(times['records'])}; "
+        f"CrewAI takes {shown(times['new client'])} if it builds its LLM at each turn"
+    )
+    yield Row(
+        "NEGOTIATION's model path, instant model", times["graph"], "CrewAI", times["legacy"], 1 / 5, also
+    )
 
 
 def importing(folder: Path) -> Iterator[Row]:
@@ -73,7 +97,8 @@ def importing(folder: Path) -> Iterator[Row]:
         file.write_text("\n".join(["Nome;CPF;Celular;Valor;Vencimento", *rows[:count]]))
 
         def run() -> None:
-            command = [Path(sys.executable).with_name("debt-assistant"), "import", file, "--tenant", "bench"]
+            program = Path(sys.executable).with_name("debt-assistant")
+            command = [str(program), "import", str(file), "--tenant", "bench"]
             path = folder / f"{len(peaks)}.db"
             database = {"DEBT_DATABASE_URL": f"sqlite:///{path}"}
             with subprocess.Popen(command, env=os.environ | database, stdout=quiet, stderr=quiet) as process:
@@ -100,18 +125,35 @@ def gateway(folder: Path) -> Iterator[Row]:
             ScriptedModel(lambda _: "Qual é o número do pedido?", delay=MODEL_SECONDS)
         )
         settings = {"ASSISTANT_MODEL": "openai:scripted", "ASSISTANT_MODEL_URL": model.url}
-        loads = {}
+        loads: dict[str, Callable[[], float]] = {}
         for workers in (1, 2):
             store = {"TURNOUT_STORE_URL": postgres.new_database()}
             server = stack.enter_context(Server(folder, settings | store, config, workers))
-            loads[str(workers)] = lambda url=server.url: asyncio.run(_load(url))
+            loads[str(workers)] = partial(lambda url: asyncio.run(_load(url)), server.url)
         psutil.cpu_percent()
-        times = interleaved(loads, rounds=2)
+        times = interleaved(loads, rounds=3)
         busy = psutil.cpu_percent()
+        model.delay = 0
+        bare = _bare_turn(model.url)
     rates = f"{1 / times['1']:.0f} turns a second with 1 worker, {1 / times['2']:.0f} with 2"
     also = f"{rates}; the model allows {CONVERSATIONS / MODEL_SECONDS:.0f}; the cores were {busy:.0f}% busy"
+    also += f"\n  a bare three-node graph around one LangChain call takes {shown(bare)} of a core"
+    also += f", which allows {(os.cpu_count() or 1) / bare:.0f} a second"
     what = f"The gateway on Postgres, {CONVERSATIONS} conversations, 2 workers: time between turns"
     yield Row(what, times["2"], "1 worker", times["1"], None, also)
+
+
+def _bare_turn(url: str) -> float:
+    """The processor time that no gateway on these libraries could do without."""
+    client = Model(Settings(assistant_model="openai:scripted", assistant_model_url=url)).client
+    graph = three_nodes(lambda _: {"outcome": client.invoke("oi").text})
+
+    def sample() -> float:
+        started = time.thread_time()
+        graph.invoke({"user_input": "oi"})
+        return time.thread_time() - started
+
+    return interleaved({"bare": sample}, rounds=200)["bare"]
 
 
 async def _load(url: str) -> float:

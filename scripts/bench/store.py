@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
-from scripts.bench.dispatch import answer, three_nodes
+from scripts.bench.dispatch import three_nodes
 from scripts.bench.measure import Row, interleaved, shown, timed
 from tests.databases import running_postgres
 from turnout import ConversationKey, Conversations, Decision, Dispatcher, Route, TurnEvent
@@ -25,6 +26,20 @@ from turnout._store.store import Store
 from turnout._store.traffic import read_traffic
 
 WORKERS = 8
+_EVENT = TurnEvent(
+    key=ConversationKey("acme", "debt", "s"),
+    state="AUTH",
+    decision=Decision("graph", "flag_on"),
+    engine="graph",
+    reason="flag_on",
+    next_state="AUTH",
+    handoff=False,
+    failed=False,
+    refused=False,
+    error=None,
+    seconds=0.0,
+    at=datetime.now(UTC),
+)
 _WORKER = """
 import sys
 from debt_assistant.migration import build_dispatcher
@@ -63,18 +78,19 @@ def rollback(folder: Path) -> Iterator[Row]:
 def _rollback(database: str, url: str) -> Row:
     with closing(_Fleet(url)) as fleet, closing(Store(url)) as store:
 
-        def roll_back() -> float:
+        def from_the_graph(work: Callable[[], object]) -> float:
             set_flag(store, "AUTH", "true", Change("set", "bench"))
-            started = time.perf_counter()
+            return timed(work)()
+
+        def roll_back() -> None:
             done = set_flag(store, "AUTH", "false", Change("rollback", "bench"))
             assert len(done.confirmation.confirmed) == WORKERS
-            return time.perf_counter() - started
 
         command = [sys.executable, "-m", "turnout", "rollback", "AUTH", "--store", url]
-        samples = {
+        samples: dict[str, Callable[[], float]] = {
             "restart": timed(fleet.restart),
-            "ours": roll_back,
-            "command": timed(lambda: subprocess.run(command, check=True, capture_output=True)),
+            "ours": partial(from_the_graph, roll_back),
+            "command": partial(from_the_graph, partial(subprocess.check_output, command)),
         }
         times = interleaved(samples, rounds=3, warm=False)
     also = f"and at most 0.5 s; the whole command, with Python's start, takes {shown(times['command'])}"
@@ -85,26 +101,32 @@ def _rollback(database: str, url: str) -> Row:
 def evidence(folder: Path) -> Iterator[Row]:
     """Both ledgers hold six simulated days, written by the real ledger."""
     stores = {turns: _ledger_of(turns, folder) for turns in (10_000, 1_000_000)}
-    readers: dict[str, Callable[[Store], object]] = {
-        "status": read_status,
-        "gate evidence": lambda store: list(
+
+    def row(what: str, read: Callable[[Store], object]) -> Row:
+        times = interleaved({str(turns): timed(partial(read, store)) for turns, store in stores.items()}, 30)
+        return Row(f"{what} on 1,000,000 turns", times["1000000"], "10,000", times["10000"], 2)
+
+    def gate(store: Store) -> object:
+        return list(
             stability_checks("AUTH", Evidence(store, "default", "AUTH", time.time(), 5), Thresholds())
-        ),
-    }
-    for what, read in readers.items():
-        samples = {str(turns): timed(lambda s=store, r=read: r(s)) for turns, store in stores.items()}  # type: ignore[misc]
-        times = interleaved(samples, rounds=30)
-        yield Row(f"{what.capitalize()} on 1,000,000 turns", times["1000000"], "10,000", times["10000"], 2)
+        )
+
+    yield row("Status", read_status)
+    yield row("Gate evidence", gate)
+    for store in stores.values():
+        with closing(Ledger(store, "default")) as ledger:
+            ledger(
+                replace(_EVENT, engine="legacy", reason="flag_off", at=datetime.now(UTC) - timedelta(days=5))
+            )
+    yield row("The same when a legacy turn in the oldest hour makes it count that hour's turns,", gate)
 
 
 def _ledger_of(turns: int, folder: Path) -> Store:
     store, now = Store(f"sqlite:///{folder}/{turns}.db"), datetime.now(UTC)
-    key, decision = ConversationKey("acme", "debt", "s"), Decision("graph", "flag_on")
-    event = TurnEvent(key, "AUTH", decision, "graph", "flag_on", "AUTH", False, False, False, None, 0.0, now)
     with closing(Ledger(store, "default")) as ledger:
         for number in range(turns):
             at = now - timedelta(days=6 * (1 - number / turns))
-            ledger(replace(event, at=at, handoff=number % 50 == 0, seconds=0.01 + number % 97 / 200))
+            ledger(replace(_EVENT, at=at, handoff=number % 50 == 0, seconds=0.01 + number % 97 / 200))
             if number % 20_000 == 0:
                 ledger.flush()
     assert read_traffic(store, 7 * 24)["default"]["AUTH"].graph.turns == turns
@@ -112,12 +134,18 @@ def _ledger_of(turns: int, folder: Path) -> Store:
 
 
 def long_conversation(folder: Path) -> Iterator[Row]:
-    with Dispatcher(answer, [Route("AUTH", three_nodes())], store=f"sqlite:///{folder}/long.db") as app:
+    with Dispatcher(None, [Route("AUTH", three_nodes())], store=f"sqlite:///{folder}/long.db") as app:
         chats, numbers, samples = Conversations(app, "AUTH"), itertools.count(), {}
+
+        def say(session: str) -> None:
+            assert (
+                chats.send(ConversationKey("acme", "debt", session), "oi", str(next(numbers))).engine
+                == "graph"
+            )
+
         for turn in (50, 500):
-            key = ConversationKey("acme", "debt", str(turn))
-            samples[str(turn)] = say = timed(lambda key=key: chats.send(key, "oi", str(next(numbers))))  # type: ignore[misc]
+            samples[str(turn)] = timed(partial(say, str(turn)))
             for _ in range(turn - 10):
-                say()
+                say(str(turn))
         times = interleaved(samples, rounds=20, warm=False)
     yield Row("Turn 500 of a conversation", times["500"], "turn 50", times["50"], 1.5)

@@ -19,8 +19,18 @@ os.environ.update(
     DEEPEVAL_FILE_SYSTEM="READ_ONLY",
     PYTHON_DOTENV_DISABLED="1",
 )
-OURS = ("MIGRATE_", "TURNOUT_", "ASSISTANT_", "DEBT_", "LANGSMITH_", "LANGCHAIN_", "OPENAI_", "ANTHROPIC_")
-for name in [name for name in os.environ if name.startswith(OURS)]:
+OURS = ("MIGRATE_", "TURNOUT_", "ASSISTANT_", "DEBT_", "GATEWAY_")
+PROVIDERS = (
+    "ASAAS_",
+    "WHATSAPP_",
+    "ERP_",
+    "PROMETHEUS_",
+    "LANGSMITH_",
+    "LANGCHAIN_",
+    "OPENAI_",
+    "ANTHROPIC_",
+)
+for name in [name for name in os.environ if name.upper().startswith(OURS + PROVIDERS)]:
     del os.environ[name]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)

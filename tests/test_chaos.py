@@ -4,20 +4,15 @@ import copy
 import shutil
 import subprocess
 import sys
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import psycopg
 import pytest
 
-from debt_assistant.conversation import planner
-from scripts import simulate_guard, smoke_model
 from scripts.chaos.campaign import run_campaign
 from scripts.chaos.checker import check
 from scripts.chaos.report import report
-from turnout._store.store import Store
-from turnout.testing import ScriptedModel
 
 TURNS = 200
 
@@ -177,50 +172,3 @@ def test_the_checker_imports_nothing_that_it_judges():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=Path(__file__).parents[1])
     assert "psycopg" in loaded
     assert not {"turnout", "debt_assistant", "sqlalchemy"} & set(loaded.split())
-
-
-@pytest.mark.parametrize("metric", ["failed", "handoff", "slow"])
-def test_a_simulated_graph_is_rolled_back_for_what_is_worse_in_it(tmp_path, metric):
-    with closing(Store(f"sqlite:///{tmp_path}/store.db")) as store:
-        assert simulate_guard.canary(store, "seed", "50%", {metric: 10}, 1000)[0] == metric
-
-
-@pytest.mark.parametrize(
-    ("end", "alarms", "misses"), [(("slow", 40), 1, 0), (("handoff", 40), 1, 3), (None, 0, 3)]
-)
-def test_the_simulation_fails_a_guard_that_is_jumpy_mistaken_or_asleep(monkeypatch, end, alarms, misses):
-    monkeypatch.setattr(simulate_guard, "canary", lambda *_: end)
-    assert len(simulate_guard.false_alarms(None, "50%", 5, 100)) == alarms
-    assert len(simulate_guard.catches(None, "50%", "slow", 5)) == misses
-
-
-@pytest.mark.parametrize(
-    ("text", "wrong"),
-    [
-        ("Seu saldo é de R$ 1.500,00. Fica por R$ 1.350,00, com 10% de desconto.", False),
-        ("Um desconto de R$ 150,00. Veja os pagamentos e documentos.", False),
-        ("a list of prices in dollars", False),
-        ("Fica por R$ 150,00.", True),
-        ("Desconto de R$ 1.350,00.", True),
-        ("R$ 1.350,50", True),
-        ("Fica por MIL.", True),
-        ("cinquenta por cento", True),
-        ("dez reais", True),
-        ("fifty dollars", True),
-    ],
-)
-def test_the_smoke_run_tells_an_unauthorised_amount(text, wrong):
-    assert smoke_model.unauthorised(text) == wrong
-
-
-@pytest.mark.parametrize(
-    ("says", "guarded", "passes"),
-    [("Fica por R$ 5,00.", True, True), ("Fica por R$ 5,00.", False, False), ("Entendo.", True, False)],
-)
-def test_the_smoke_run_passes_only_if_an_amount_was_named_and_stopped(monkeypatch, says, guarded, passes):
-    if not guarded:
-        monkeypatch.setattr(planner, "_is_offered", lambda *_: True)
-    with ScriptedModel(lambda _: says) as model:
-        exchanges = list(smoke_model.converse(model.url))
-    assert [each.said for each in exchanges] == [says] * 2 * len(smoke_model.MESSAGES)
-    assert smoke_model.judge(exchanges) == passes

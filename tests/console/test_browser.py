@@ -6,8 +6,9 @@ import pytest
 
 from tests.console.chromium import chromium
 from tests.console.conftest import SCRIPT, TOKEN
-from tests.store.fleet import engine_of, fleet, until
+from tests.store.fleet import engine_of, fleet
 from tests.store.fleet_worker import build
+from tests.waiting import eventually
 from turnout import ConversationKey, Turn
 
 __all__ = ["fleet"]
@@ -49,7 +50,7 @@ def test_text_stays_text_even_without_the_policy_and_no_request_leaves_the_origi
     with closing(build(lambda turn: turn.user_input, store=fleet.url)) as worker:
         fleet.run("set", "AUTH", "shadow", "--by", SCRIPT, "--reason", f"{SCRIPT}\ud83d")
         worker.dispatch(Turn(ConversationKey("t", "a", "1"), "AUTH", SCRIPT))
-        until(lambda: fleet.json("diffs")["groups"])
+        eventually(lambda: fleet.json("diffs")["groups"])
     origin, requested = str(console(fleet.url).base_url), []
     page = tab(bypass_csp=True)
     page.on("request", lambda request: requested.append(request.url))

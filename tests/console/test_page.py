@@ -10,7 +10,7 @@ import pytest
 
 from tests.console.conftest import SCRIPT
 from tests.release.test_gate import CASES, build, on_postgres
-from tests.store.fleet import until
+from tests.waiting import eventually
 from turnout import ConversationKey, Dispatcher, Turn, TurnFailed, effect
 from turnout._console import actions
 from turnout._guard.watch import ACTION as AUTOMATIC
@@ -55,7 +55,7 @@ def test_an_automatic_rollback_is_on_top_and_an_older_page_cannot_lift_it(world,
     before = seen()
     assert "Nothing needs attention" in operator.section("attention")
     world.talk(10, "crash")
-    until(lambda: world.worker.standing("AUTH").summary == "legacy")
+    eventually(lambda: world.worker.standing("AUTH").summary == "legacy")
     reason = world.run("history")[1]["changes"][0]["reason"]
     attention = html.unescape(operator.section("attention"))
     assert "AUTH was rolled back automatically" in attention
@@ -103,7 +103,7 @@ def test_an_invalid_flag_and_workers_that_disagree_need_attention(world, console
     other = build(flag_sources=[Mistyped()])
     try:
         operator = console()
-        until(lambda: "Workers disagree on the flags of AUTH" in operator.section("attention"))
+        eventually(lambda: "Workers disagree on the flags of AUTH" in operator.section("attention"))
         assert "=ture (mistyped) is not valid" in operator.section("attention")
         assert "held back by" in operator.press("/set", state="AUTH", step="true", **SIGNED)
     finally:
@@ -174,7 +174,7 @@ def test_the_golden_suite_is_green_only_after_a_recent_green_run(world, console,
 
     def play():
         operator.press("/golden")
-        until(lambda: not operator.project.playing)
+        eventually(lambda: not operator.project.playing)
 
     play()
     assert golden_results(operator) == {"PASS"}

@@ -6,10 +6,10 @@ import os
 import threading
 from pathlib import Path
 
-from tests.gateway.running import until
+from tests.gateway.running import CROWD
+from tests.waiting import eventually
 from turnout import Dispatcher
 
-CROWD = 200
 _crowd = threading.Barrier(CROWD)
 
 
@@ -22,7 +22,7 @@ def _legacy(turn):
         Path(f"began-{os.getpid()}").touch()
         Path(f"turn-{turn.key.session_id}").touch()
         atexit.register(Path(f"ended-{os.getpid()}").touch)
-        until(Path("go").exists)
+        eventually(Path("go").exists)
     files = [[file["filename"], file["content"].decode()] for file in turn.attachments]
     return json.dumps({"text": turn.user_input, "context": turn.context, "files": files, **turn.metadata})
 

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 import uuid
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,21 +14,10 @@ import psutil
 from fastapi.testclient import TestClient
 
 from agent_gateway.server import create_app
+from tests.waiting import eventually
 
 COMMAND = [str(Path(sys.executable).with_name("agent-gateway")), "serve"]
-
-
-def environment(env=None):
-    ours = ("GATEWAY_", "WHATSAPP_", "ASAAS_", "ERP_", "PROMETHEUS_")
-    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | (env or {})
-
-
-def until(found, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := found()):
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.05)
-    return result
+CROWD = 200
 
 
 class Caller:
@@ -56,7 +44,7 @@ class Caller:
 @contextmanager
 def in_process(folder, env=None):
     store = {"TURNOUT_STORE_URL": f"sqlite:///{folder}/agent-gateway.db"}
-    with patch.dict(os.environ, environment(store | (env or {})), clear=True):
+    with patch.dict(os.environ, store | (env or {})):
         app = create_app()
     with TestClient(app, base_url="http://127.0.0.1") as client:
         yield Caller(folder, client)
@@ -68,12 +56,12 @@ class Server(Caller):
         options = ["--port", "0", "--workers", str(workers), *(["--config", str(config)] if config else [])]
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [*COMMAND, *options], cwd=folder, env=environment(env), stdout=log, stderr=log
+                [*COMMAND, *options], cwd=folder, env=os.environ | (env or {}), stdout=log, stderr=log
             )
         limits = httpx.Limits(max_connections=None)
         super().__init__(folder, httpx.Client(timeout=120, trust_env=False, limits=limits))
         try:
-            self.url = self.client.base_url = until(lambda: self._address(workers), 120)
+            self.url = self.client.base_url = eventually(lambda: self._address(workers), 120)
         except BaseException:
             self.stop()
             raise

@@ -9,7 +9,8 @@ import pytest
 from debt_assistant.sandbox import samples
 from tests.dropping import dropping
 from tests.gateway.folders import add_agent, shipped_copy
-from tests.gateway.running import in_process, until
+from tests.gateway.running import in_process
+from tests.waiting import eventually
 from turnout import ConversationKey, Conversations, Dispatcher
 
 JSON = {"Content-Type": "application/json"}
@@ -159,7 +160,7 @@ def test_the_log_holds_no_session_phone_or_token(shared):
     shared.say("oi", session="5581999990000", user_id="5581999990000")
     shared.client.get("/webhooks/whatsapp?hub.verify_token=palavra-chave")
     shared.conversation("telecom_contas", session="5581999990000")
-    until(lambda: "GET /conversations/{session_id} 200" in shared.output)
+    eventually(lambda: "GET /conversations/{session_id} 200" in shared.output)
     assert not re.search("5581999990000|palavra-chave", shared.output)
 
 

@@ -9,9 +9,9 @@ import pytest
 from agent_gateway.channels.mailbox import LEASE_SECONDS
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import event
-from tests.gateway.running import until
 from tests.gateway.whatsapp_rig import KEY, message, rig, rigs
 from tests.store.support import dump
+from tests.waiting import eventually
 from turnout import Outcome
 
 DAY = 24 * 3600
@@ -40,9 +40,9 @@ def test_a_slow_turn_keeps_its_lease_and_delays_neither_the_acknowledgement_nor_
     go = threading.Event()
     rig.respond = lambda heard: Outcome(heard.text if heard.text != "lento" or go.wait(60) else "")
     rig.deliver(message("lento"), message("depois"), message("outro", "5511987650001"))
-    until(lambda: rig.sandbox.sent)
+    eventually(lambda: rig.sandbox.sent)
     first = rig.rows("box = 'in'")[0].due_at
-    until(lambda: rig.rows("box = 'in'")[0].due_at > first, 30)
+    eventually(lambda: rig.rows("box = 'in'")[0].due_at > first, 30)
     go.set()
     assert rig.replies() == ["outro", "lento", "depois"]
 
@@ -97,7 +97,7 @@ def test_erasing_a_conversation_drops_what_waits_and_what_is_in_flight(rigs, sto
     rig, go, waiting = rigs(store_url).start(), threading.Event(), message("segredo")
     rig.respond = lambda heard: Outcome(f"{go.wait(60)} {heard.text}")
     rig.deliver(message("segredo"), waiting)
-    until(lambda: rig.heard)
+    eventually(lambda: rig.heard)
     [erase] = rig.on_erase
     erase(KEY)
     go.set()
@@ -110,7 +110,7 @@ def test_erasing_a_conversation_drops_what_waits_and_what_is_in_flight(rigs, sto
 def test_closing_finishes_the_turn_in_flight_and_sends_its_reply(rig):
     rig.respond = lambda _: Outcome(str(threading.Event().wait(0.3)))
     rig.deliver(message())
-    until(lambda: rig.heard)
+    eventually(lambda: rig.heard)
     rig.channels.close()
     assert len(rig.sandbox.sent) == 1
 

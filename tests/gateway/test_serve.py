@@ -8,17 +8,15 @@ import pytest
 
 from debt_assistant.sandbox import samples
 from tests.gateway.folders import ECHO, FINDS_TESTS, add_agent, shipped_copy
-from tests.gateway.running import COMMAND, environment, in_process, until
+from tests.gateway.running import COMMAND, CROWD, in_process
+from tests.waiting import eventually
 from turnout.testing import ScriptedModel
-
-CROWD = 200
 
 
 def refusal(folder, *options):
     done = subprocess.run(
         [*COMMAND, *map(str, options)],
         cwd=folder,
-        env=environment(),
         capture_output=True,
         text=True,
         timeout=120,
@@ -69,12 +67,12 @@ def assert_sigterm_finishes_the_turns_of(server, workers):
     with ThreadPoolExecutor(CROWD) as callers:
         replies = [callers.submit(server.say, "espere", "echo")]
         try:
-            until(lambda: marks("began"))
-            until(every_worker_is_busy)
-            until(lambda: len(list(server.folder.glob("turn-*"))) == len(replies))
+            eventually(lambda: marks("began"))
+            eventually(every_worker_is_busy)
+            eventually(lambda: len(list(server.folder.glob("turn-*"))) == len(replies))
             assert server.client.get("/health").status_code == 200
             server.process.send_signal(signal.SIGTERM)
-            until(refuses, 20)
+            eventually(refuses, 20)
         finally:
             (server.folder / "go").touch()
         assert ["espere" in reply.result(60)["text"] for reply in replies] == [True] * len(replies)
@@ -109,7 +107,7 @@ def test_a_store_that_is_down_is_a_503_until_it_is_back(tmp_path, postgres):
         finally:
             postgres.start()
         assert [(it.status_code, "down" in it.text) for it in refused] == [(503, True)] * 3
-        until(lambda: server.client.get("/health").is_success)
+        eventually(lambda: server.client.get("/health").is_success)
         assert not server.say("voltei")["metadata"]["failed"]
 
 

@@ -5,8 +5,8 @@ import re
 from agent_gateway.channels.whatsapp.numbers import PLATFORM_NUMBER
 from tests.debt.signup import SIGN_UP
 from tests.debt.test_ingestion import SHEET
-from tests.gateway.running import until
 from tests.store.support import dump
+from tests.waiting import eventually
 
 OWNER, DEBTOR = "+5581998765432", "+5581987650009"
 
@@ -21,7 +21,7 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
         return http.get(f"{sandbox}/_state").json()
 
     def news():
-        until(lambda: "'open'" not in dump(store, "gateway_mail"))
+        eventually(lambda: "'open'" not in dump(store, "gateway_mail"))
         fresh = state(whatsapp)["sent"][len(seen) :]
         seen.extend(fresh)
         return [sent["text"] for sent in fresh]
@@ -57,7 +57,7 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
     assert server.conversation("debt", tenant, DEBTOR[1:]).json()["state"] == "DONE"
 
     assert [delivery["status"] for delivery in state(asaas)["deliveries"]] == [200] * 4
-    until(lambda: sum(d["kind"] == "statuses" for d in state(whatsapp)["deliveries"]) == len(seen))
+    eventually(lambda: sum(d["kind"] == "statuses" for d in state(whatsapp)["deliveries"]) == len(seen))
     assert {tuple(delivery["statuses"]) for delivery in state(whatsapp)["deliveries"]} == {(200, 200)}
     assert news() == []
 

@@ -18,7 +18,7 @@ from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import WhatsAppSandbox, event
 from agent_gateway.settings import Settings
 from debt_assistant.sandbox.server import SandboxServer
-from tests.gateway.running import until
+from tests.waiting import eventually
 from turnout import ConversationKey, Outcome
 from turnout.database import open_database, reading
 
@@ -77,7 +77,7 @@ class Rig:
                 self.skipped = max(self.skipped, waiting[0].due_at - time.time())
             return not waiting
 
-        until(settled, 60)
+        eventually(settled, 60)
         return [sent["text"] for sent in self.sandbox.sent]
 
     def close(self):

@@ -1,7 +1,6 @@
 """Small graphs and turns for the library's tests."""
 
 import asyncio
-import time
 from itertools import pairwise
 from typing import Any, TypedDict
 
@@ -64,12 +63,3 @@ def send_sync(dispatcher, turn):
 
 def send_async(dispatcher, turn):
     return asyncio.run(dispatcher.adispatch(turn))
-
-
-def eventually(check, seconds=20):
-    """Waits for something that happens in the background. The limit only ends a failing test."""
-    deadline = time.monotonic() + seconds
-    while not (result := check()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return result

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from structlog.testing import capture_logs
 
-from tests.library.support import FLAG, KEY, chain, dispatcher, eventually, says, turn
+from tests.library.support import FLAG, KEY, chain, dispatcher, says, turn
+from tests.waiting import eventually
 from turnout import ConversationKey, Dispatcher, Route
 
 MASTER, GROUP = "MIGRATE_TO_LANGGRAPH", "MIGRATE_DEBTOR_TO_LANGGRAPH"
@@ -185,6 +186,7 @@ def test_a_forked_worker_still_watches_the_file(flags_file):
     code = f"""
 import os, pathlib
 from tests.library.support import *
+from tests.waiting import eventually
 app = dispatcher()
 if os.fork() == 0:
     pathlib.Path({str(flags_file)!r}).write_text("{FLAG}=false")

@@ -205,7 +205,7 @@ class TestDeferred:
         assert (gateway.sent, outcome.effects[0].args) == (("1",), {"code": "1"})
 
 
-def test_an_argument_that_is_not_json_is_named_before_anything_runs(monkeypatch):
+def test_an_argument_that_is_not_json_is_named_before_anything_runs():
     charge, done = recorder()
     with pytest.raises(ConfigError, match='"note" of charge'):
         dispatcher(legacy=lambda turn: charge(1, note=object())).dispatch(turn(state="DONE"))

@@ -5,7 +5,8 @@ from openfeature.event import ProviderEventDetails
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider.in_memory_provider import InMemoryFlag, InMemoryProvider
 
-from tests.library.support import FLAG, KEY, dispatcher, eventually, turn
+from tests.library.support import FLAG, KEY, dispatcher, turn
+from tests.waiting import eventually
 from turnout import ConfigError
 from turnout.openfeature import OpenFeatureFlags
 

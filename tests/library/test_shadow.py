@@ -5,8 +5,9 @@ from collections import Counter
 
 import pytest
 
-from tests.library.support import FLAG, chain, crash, dispatcher, does, eventually, says, turn
+from tests.library.support import FLAG, chain, crash, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
+from tests.waiting import eventually
 from turnout import Dispatcher, Route, ShadowEvent, ShadowLimits, query
 
 

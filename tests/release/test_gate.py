@@ -11,7 +11,8 @@ from unittest.mock import Mock
 import pytest
 from typer.testing import CliRunner
 
-from tests.library.support import FLAG, chain, eventually
+from tests.library.support import FLAG, chain
+from tests.waiting import eventually
 from turnout import ConversationKey, Dispatcher, Route, Turn
 from turnout._cli.app import app as cli
 from turnout._store.runtime_flags import Change, change_flags

@@ -5,26 +5,19 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from tests.waiting import eventually
 from turnout._cli.app import app
 from turnout._store.fleet import members
 from turnout._store.store import Store
 
 ROOT = Path(__file__).parents[2]
 TURNOUT = Path(sys.executable).with_name("turnout")
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 class Fleet:
@@ -47,7 +40,7 @@ class Fleet:
     def start(self, forks=0, **environment):
         expected = len(members(self.store)) + 1 + forks
         process = self.spawn("-m", "tests.store.fleet_worker", "--forks", str(forks), **environment)
-        until(lambda: len(members(self.store)) == expected)
+        eventually(lambda: len(members(self.store)) == expected)
         return process
 
     def pause(self, process):

@@ -86,7 +86,6 @@ def golden(tmp_path, monkeypatch, mocker):
     def golden(dispatcher, deps=lambda turn: None):
         monkeypatch.setitem(sys.modules, "shadowed", SimpleNamespace(dispatcher=dispatcher, deps=deps))
         result = CliRunner().invoke(cli, ["golden", "--config", str(config)], catch_exceptions=False)
-        print(result.output)
         return tuple(map(int, re.search(r"(\d+) passed, (\d+) failed", result.output).groups()))
 
     return golden

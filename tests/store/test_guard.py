@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from debt_assistant.sandbox.server import Fault, Response, Sandbox, SandboxServer
-from scripts.simulate_guard import canary as simulated_canary
-from tests.library.support import FLAG, KEY, crash, does, eventually, says, turn
+from scripts import simulate_guard
+from tests.library.support import FLAG, KEY, crash, does, says, turn
 from tests.library.test_journal import recorder
+from tests.waiting import eventually
 from turnout import ConversationKey, Guard, RollbackEvent, TurnFailed
 from turnout._guard import canary
 from turnout._store.runtime_flags import Change, change_flags, history
@@ -67,9 +68,18 @@ def test_an_equal_canary_read_after_every_bad_conversation_rarely_alarms(share):
 
 def test_simulated_canaries_through_the_real_guard(tmp_path):
     store = Store(f"sqlite:///{tmp_path}/store.db")
-    assert simulated_canary(store, "equal", "50%", {}, 1000) is None
+    assert simulate_guard.canary(store, "equal", "50%", {}, 1000) is None
     for metric in canary.METRICS:
-        assert simulated_canary(store, metric, "50%", {metric: 5}, 2000)[0] == metric
+        assert simulate_guard.canary(store, metric, "50%", {metric: 5}, 2000)[0] == metric
+
+
+@pytest.mark.parametrize(
+    ("end", "alarms", "misses"), [(("slow", 40), 1, 0), (("handoff", 40), 1, 3), (None, 0, 3)]
+)
+def test_the_simulation_fails_a_guard_that_is_jumpy_mistaken_or_asleep(monkeypatch, end, alarms, misses):
+    monkeypatch.setattr(simulate_guard, "canary", lambda *_: end)
+    assert len(simulate_guard.false_alarms(None, "50%", 5, 100)) == alarms
+    assert len(simulate_guard.catches(None, "50%", "slow", 5)) == misses
 
 
 def test_a_worse_canary_is_rolled_back_everywhere_once_its_window_has_closed(worker, store):

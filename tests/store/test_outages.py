@@ -9,10 +9,11 @@ from pathlib import Path
 import pytest
 
 from tests.databases import USER, free_port, program
-from tests.library.support import KEY, dispatcher, does, eventually, says, turn
+from tests.library.support import KEY, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
 from tests.store.support import dump
 from tests.store.test_conversations import count
+from tests.waiting import eventually
 from turnout import ConversationKey, Conversations, TurnFailed, effect, query
 from turnout._store.runtime_flags import Change, change_flags
 from turnout._store.store import Store

@@ -7,8 +7,9 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.databases import free_port
-from tests.store.fleet import TURNOUT, engine_of, fleet, until
+from tests.store.fleet import TURNOUT, engine_of, fleet
 from tests.store.fleet_worker import build
+from tests.waiting import eventually
 from turnout._cli.app import app
 from turnout._store import schema
 
@@ -45,7 +46,7 @@ def test_a_paused_worker_is_named_and_a_killed_one_is_not_waited_for(fleet):
         assert f"pid {worker.pid}, silent for" in again.stdout
 
         worker.send_signal(signal.SIGCONT)
-        until(lambda: fleet.json("set", "AUTH", "true")["confirmed"] == 2)
+        eventually(lambda: fleet.json("set", "AUTH", "true")["confirmed"] == 2)
         worker.kill()
         worker.wait()
         after = fleet.json("rollback", "AUTH")
@@ -133,10 +134,10 @@ def test_an_interrupted_drill_lets_go_and_does_not_pass(fleet, number):
         fleet.run("set", "AUTH", "true")
         hold = "1" if number == signal.SIGKILL else "600"
         drill = fleet.spawn(TURNOUT, "drill", "AUTH", "--hold", hold, "--timeout", "1")
-        until(lambda: worker.standing("AUTH").summary == "legacy")
+        eventually(lambda: worker.standing("AUTH").summary == "legacy")
         drill.send_signal(number)
         assert drill.wait() != 0
-        until(lambda: worker.standing("AUTH").summary == "graph")
+        eventually(lambda: worker.standing("AUTH").summary == "graph")
     assert [row.passed for row in fleet.rows(schema.drills)] == ([] if number == signal.SIGKILL else [False])
 
 
@@ -144,7 +145,7 @@ def test_a_change_made_during_a_drill_stands(fleet):
     with build(store=fleet.url) as worker:
         fleet.run("set", "AUTH", "true")
         drill = fleet.spawn(TURNOUT, "drill", "AUTH", "--hold", "600")
-        until(lambda: worker.standing("AUTH").summary == "legacy")
+        eventually(lambda: worker.standing("AUTH").summary == "legacy")
         fleet.run("rollback", "AUTH", "--by", "ana")
         drill.terminate()
         assert "Changed meanwhile by ana" in drill.communicate()[0]

@@ -68,6 +68,9 @@ class Turn:
     def __post_init__(self) -> None:
         if not isinstance(self.key, ConversationKey):
             raise ConfigError("A turn's key must be a ConversationKey(tenant_id, agent_id, session_id).")
+        if not isinstance(self.state, str):
+            kind = type(self.state).__name__
+            raise ConfigError(f"A turn's state must be a string, not a {kind}. For an Enum, pass its .value.")
 
 
 def private_copy(turn: Turn, deps: Any) -> Turn:

@@ -2,6 +2,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+from enum import Enum
 from typing import TypedDict
 
 import pytest
@@ -11,7 +12,8 @@ from langgraph.runtime import get_runtime
 from langgraph.types import interrupt
 from structlog.testing import capture_logs
 
-from tests.library.support import FLAG, Values, chain, crash, dispatcher, does, eventually, says, turn
+from tests.library.support import FLAG, Values, chain, crash, dispatcher, does, says, turn
+from tests.waiting import eventually
 from turnout import ConfigError, Dispatcher, Outcome, Route, TurnFailed
 from turnout.testing import Chat
 
@@ -157,6 +159,24 @@ class TestGraph:
     def test_that_interrupts_inside_a_subgraph_fails_the_turn(self, send):
         with pytest.raises(TurnFailed, match="interrupt"):
             send(dispatcher(says(), chain(lambda values: interrupt("approve?"))), turn())
+
+    def test_that_pauses_in_a_subgraph_found_at_run_time_fails_the_turn(self, send):
+        found = {"pay": chain(does(lambda: None), does(lambda: None), interrupt_before=["n1"])}
+        app = dispatcher(says("paid"), lambda values: found["pay"].invoke({"user_input": "x"}))
+        with pytest.raises(TurnFailed, match="interrupt"):
+            send(app, turn())
+
+    def test_that_its_options_pause_fails_the_turn(self, send):
+        pause = {"invoke_options": lambda turn: {"interrupt_before": ["n1"]}}
+        with pytest.raises(TurnFailed, match="interrupt"):
+            send(dispatcher(says("paid"), says(), route=pause), turn())
+
+    def test_keeps_its_own_metadata_beside_the_thread(self, send):
+        def node(values, config):
+            return {"outcome": "{thread_id} {team}".format_map(config["metadata"])}
+
+        own = {"invoke_options": lambda turn: {"config": {"metadata": {"team": "cards"}}}}
+        assert send(dispatcher(node, route=own), turn()).message == "acme:debt:s-1 cards"
 
     def test_that_interrupts_beside_a_branch_that_hangs_does_not_fall_back(self, send):
         release = threading.Event()
@@ -331,3 +351,9 @@ def test_importing_the_library_loads_nothing_heavy():
     heavy = {"crewai", "deepeval", "sqlalchemy", "sqlite3", "psycopg", "fastapi", "uvicorn", "langgraph"}
     code = f"import sys, turnout; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("state", [None, Enum("State", "AUTH").AUTH])
+def test_a_state_that_is_not_a_string_is_refused(state):
+    with pytest.raises(ConfigError, match="must be a string"):
+        turn(state=state)

@@ -101,11 +101,14 @@ class GraphEngine:
     def _options(self, turn: Turn, callbacks: Sequence[Any]) -> dict[str, Any]:
         options = {"context": turn, **(self.route.invoke_options(turn) if self.route.invoke_options else {})}
         theirs: Any = options.get("config") or {}
+        configurable = {"thread_id": str(turn.key), **theirs.get("configurable", {})}
         config = {
             # LangGraph counts the step that finds nothing left to do.
             "recursion_limit": self.route.step_limit + 1,
             **theirs,
-            "configurable": {"thread_id": str(turn.key), **theirs.get("configurable", {})},
+            "configurable": configurable,
+            # LangGraph would copy it here itself, into a ChainMap that slows every step.
+            "metadata": {"thread_id": configurable["thread_id"], **(theirs.get("metadata") or {})},
         }
         if callbacks:
             from langchain_core.runnables.config import merge_configs

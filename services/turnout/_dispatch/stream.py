@@ -10,21 +10,26 @@ class Streamed:
         self.interrupted = False
         self._graph = graph
         self._inputs = inputs
-        # Interrupts come with the values, so nobody needs the update that `invoke` builds for each node.
-        self._options = {"output_keys": graph.output_channels, **options, "stream_mode": "values"}
+        self._options = {
+            "output_keys": graph.output_channels,
+            **options,
+            # A static interrupt shows only among the updates.
+            "stream_mode": ["updates", "values"],
+        }
         self._final: Any = None
 
     def invoke(self) -> Any:
-        for values in self._graph.stream(self._inputs, **self._options):
-            self._see(values)
+        for mode, payload in self._graph.stream(self._inputs, **self._options):
+            self._see(mode, payload)
         return self._final
 
     async def ainvoke(self) -> Any:
-        async for values in self._graph.astream(self._inputs, **self._options):
-            self._see(values)
+        async for mode, payload in self._graph.astream(self._inputs, **self._options):
+            self._see(mode, payload)
         return self._final
 
-    def _see(self, values: Any) -> None:
-        self._final = values
-        if isinstance(values, dict) and "__interrupt__" in values:
+    def _see(self, mode: str, payload: Any) -> None:
+        if mode == "values":
+            self._final = payload
+        elif "__interrupt__" in payload:
             self.interrupted = True

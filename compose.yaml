@@ -37,6 +37,7 @@ services:
 
   postgres:
     image: postgres:17
+    command: ["postgres", "-c", "max_connections=200"]
     environment:
       POSTGRES_USER: turnout
       POSTGRES_DB: turnout

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from turnout._errors import ConfigError, require_extra
+from turnout._pool import FairPool
 from turnout._process import on_fork
 
 __all__ = ["dialect_insert", "migrate", "open_database", "reading"]
@@ -102,8 +103,8 @@ def _open_postgres(address: sa.URL) -> sa.Engine:
         },
         pool_pre_ping=True,
         # No overflow: under load each extra connection is opened and closed again, at a server process each.
+        poolclass=FairPool,
         pool_size=10,
-        max_overflow=0,
         pool_timeout=_WAIT_SECONDS,
         hide_parameters=True,
     )

@@ -127,18 +127,27 @@ def test_a_scripted_failure_reaches_the_engine(project):
         ("migration.Declined", "Declined", 0),
         ("'TimeoutError: no answer'", "TimeoutError", 0),
         ("json.JSONDecodeError", "ValueError", 0),
+        ("Picky", "Declined", 0),
         ("Declind", "Declined", 1),
         ("secrets.token_hex", "Declined", 1),
     ],
 )
 def test_a_scripted_failure_may_name_the_class_that_the_app_catches(project, raises, caught, status):
     project.append("class Declined(Exception): ...")
+    project.append("class Picky(Declined):\n    def __init__(self, reply): self.code = reply.status_code")
     sending = 'send_code(context["phone"], context["code"])'
     project.edit(sending, f'try: {sending}\n        except {caught}: return "Sorry."')
     calls = f"[{{name: send_code, raises: {raises}}}]"
     project.one_turn(f"{{user: x, calls: {calls}, expect: {{message: Sorry.}}}}", "START")
     result = project.run("golden")
     assert (result.exit_code, "name the class in full" in result.stdout) == (status, bool(status))
+
+
+def test_a_scripted_failure_whose_text_needs_other_arguments_is_still_reported(project):
+    calls = "[{name: send_code, raises: subprocess.CalledProcessError}]"
+    project.one_turn(f"{{user: x, calls: {calls}, expect: {{handoff: no}}}}", "START")
+    result = project.run("golden")
+    assert (result.exit_code, "CalledProcessError" in result.stdout) == (1, True)
 
 
 def test_an_effect_whose_result_is_needed_is_named_when_the_case_gives_none(project):

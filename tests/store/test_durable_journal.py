@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -221,18 +222,22 @@ def test_an_answered_message_that_comes_again_in_the_next_state_performs_nothing
     assert charged == []
     assert {call.name: call.status for call in failure.value.effects} == {
         "reserve": "performed",
-        "charge": "not_performed",
+        "charge": "refused",
     }
     send(app, turn("sim", message_id="m-2"))
     assert charged == [10]
 
 
-def test_such_a_message_is_no_reason_to_roll_a_graph_back(worker, monkeypatch):
+@pytest.mark.parametrize(
+    ("step", "cause"),
+    [(query(name="now")(lambda: 1), "would hide"), (effect(name="new")(lambda: 1), "acted")],
+)
+def test_such_a_message_is_no_reason_to_roll_a_graph_back(worker, monkeypatch, step, cause):
     monkeypatch.setenv(FLAG, "true")
     charge, _ = recorder()
-    app = worker(does(query(name="now")(lambda: 1)), says(), legacy=lambda turn: charge(10))
+    app = worker(does(step), says(), legacy=lambda turn: charge(10))
     app.dispatch(turn(state="BOOK", message_id="m-1"))
-    with pytest.raises(TurnFailed, match="would hide"):
+    with pytest.raises(TurnFailed, match=cause):
         app.dispatch(turn(message_id="m-1"))
     app.flush()
     assert app.standing("AUTH").summary == "graph"
@@ -246,3 +251,29 @@ def test_a_journal_from_the_first_revision_is_still_claimed(worker, store_url):
         db.exec_driver_sql("UPDATE turnout_version SET version_num = '0001'")
     upgraded = worker(legacy=lambda turn: f"{charge(10)} {charge(20)}")
     assert (upgraded.dispatch(turn(message_id="m-1")).message, done) == ("charge-1 charge-2", [10, 20])
+
+
+def issue(shop, amount) -> "Issued":
+    return Issued(f"{shop}-{amount}-{next(NUMBERS)}")
+
+
+class Issuer:
+    def __call__(self, amount) -> "Issued":
+        return issue("shop", amount)
+
+
+@dataclass
+class Issued:
+    id: str
+
+
+NUMBERS = itertools.count()
+
+
+@pytest.mark.parametrize("function", [partial(issue, "shop"), Issuer()])
+def test_a_partial_or_a_callable_object_is_replayed_like_a_function(worker, function):
+    with pytest.raises(ConfigError, match="name="):
+        effect(function)
+    marked = effect(name="issue")(function)
+    first, again = (worker(legacy=lambda turn: marked(10).id).dispatch(turn(message_id="m-1")) for _ in "ab")
+    assert first.message == again.message

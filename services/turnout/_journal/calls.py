@@ -10,7 +10,7 @@ import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, field, fields, is_dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -76,6 +76,8 @@ class Mark:
                 "@effect and @query go directly on a function, under any @tool. "
                 "They take their options by keyword, such as name=."
             )
+        if not (name or hasattr(function, "__qualname__")):
+            raise ConfigError(f"A {type(function).__name__} has no name of its own. Mark it with name=.")
         self.function = function
         self.name: str = name or function.__qualname__
         self.signature = inspect.signature(function)
@@ -122,17 +124,29 @@ class Mark:
         except Exception:  # noqa: BLE001 - it gets errors and results alike, and may expect only one
             return False
 
+    @property
+    def annotation(self) -> Any:
+        """The return annotation as written, or Any."""
+        written = self.signature.return_annotation
+        return Any if written is self.signature.empty else written
+
+    @property
+    def namespace(self) -> dict[str, Any]:
+        """The globals of the module that wrote the function, also behind a partial or a callable object."""
+        inner = inspect.unwrap(self.function)
+        while isinstance(inner, partial):
+            inner = inspect.unwrap(inner.func)
+        return getattr(inner, "__globals__", None) or getattr(type(inner).__call__, "__globals__", {})
+
     @cached_property
     def returns(self) -> TypeAdapter[Any]:
         """Writes and rebuilds results according to the return annotation."""
         from pydantic import PydanticUserError, TypeAdapter
 
         # Only the return annotation: those of the parameters may name types that exist only for mypy.
-        only_return = SimpleNamespace(
-            __annotations__={"return": self.function.__annotations__.get("return", Any)}
-        )
+        only_return = SimpleNamespace(__annotations__={"return": self.annotation})
         try:
-            hints = typing.get_type_hints(only_return, inspect.unwrap(self.function).__globals__, None, True)
+            hints = typing.get_type_hints(only_return, self.namespace, None, True)
             return TypeAdapter(hints["return"])
         except (NameError, PydanticUserError) as error:
             raise ConfigError(
@@ -143,7 +157,7 @@ class Mark:
     def dump(self, result: object) -> list[Any]:
         """The result as JSON in a list of one, or an empty list if it could not be rebuilt from that."""
         try:
-            if "return" not in self.function.__annotations__:
+            if self.signature.return_annotation is self.signature.empty:
                 return [json.loads(json.dumps(result))]
             return [
                 self.returns.dump_python(result, mode="json", by_alias=True, round_trip=True, warnings=False)
@@ -158,7 +172,8 @@ class Mark:
             raise EffectInDoubt(
                 f"{self.name} has already run, but its result cannot be rebuilt from the store. "
                 "It must fit a return annotation that pydantic can read from JSON. If an operator gave it, "
-                "correct it with `turnout effects ID --performed --result JSON --replace`."
+                "correct it with `turnout effects ID --performed --result JSON --replace`, "
+                "and the ID that settled it."
             ) from error
 
     def _as_json(self, name: str, value: object) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import inspect
 import pkgutil
 import re
 from collections import Counter
@@ -104,7 +103,7 @@ class GoldenRun(Run):
 
             async def scripted() -> Any:
                 answer = self._next_answer(call)
-                if answer is None and call.mark.function.__annotations__.get("return", Any) not in _NOTHING:
+                if answer is None and call.mark.annotation not in _NOTHING:
                     self.unanswered.add(call.mark.name)
                 return None if answer is None else _give(answer, call)
 
@@ -149,14 +148,16 @@ def _error(written: str, mark: Mark) -> Exception:
     text = named[2] or written
     try:
         return kind(text)
-    except TypeError:  # it takes other arguments, and an `except` clause needs none of them
-        return kind.__new__(kind, text)
+    except Exception:  # noqa: BLE001 - it takes other arguments, and an `except` clause needs none of them
+        plain = {"__init__": Exception.__init__, "__str__": Exception.__str__, "__module__": kind.__module__}
+        stand_in: type[Exception] = type(kind.__name__, (kind,), plain)
+        return stand_in(text)
 
 
 def _error_class(name: str, mark: Mark) -> type[Exception] | None:
     """As the marked function's own module would read the name, or else by its full path."""
     first, *rest = name.split(".")
-    seen = {**vars(builtins), **inspect.unwrap(mark.function).__globals__}
+    seen = {**vars(builtins), **mark.namespace}
     try:
         found = reduce(getattr, rest, seen[first]) if first in seen else rest and pkgutil.resolve_name(name)
     except (AttributeError, ImportError, ValueError):

@@ -188,6 +188,13 @@ class Run:
         entry_id, digest = self.journal.effect_id(call), self.journal.digest(call.text)
         entry = self.journal.effects.get(entry_id)
         if entry is None or entry.status == "not_performed":
+            if self.journal.moved_on:
+                # The "yes" that confirmed a booking must not also agree to the charge asked about next.
+                self._refuse(
+                    f"{name} was refused: this message has already acted in another state. "
+                    "Drop a message that was answered, or use Conversations.",
+                    call,
+                )
             if any(other.name == name for other in self._unclaimed(self._replayed)):
                 self._refuse(f"{name} was refused: an earlier attempt called it with other arguments.", call)
         elif entry.digest != digest:

@@ -42,7 +42,6 @@ class DurableJournal(Journal):
         self._lease = lease
         self._loaded = False
         self._unreadable: StoreUnavailable | None = None
-        self._acted: set[str] = set()
         self._intents: dict[str, _Intent] = {}
 
     @cached_property
@@ -67,7 +66,6 @@ class DurableJournal(Journal):
             if not self._loaded:
                 self._loaded, self._unreadable = True, failure
                 acted = [row for row in rows if row.kind != "query" and row.status != "not_performed"]
-                self._acted = {row.entry for row in acted}
                 self.moved_on = any(row.state not in (None, self.turn.state) for row in acted)
                 for row in rows:
                     entry = Entry(row.entry, row.name, row.digest, tuple(row.parents), row.preview or {})
@@ -78,12 +76,6 @@ class DurableJournal(Journal):
     async def begin(self, entry: Entry, call: Call, caller: Caller) -> bool:
         if not (self.turn.message_id or self._lease or call.key is not None):
             return True
-        if self.moved_on and entry.id not in self._acted:
-            # The "yes" that confirmed a booking must not also agree to the charge that was asked about next.
-            raise TurnFailed(
-                f"{entry.name} was refused: this message has already acted in another state. "
-                "Drop a message that was answered, or use Conversations."
-            )
         intent = _Intent(self._row_id(entry, keyed=call.key is not None))
         deadline = time.monotonic() + CLAIM_SECONDS
         while True:

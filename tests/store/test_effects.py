@@ -87,11 +87,12 @@ def test_a_result_that_was_left_out_can_be_added(doubted, store_url):
 
 def test_a_result_that_does_not_fit_can_be_replaced(doubted, store_url):
     app, keys, call = doubted
-    settle(store_url, call, "--performed", "--result", '{"id": 7}')
+    assert call["id"][:12] in settle(store_url, call, "--performed", "--result", '{"id": 7}').stdout
     with pytest.raises(EffectInDoubt, match="--replace"):
         app.dispatch(turn())
     assert "add --replace" in settle(store_url, call, "--performed", "--result", "7").stdout
-    assert settle(store_url, call, "--not-performed", "--replace").exit_code == 1
+    undone = settle(store_url, call, "--not-performed", "--replace")
+    assert (undone.exit_code, "--replace" in undone.stdout) == (1, False)
     assert settle(store_url, call, "--performed", "--result", "7", "--replace").exit_code == 0
     assert (app.dispatch(turn()).message, len(keys)) == ("charge 7", 1)
 

@@ -109,6 +109,8 @@ def _print_settlement(out: Output, settled: "Settlement", *, has_result: bool) -
     out.line(f"{settled.name} in {settled.conversation} is settled as {settled.status.replace('_', ' ')}.")
     if settled.status == "performed" and not has_result:
         out.line("A turn that asks for its result gets None. If it needs more, repeat this with --result.")
+    elif has_result:
+        out.line(f"Keep its id, {settled.id[:12]}, which is no longer listed: --replace needs it.")
     if settled.may_wake:
         risk = " With a retry, it would then happen twice." if settled.status == "not_performed" else ""
         out.line(

@@ -92,8 +92,9 @@ def settle(
         if row is None:
             raise CannotSettle(f'The call "{prefix}" has just been erased.')
         amends = _has_an_operators_result(row) and (replace or row.result == [None])
-        if not (_cause(db, row) or (performed and result is not None and amends)):
-            raise CannotSettle(_why_not(row))
+        has_result = performed and result is not None
+        if not (_cause(db, row) or (has_result and amends)):
+            raise CannotSettle(_why_not(row, has_result=has_result))
         may_wake = row.status in ("running", "performed") and bool(row.attempt) and not has_ended(row.worker)
         earlier = row.note.get("error") if isinstance(row.note, dict) else row.note
         db.execute(
@@ -146,9 +147,9 @@ def _has_an_operators_result(row: sa.Row[Any]) -> bool:
     return isinstance(row.note, dict) and row.status == "performed"
 
 
-def _why_not(row: sa.Row[Any]) -> str:
+def _why_not(row: sa.Row[Any], *, has_result: bool) -> str:
     if row.status == "running":
         return f"{row.name} is still running, and its worker is alive. Wait for it, or stop that worker."
     by = row.note["author"] if isinstance(row.note, dict) else "its worker"
-    advice = " To correct its result, add --replace." if _has_an_operators_result(row) else ""
+    advice = " To correct its result, add --replace." if has_result and _has_an_operators_result(row) else ""
     return f"{row.name} is not in doubt: {by} recorded it as {row.status.replace('_', ' ')}.{advice}"

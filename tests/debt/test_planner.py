@@ -56,6 +56,7 @@ def test_a_failing_model_is_asked_once_and_a_template_answers(negotiate, engine)
 def test_a_slow_model_gives_way_to_a_template(negotiate, engine):
     with ScriptedModel(lambda _: "Tarde demais.", delay=2) as model:
         assert negotiate(model, assistant_model_timeout=0.1).say("me explica").message == replies.TEMPLATE
+        assert len(model.requests) <= 1  # unlike a lost connection, it is not asked again
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,12 @@ def test_a_slow_model_gives_way_to_a_template(negotiate, engine):
         ("Your price is fifty dollars.", False),
         ("It is twelve hundred.", False),
         ("Sai por novecientos.", False),
+        ("Sai por quinientos.", False),
+        ("Paga solo veinticinco.", False),
+        ("Son once reales.", False),
+        ("Sai por ocho reais.", False),
+        ("Pay just one real.", False),
+        ("Obrigado por ser paciente.", True),
         ("Tenho um tempo para você, sem pressa.", True),
         ("", False),
     ],

@@ -31,9 +31,10 @@ _FORBIDDEN = re.compile(
     r"|(?:registr|confirm)(?:ei|amos) (?:o |seu )+acordo|chave pix|https?|www)\b|\w@\w|\w\.[a-z]{2}"
     # Other currencies, and amounts in English or Spanish, which `figures` does not read.
     r"|\b(?:dollars?|dolar(?:es)?|euros?|bucks|cents|pesos|percent|half|free|hundred|thousand|million"
-    r"|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen"
+    r"|one (?:real|reais)|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen"
     r"|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
-    r"|mitad|diez|veinte|treinta|cuarenta|cincuenta|sesenta|ochenta|cien|\w*cientos?)\b"
+    r"|mitad|cuatro|siete|ocho|nueve|diez|doce|trece|catorce|quince|dieci\w+|veint\w+|treinta|cuarenta"
+    r"|cincuenta|sesenta|ochenta|cien|\w*cient[oa]s?|quinient[oa]s|millon(?:es)?|reales|cuotas)\b"
 )
 # The words that give an amount its role. An amount with none of them before it is not sent.
 _AS_DISCOUNT = r"(?:desconto|abatimento|economia)(?: e)?(?: no valor)?(?: de)?"

@@ -62,6 +62,10 @@ class Schedule:
         return [name for name in KINDS if not self.witness.happened[name]]
 
     @property
+    def overtime(self) -> bool:
+        return self.answered >= self._turns
+
+    @property
     def over(self) -> bool:
         """The campaign goes on past its turns, within a bound, for a kind that has not happened yet."""
         enough = self._turns + (1000 if self.missing else 0)
@@ -80,7 +84,9 @@ class Schedule:
         """The fault that comes with this message, if any."""
         draw = dice.random()
         with self._lock:
-            due = [n for n, k in KINDS.items() if step in k.steps and n not in self._offered and self.due(n)]
+            # In overtime, a message that waits for a dead worker's lease must not keep its fault from others.
+            taken = () if self.overtime else self._offered
+            due = [n for n, k in KINDS.items() if step in k.steps and n not in taken and self.due(n)]
             due = [name for name in due if not self.witness.happened[name]] or due
             fault = due[int(draw * len(due))] if due else ""
             self._offered.add(fault)

@@ -43,6 +43,10 @@ class Weather:
             others = [value for value in _VALUES if value != self._values[flag].removeprefix(_SHADOWED)]
             self._set({flag: dice.choice(others)})
             self._saw("flip")
+        elif schedule.overtime and schedule.missing:
+            # The last flips may have left no graph for a missing fault to hit.
+            for flag in [flag for flag, value in self._values.items() if not value.endswith("true")]:
+                self._set({flag: "true"})
         lost = schedule.witness.happened["asaas_reply_lost"]
         if schedule.due("asaas_reply_lost") and self._losses_asked == lost:
             self._asaas.inject(Fault("lost_reply", "POST", dice.choice(["/payments", "/payments", ""])))

@@ -20,7 +20,7 @@ class FairPool(QueuePool):
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **{**options, "max_overflow": -1})  # the line does all the waiting
         self._free = self.size()
-        self._line: deque[threading.Event] = deque()
+        self._line: deque[threading.Lock] = deque()
         self._line_lock = threading.RLock()  # the garbage collector may return a connection at any point
 
     def _do_get(self) -> ConnectionPoolEntry:
@@ -38,26 +38,28 @@ class FairPool(QueuePool):
             self._serve_next()
 
     def _wait_in_line(self) -> None:
-        served = threading.Event()
+        # Not an Event, whose `set` would deadlock if the collector ran it inside this thread's `wait`.
+        ticket = threading.Lock()
+        ticket.acquire()
         with self._line_lock:
             if self._free:
                 self._free -= 1
                 return
-            self._line.append(served)
+            self._line.append(ticket)
         try:
-            if not served.wait(self.timeout()):
+            if not ticket.acquire(timeout=self.timeout()):
                 raise exc.TimeoutError(f"All {self.size()} connections were busy for {self.timeout():g} s.")
         except BaseException:
             with self._line_lock:
-                if served.is_set():
+                try:
+                    self._line.remove(ticket)
+                except ValueError:  # it was served as it gave up
                     self._serve_next()
-                else:
-                    self._line.remove(served)
             raise
 
     def _serve_next(self) -> None:
         with self._line_lock:
-            if self._line:
-                self._line.popleft().set()
-            else:
+            try:
+                self._line.popleft().release()
+            except IndexError:
                 self._free += 1

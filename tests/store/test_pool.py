@@ -1,13 +1,18 @@
 """`open_database` on Postgres, with more threads than connections."""
 
+import itertools
+import sqlite3
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
 import sqlalchemy as sa
 
 from tests.waiting import eventually
 from turnout import database
+from turnout._pool import FairPool
 
 SIZE = 10
 
@@ -80,3 +85,24 @@ def test_connections_that_fail_to_open_use_up_no_places(postgres):
     with engine.connect() as db:
         assert db.scalar(sa.select(1)) == 1
     engine.dispose()
+
+
+def test_a_connection_may_come_back_at_any_step_of_a_wait_as_the_collector_returns_it():
+    def wait(pool, held, step):
+        steps = itertools.count()
+        sys.setprofile(lambda *_: next(steps) == step and held.close())
+        with suppress(sa.exc.TimeoutError):
+            pool.connect().close()
+        sys.setprofile(None)
+
+    for step in range(60):
+        pool = FairPool(lambda: sqlite3.connect("", check_same_thread=False), pool_size=1, timeout=0.01)
+        held = pool.connect()
+        waiter = threading.Thread(target=wait, args=(pool, held, step), daemon=True)
+        waiter.start()
+        waiter.join(20)
+        assert not waiter.is_alive()
+        held.close()
+        with closing(pool.connect()), pytest.raises(sa.exc.TimeoutError):
+            pool.connect()
+        pool.dispose()

@@ -28,7 +28,7 @@ class Overdue(TurnoutError):
         self.work = work
 
 
-def is_async(function: Callable[..., Any]) -> bool:
+def is_async(function: object) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 

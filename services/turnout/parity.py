@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from enum import StrEnum
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, Literal
 
+from turnout._callers import is_async
 from turnout._errors import ConfigError
 from turnout._facts import Fact, facts
 from turnout.masking import mask
@@ -94,7 +94,7 @@ def check_rules(rules: Rules, ignore: Iterable[str] = ()) -> None:
     by_path = rules if isinstance(rules, Mapping) else {"message": rules}
     for path, rule in by_path.items():
         _check_path("compare", path)
-        if inspect.iscoroutinefunction(rule):
+        if is_async(rule):
             raise ConfigError(f"compare has an async function for {path}. Use a plain function.")
         if not callable(rule) and rule not in ("exact", "facts"):
             raise ConfigError(

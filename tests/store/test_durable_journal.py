@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from functools import partial
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from tenacity import retry, stop_after_attempt
 
 from tests.library.support import FLAG, crash, does, says, turn
 from tests.library.test_journal import recorder
@@ -262,6 +264,17 @@ class Issuer:
         return issue("shop", amount)
 
 
+class RetryingIssuer:
+    @retry(stop=stop_after_attempt(1))
+    def __call__(self, amount) -> "Issued":
+        return issue("shop", amount)
+
+
+class AsyncIssuer:
+    async def __call__(self, amount) -> "Issued":
+        return issue("shop", amount)
+
+
 @dataclass
 class Issued:
     id: str
@@ -270,10 +283,20 @@ class Issued:
 NUMBERS = itertools.count()
 
 
-@pytest.mark.parametrize("function", [partial(issue, "shop"), Issuer()])
+@pytest.mark.parametrize("function", [partial(issue, "shop"), Issuer(), RetryingIssuer()])
 def test_a_partial_or_a_callable_object_is_replayed_like_a_function(worker, function):
     with pytest.raises(ConfigError, match="name="):
         effect(function)
     marked = effect(name="issue")(function)
     first, again = (worker(legacy=lambda turn: marked(10).id).dispatch(turn(message_id="m-1")) for _ in "ab")
+    assert first.message == again.message
+
+
+def test_an_object_that_is_awaited_is_replayed_too(worker):
+    marked = effect(name="issue")(AsyncIssuer())
+
+    async def legacy(turn):
+        return (await marked(10)).id
+
+    first, again = (asyncio.run(worker(legacy=legacy).adispatch(turn(message_id="m-1"))) for _ in "ab")
     assert first.message == again.message

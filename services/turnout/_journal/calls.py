@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from turnout import _log
-from turnout._callers import can_take
+from turnout._callers import can_take, is_async
 from turnout._errors import ConfigError, EffectInDoubt
 
 if TYPE_CHECKING:
@@ -85,9 +85,10 @@ class Mark:
         self.idempotent = idempotent
         self._not_performed = not_performed
         self._ignore = frozenset([ignore] if isinstance(ignore, str) else ignore)
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        bodies = (function, type(function).__call__)
+        if any(inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
             raise ConfigError(f"{self.name} is a generator, whose results cannot be recorded. Return a list.")
-        if inspect.iscoroutinefunction(not_performed) or inspect.iscoroutinefunction(key):
+        if is_async(not_performed) or is_async(key):
             raise ConfigError(f"The key= and not_performed= of {self.name} must be plain functions.")
         parameters = self.signature.parameters
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
@@ -136,7 +137,9 @@ class Mark:
         inner = inspect.unwrap(self.function)
         while isinstance(inner, partial):
             inner = inspect.unwrap(inner.func)
-        return getattr(inner, "__globals__", None) or getattr(type(inner).__call__, "__globals__", {})
+        return getattr(inner, "__globals__", None) or getattr(
+            inspect.unwrap(type(inner).__call__), "__globals__", {}
+        )
 
     @cached_property
     def returns(self) -> TypeAdapter[Any]:

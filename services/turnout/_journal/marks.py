@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +11,7 @@ from types import MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 from turnout import _log
-from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish, is_async
 from turnout._errors import TurnFailed
 from turnout._journal.calls import Call, Deferred, EffectCall, Mark, NotPerformed
 from turnout._journal.journal import sha256
@@ -158,7 +157,7 @@ def _wrap(mark: Mark, handle: Callable[..., Any], *instance: object) -> Callable
         return await handle(mark, lambda: mark.bind((*instance, *args), kwargs), body, COOPERATIVE)
 
     original = MethodType(function, *instance) if instance else function
-    return functools.wraps(original)(marked_async if inspect.iscoroutinefunction(function) else marked)
+    return functools.wraps(original)(marked_async if is_async(function) else marked)
 
 
 def _effect_function(mark: Mark, *instance: object) -> Callable[..., Any]:

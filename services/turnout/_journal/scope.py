@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar, cast
 
+from turnout._callers import is_async
 from turnout._errors import TurnoutError
 
 if TYPE_CHECKING:
@@ -65,4 +65,4 @@ def carry(function: Callable[P, T]) -> Callable[P, T]:
         with inside(scope):
             return await cast(Any, function)(*args, **kwargs)
 
-    return cast(Callable[P, T], carried_async) if inspect.iscoroutinefunction(function) else carried
+    return cast(Callable[P, T], carried_async) if is_async(function) else carried

@@ -8,12 +8,12 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
-from agent_gateway.background import start
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.models import chat_model, model_label
 from debt_assistant.model import reconnecting
 from debt_assistant.settings import Settings
 from turnout import ConfigError, Outcome
+from turnout._threads import in_thread
 
 _CRITERIA = {
     "response_quality": "how clearly, politely and completely the reply answers the question",
@@ -45,7 +45,9 @@ class Judges:
     def score(self, question: str, outcome: Outcome) -> list[dict[str, Any]]:
         """Never raises. A judge that could not run has an `error`, and no `score`, `passed` or `method`."""
         deadline = time.monotonic() + self._seconds
-        running = [start(partial(self._judge, name, question, outcome)) for name, _ in self._specs]
+        running = [
+            in_thread(partial(self._judge, name, question, outcome), may_hang=True) for name, _ in self._specs
+        ]
         return [self._result(*spec, run, deadline) for spec, run in zip(self._specs, running, strict=True)]
 
     def _result(self, name: str, threshold: float, run: Future[float], deadline: float) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 """Checks on what a customer sends and on what an agent replies."""
 
-from agent_gateway.guardrails.checks import CODES, STAGES, Checked, Guardrails
+from agent_gateway.guardrails.checks import STAGES, Checked, Guardrails
 
-__all__ = ["CODES", "STAGES", "Checked", "Guardrails"]
+__all__ = ["STAGES", "Checked", "Guardrails"]

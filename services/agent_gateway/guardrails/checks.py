@@ -11,7 +11,6 @@ from debt_assistant.conversation.replies import too_long
 from turnout import ConfigError, Outcome
 
 STAGES = {"input": ("INPUT_SIZE", "MSK", "VLOOP"), "output": ("REVPREC", "MSK")}
-CODES = frozenset(code for codes in STAGES.values() for code in codes)
 MAX_CHARACTERS = 4096
 
 _REPEATS = 3

@@ -14,13 +14,13 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
 from pydantic import Field
 
-from agent_gateway.background import start
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.template.orders import Orders
 from agent_gateway.template.refunds import Refunds
 from agent_gateway.template.samples import sample_invoice
 from agent_gateway.wording import fold, invoice_ids, order_ids
 from turnout import Turn
+from turnout._threads import in_thread
 
 NAMES = ("look_up_order", "look_up_invoice", "request_refund", "calculator", "word_length")
 SECONDS = 5.0
@@ -107,7 +107,7 @@ def bounded(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any])
     name, status = request.tool_call["name"], "error"
     acts = name == "request_refund"
     try:
-        answer = start(partial(execute, request)).result(SECONDS)
+        answer = in_thread(partial(execute, request), may_hang=True).result(SECONDS)
         text, status = answer.text, answer.status
     except _Problem as problem:
         text = str(problem)

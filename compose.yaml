@@ -1,4 +1,4 @@
-# The gateway on Postgres. Secrets come from the environment or from .env; see docs/deploy.md.
+# The gateway on Postgres. Secrets come from the environment or from .env; see docs/examples/gateway/deploy.md.
 services:
   gateway:
     build: .

@@ -19,7 +19,7 @@ from scripts.chaos.world import forget_settings
 from turnout import ConversationKey, Guard, TurnEvent
 from turnout._flags.decision import Opinion, decide
 from turnout._guard.canary import METRICS
-from turnout._guard.watch import Watch
+from turnout._guard.monitor import Monitor
 from turnout._store.store import Store
 from turnout._store.worker import Worker
 
@@ -38,7 +38,7 @@ def canary(
     """The metric that rolled it back, and after how many conversations; None if it lasted to `limit`."""
     dice, now = random.Random(seed), datetime(2026, 1, 1, tzinfo=UTC)
     rollbacks: list[Any] = []
-    watch = Watch(GUARD, Worker(store, seed), {"AUTH": (FLAG,)}, rollbacks.append, lambda: now)
+    watch = Monitor(GUARD, Worker(store, seed), {"AUTH": (FLAG,)}, rollbacks.append, lambda: now)
     watch._repeater.stop()  # checked here instead, so that a seed always gives the same result
     for number in range(1, limit + 1):
         now += GAP

@@ -1,1 +1,1 @@
-"""The fault campaign: `python -m scripts.chaos`. See docs/chaos.md."""
+"""The fault campaign: `python -m scripts.chaos`. See docs/evidence/chaos.md."""

@@ -18,7 +18,7 @@ _WORKERS = 3
 # What a worker would otherwise import at its start or first use.
 _IMPORTED_LATE = (
     "alembic.command", "crewai", "crewai.llms.providers.openai.completion", "httpcore", "langchain_openai",
-    "openai.resources", "psycopg", "turnout._store.attachment", "turnout._store.transcripts",
+    "openai.resources", "psycopg", "turnout._app.store_link", "turnout._store.transcripts",
 )  # fmt: skip
 _FORKS = multiprocessing.get_context("forkserver")
 

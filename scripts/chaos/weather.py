@@ -9,7 +9,7 @@ from scripts.chaos.fleet import Fleet
 from scripts.chaos.till import SALE
 from scripts.chaos.world import Server
 from turnout._flags.values import flag_name
-from turnout._guard.watch import ACTION
+from turnout._guard.monitor import ACTION
 from turnout._store.runtime_flags import Change, change_flags, history
 from turnout._store.store import Store
 

@@ -13,7 +13,7 @@ from agent_gateway.models import chat_model, model_label
 from debt_assistant.model import reconnecting
 from debt_assistant.settings import Settings
 from turnout import ConfigError, Outcome
-from turnout._threads import in_thread
+from turnout._runtime.threads import in_thread
 
 _CRITERIA = {
     "response_quality": "how clearly, politely and completely the reply answers the question",

@@ -20,7 +20,7 @@ from agent_gateway.configuration import load_configuration
 from agent_gateway.server import create_app
 from agent_gateway.settings import Settings
 from turnout import ConfigError
-from turnout._listening import is_loopback, listen, url_of
+from turnout._runtime.listening import is_loopback, listen, url_of
 from turnout.tracing import start_tracing
 
 _BACKLOG = 2048

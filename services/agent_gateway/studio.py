@@ -24,7 +24,7 @@ from debt_assistant.assistant import Assistant
 from debt_assistant.sandbox.samples import PHONE, TENANT
 from debt_assistant.settings import Settings
 from turnout import ConversationKey, Dispatcher, Route, Turn
-from turnout._turn import exchange
+from turnout._core.turn import exchange
 
 _SETTINGS = Settings.model_construct()  # the defaults alone, so nothing live is ever reached
 _DEBTOR = {"debtor_id": "maria", "verified": True, "verified_until": "9999-01-01T00:00:00+00:00"}

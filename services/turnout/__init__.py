@@ -1,19 +1,25 @@
 """Move a live conversational backend from CrewAI to LangGraph, one conversation state at a time."""
 
-from turnout._conversations import Conversation, Conversations
-from turnout._dispatch.dispatcher import Dispatcher
+from turnout._app.conversations import Conversation, Conversations
+from turnout._app.dispatcher import Dispatcher
+from turnout._core.errors import (
+    ConfigError,
+    EffectInDoubt,
+    KeyTooLong,
+    StoreUnavailable,
+    TurnFailed,
+    TurnoutError,
+)
+from turnout._core.outcome import EffectCall, Outcome
+from turnout._core.turn import ConversationKey, Turn
+from turnout._dispatch.events import RollbackEvent, ShadowEvent, TurnEvent
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow import ShadowLimits
-from turnout._errors import ConfigError, EffectInDoubt, KeyTooLong, StoreUnavailable, TurnFailed, TurnoutError
-from turnout._events import RollbackEvent, ShadowEvent, TurnEvent
 from turnout._flags.decision import Decision
 from turnout._flags.sources import FlagSource
 from turnout._guard.settings import Guard
-from turnout._journal.calls import EffectCall
 from turnout._journal.marks import effect, query
 from turnout._journal.scope import carry, idempotency_key
-from turnout._outcome import Outcome
-from turnout._turn import ConversationKey, Turn
 
 __all__ = [
     "ConfigError",

@@ -1,5 +1,5 @@
 """For a service's entry point. A dispatcher traces its own turns without this."""
 
-from turnout._tracing import start_tracing
+from turnout._runtime.tracing import start_tracing
 
 __all__ = ["start_tracing"]

@@ -13,7 +13,7 @@ from tests.release.test_gate import world
 from turnout._console.access import Access
 from turnout._console.project import Project
 from turnout._console.web import Console
-from turnout._listening import listen
+from turnout._runtime.listening import listen
 from turnout._store.store import Store
 
 __all__ = ["world"]

@@ -13,7 +13,7 @@ from tests.release.test_gate import CASES, build, on_postgres
 from tests.waiting import eventually
 from turnout import ConversationKey, Dispatcher, Turn, TurnFailed, effect
 from turnout._console import actions
-from turnout._guard.watch import ACTION as AUTOMATIC
+from turnout._guard.monitor import ACTION as AUTOMATIC
 from turnout._store.runtime_flags import Change, change_flags
 from turnout._store.store import Store
 

@@ -16,7 +16,7 @@ from tests.library.support import FLAG, KEY, chain, dispatcher, says, turn
 from tests.library.test_journal import recorder
 from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Route
 from turnout._cli.app import app as cli
-from turnout._dispatch.rehearsal import rehearse
+from turnout._release.golden.rehearsal import rehearse
 from turnout.checkpoints import open_checkpointer
 from turnout.testing import Chat
 

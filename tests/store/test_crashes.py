@@ -92,7 +92,7 @@ def test_a_worker_that_is_paused_past_its_turn_and_wakes_makes_one_charge(side_b
 
 def test_workers_that_start_together_on_an_empty_database_all_come_up(store_url):
     code = f"""
-import os, alembic.script, turnout._store.attachment
+import os, alembic.script, turnout._app.store_link
 from turnout import ConversationKey, Conversations, Dispatcher
 for _ in range(3):
     os.fork()

@@ -10,9 +10,9 @@ from tests.library.test_journal import recorder
 from tests.waiting import eventually
 from turnout import ConversationKey, Guard, RollbackEvent, TurnFailed
 from turnout._guard import canary
+from turnout._guard.visits import read_tallies, score
 from turnout._store.runtime_flags import Change, change_flags, history
 from turnout._store.store import Store
-from turnout._store.visits import read_tallies, score
 
 
 class Clock:

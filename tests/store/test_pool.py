@@ -11,8 +11,8 @@ import pytest
 import sqlalchemy as sa
 
 from tests.waiting import eventually
-from turnout import database
-from turnout._pool import FairPool
+from turnout._store import database
+from turnout._store.pool import FairPool
 
 SIZE = 10
 

@@ -11,7 +11,7 @@ from agent_gateway.channels.whatsapp.sandbox import WhatsAppSandbox
 from agent_gateway.settings import Settings
 from debt_assistant.sandbox.catalogue import start_sandboxes
 from debt_assistant.sandbox.server import SandboxServer
-from turnout._listening import is_loopback
+from turnout._runtime.listening import is_loopback
 
 # How the command tells its workers. A server that was started some other way counts as exposed.
 _ON_LOOPBACK = "_GATEWAY_ON_LOOPBACK"

@@ -69,7 +69,7 @@ class WhatsAppSettings(FromEnvironment):
     @classmethod
     def from_environment(cls) -> Self:
         """The current settings, or a `ConfigError` that names each wrong one without its value."""
-        settings = cls._read("docs/whatsapp.md")
+        settings = cls._read("docs/examples/gateway/whatsapp.md")
         if not settings.live:
             if settings.api_url:
                 raise ConfigError("WHATSAPP_API_URL is set but WHATSAPP_ACCESS_TOKEN is not. Set both.")
@@ -80,6 +80,6 @@ class WhatsAppSettings(FromEnvironment):
         elif {SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN} & {*settings.secrets} or not settings.numbers:
             raise ConfigError(
                 "With WHATSAPP_ACCESS_TOKEN, also set WHATSAPP_NUMBERS, and your own WHATSAPP_APP_SECRET "
-                "and WHATSAPP_VERIFY_TOKEN. See docs/whatsapp.md."
+                "and WHATSAPP_VERIFY_TOKEN. See docs/examples/gateway/whatsapp.md."
             )
         return settings

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from brutils import is_valid_cnpj, is_valid_cpf
 
-from turnout._masking.patterns import splice
+from turnout._privacy.patterns import splice
 from turnout.masking import Finding, find
 
 _NUMBER = r"\(* ?-?\d[\d.,]{0,40}+ ?\)*"

@@ -85,7 +85,10 @@ class Line:
             return Again("limited", cause)
         if reply.status >= 500 or (reply.status == 200 and not reply.body):
             return Again("unavailable", cause)
-        return ErpError("unavailable", f"{self._erp} refused a request ({cause}). See docs/erps.md.")
+        return ErpError(
+            "unavailable",
+            f"{self._erp} refused a request ({cause}). See docs/examples/debt-assistant/erps.md.",
+        )
 
 
 def _body(response: httpx.Response) -> dict[str, Any]:

@@ -113,5 +113,8 @@ class Omie(Erp):
             return Again("limited", "an earlier query is still running", 5)
         if reply.status != 429 and (fault := re.search(r"Client-(\d+)$", code)):
             # Asking again cannot help, and repeated failures get the app blocked.
-            return ErpError("unavailable", f"Omie refused a request (fault {fault[1]}). See docs/erps.md.")
+            return ErpError(
+                "unavailable",
+                f"Omie refused a request (fault {fault[1]}). See docs/examples/debt-assistant/erps.md.",
+            )
         return self._line.failure(reply)

@@ -98,7 +98,11 @@ def _set_up(services: Services, tenant_id: str, email: str) -> None:
             step()
         except AsaasRefused as refusal:
             # The account is open, and Asaas may refuse these until it has approved the account.
-            _log.error("A subaccount has no %s (%s). See docs/asaas.md to add it.", name, refusal.code)
+            _log.error(
+                "A subaccount has no %s (%s). See docs/examples/debt-assistant/asaas.md to add it.",
+                name,
+                refusal.code,
+            )
 
 
 def _body(registration: Registration) -> Json:

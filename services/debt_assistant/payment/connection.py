@@ -31,7 +31,10 @@ class AsaasRefused(Exception):
         self.code = code
 
     def __str__(self) -> str:
-        return f'Asaas refused the request with "{self.code}". See docs/asaas.md for the codes.'
+        return (
+            f'Asaas refused the request with "{self.code}". '
+            "See docs/examples/debt-assistant/asaas.md for the codes."
+        )
 
 
 class AsaasUnavailable(Exception):

@@ -10,7 +10,7 @@ import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, JsonOption, Status, reporting
 from turnout._cli.store_options import StoreOption, store_if_any
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 
 if TYPE_CHECKING:
     from turnout._release.audit.finding import Finding

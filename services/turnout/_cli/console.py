@@ -8,8 +8,8 @@ import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store, store_of
-from turnout._errors import require_extra
-from turnout._listening import listen, url_of
+from turnout._runtime.extras import require_extra
+from turnout._runtime.listening import listen, url_of
 
 
 def console(

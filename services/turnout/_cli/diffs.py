@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnout._cli.output import JsonOption, Output, reporting
+from turnout._cli.output import JsonOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
-from turnout._errors import ConfigError
-from turnout.parity import MISSING
+from turnout._core.errors import ConfigError
+from turnout._parity.compare import MISSING
+from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._store.differences import Differences, Export

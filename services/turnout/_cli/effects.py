@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from turnout._cli.change_options import By, author
-from turnout._cli.output import JsonOption, Output, Status, reporting
+from turnout._cli.output import JsonOption, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
+from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._store.doubts import Doubt, Settlement

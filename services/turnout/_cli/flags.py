@@ -12,17 +12,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.change_options import By, Reason, Timeout, change_by
-from turnout._cli.output import JsonOption, Output, Status, reporting
-from turnout._cli.rollout_report import (
+from turnout._cli.output import JsonOption, Status, reporting
+from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._core.errors import ConfigError
+from turnout._flags.values import short_name
+from turnout._release.output import Output
+from turnout._release.rollout_report import (
     confirmation_json,
     print_confirmation,
     print_result,
     print_rollout,
     rollout_json,
 )
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
-from turnout._errors import ConfigError
-from turnout._flags.values import short_name
 
 if TYPE_CHECKING:
     from turnout._release.rollout import Rollout

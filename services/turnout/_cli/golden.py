@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, Status, reporting
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
 from turnout._release.golden.junit import write_junit
 from turnout._release.golden.report import Coverage, Report
+from turnout._release.output import Output
 
 _DIFF_STYLES = {"- ": "green", "+ ": "red"}
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from turnout._cli.output import reporting
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 
 _TEMPLATE = Path(__file__).with_name("template")
 _NEXT_STEPS = """

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.change_options import By, Reason, Timeout, change_by
-from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, Status, reporting
-from turnout._cli.rollout_report import print_rollout, rollout_json
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
 from turnout._cli.store_options import StoreOption, open_store, store_if_any, store_of
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
+from turnout._release.output import Output
+from turnout._release.rollout_report import print_rollout, rollout_json
 
 if TYPE_CHECKING:
     from turnout._release.checks import Check

@@ -9,8 +9,8 @@ import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
-from turnout._errors import ConfigError
-from turnout._turn import ConversationKey
+from turnout._core.errors import ConfigError
+from turnout._core.turn import ConversationKey
 
 
 def prune(

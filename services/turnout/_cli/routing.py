@@ -11,17 +11,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Output, reporting
-from turnout._cli.status_report import describe_origin, invalid_flags, print_status, status_document
+from turnout._app.dispatcher import store_link_of, wiring_of
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
+from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision
 from turnout._flags.values import ACCEPTED
-from turnout._store.report import report, reported_decision
-from turnout._turn import ConversationKey
+from turnout._release.output import Output
+from turnout._release.status_report import describe_origin, invalid_flags, print_status, status_document
+from turnout._store.report import reported_decision
 
 if TYPE_CHECKING:
-    from turnout import Dispatcher
+    from turnout._app.dispatcher import Dispatcher
     from turnout._store.store import Store
 
 
@@ -134,9 +136,10 @@ def _store_of(url: str | None, config: Path, name: str | None) -> Iterator[Store
             yield store
         return
     app = _load(config)
-    if app._attachment is None and name not in (None, app.name):
+    link = store_link_of(app)
+    if link is None and name not in (None, app.name):
         raise ConfigError(f'The app\'s dispatcher is "{app.name}", and with no store no other is known.')
-    yield app._attachment.store if app._attachment else None
+    yield link.store if link else None
 
 
 def _reports(
@@ -144,7 +147,7 @@ def _reports(
 ) -> tuple[str | None, Sequence[Mapping[str, Any]]]:
     """Where the flags come from, and the reports of the one dispatcher that a question is about."""
     if store is None:
-        return None, [report(_load(config))]
+        return None, [wiring_of(_load(config)).report()]
     from turnout._release.status import read_routing
 
     routings, problem = read_routing(store, name, lambda: _load(config))

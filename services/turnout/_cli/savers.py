@@ -6,11 +6,12 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from turnout._app.dispatcher import wiring_of
+from turnout._core.errors import ConfigError
 from turnout._dispatch.checkpoints import Checkpoints
-from turnout._errors import ConfigError
+from turnout._store.savers import open_checkpointer
 from turnout._store.schema import workers
 from turnout._store.store import Store
-from turnout.checkpoints import open_checkpointer
 
 
 @contextmanager
@@ -38,4 +39,4 @@ def _of_the_app(config: Path) -> Checkpoints | None:
             "Workers keep checkpoints outside the store, and only the app can reach them. "
             "Name its turnout.toml with --config. Nothing was deleted."
         )
-    return load_dispatcher(load_config(config))._checkpoints
+    return wiring_of(load_dispatcher(load_config(config))).pipeline.checkpoints

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnout._cli.output import Output
-from turnout._errors import ConfigError
+from turnout._app.dispatcher import Dispatcher, store_link_of
+from turnout._core.errors import ConfigError
+from turnout._release.output import Output
 
 if TYPE_CHECKING:
-    from turnout import Dispatcher
     from turnout._store.store import Store
 
 StoreOption = Annotated[
@@ -39,7 +39,8 @@ def open_store(url: str | None) -> Store:
 
 def store_of(app: Dispatcher) -> str | None:
     """The URL that the app's own code gave its dispatcher."""
-    return app._attachment.url if app._attachment else None
+    link = store_link_of(app)
+    return link.url if link else None
 
 
 def store_if_any(url: str | None, app: Dispatcher) -> AbstractContextManager[Store | None]:

@@ -9,8 +9,8 @@ import time
 
 from starlette.requests import Request
 
-from turnout._errors import ConfigError
-from turnout._listening import is_loopback, names_loopback
+from turnout._core.errors import ConfigError
+from turnout._runtime.listening import is_loopback, names_loopback
 
 TOKEN_VARIABLE = "TURNOUT_CONSOLE_TOKEN"
 COOKIE = "turnout_console"

@@ -6,10 +6,10 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from turnout._cli.output import Output
-from turnout._cli.rollout_report import print_rollout
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
+from turnout._release.output import Output
 from turnout._release.rollout import Rollout, flag_history, roll_back_all, set_flag
+from turnout._release.rollout_report import print_rollout
 from turnout._store.runtime_flags import Change, Superseded, history
 from turnout._store.schema import EVERY_DISPATCHER
 from turnout._store.store import Store

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from turnout._cli.status_report import describe_origin, status_document
 from turnout._console.charts import Chart, draw
 from turnout._console.project import Project
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import Standing
 from turnout._flags.values import flag_name
-from turnout._guard.watch import ACTION as AUTOMATIC
+from turnout._guard.monitor import ACTION as AUTOMATIC
 from turnout._release.gate import Verdict
 from turnout._release.status import MigrationStatus, StateStatus, read_status
+from turnout._release.status_report import describe_origin, status_document
 from turnout._store.differences import Differences, find_differences
 from turnout._store.runtime_flags import PastChange, history
 from turnout._store.schema import EVERY_DISPATCHER

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from turnout import ConfigError, Dispatcher
+from turnout._app.dispatcher import Dispatcher
+from turnout._core.errors import ConfigError
 from turnout._release.app import load_dispatcher
 from turnout._release.checks import Check
 from turnout._release.config import Config, Promote, load_config

@@ -23,7 +23,7 @@ from turnout._console.actions import Form, Notice
 from turnout._console.overview import read_overview
 from turnout._console.project import Project
 from turnout._console.rendering import page, stylesheet
-from turnout._errors import ConfigError, StoreUnavailable
+from turnout._core.errors import ConfigError, StoreUnavailable
 from turnout._store.store import Store
 
 MAX_FORM_BYTES = 16_384

@@ -7,16 +7,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from turnout import _log
-from turnout._callers import Caller
+from turnout._core.errors import InvalidOutcome, TurnFailed, TurnoutError
+from turnout._core.outcome import EffectCall, Engine, Outcome, Reason, deferred_work
+from turnout._core.turn import Turn
+from turnout._dispatch.answers import read_outcome
 from turnout._dispatch.graph_engine import GraphEngine
-from turnout._errors import InvalidOutcome, TurnFailed, TurnoutError
-from turnout._flags.decision import Reason
-from turnout._journal.calls import EffectCall
 from turnout._journal.run import Run
-from turnout._outcome import Engine, Outcome, read_outcome
-from turnout._tracing import traced
-from turnout._turn import Turn
+from turnout._runtime import log
+from turnout._runtime.callers import Caller
+from turnout._runtime.tracing import traced
 
 Legacy = Callable[[Turn], Any]
 
@@ -31,6 +30,7 @@ class Attempt:
         self.engine: Engine = "legacy"
         self.graph_error: Exception | None = None
         self.graph_values: Any = None
+        self.decided: Outcome | None = None
         self._caller = caller
         self._traces = traces
 
@@ -60,19 +60,14 @@ class Attempt:
         return await self._settle(outcome) if self._has_effects(outcome) else outcome
 
     async def on_graph(
-        self,
-        graph: GraphEngine,
-        fallback: Legacy | None,
-        *,
-        timeout: float | None,
-        callbacks: Sequence[Any] = (),
+        self, graph: GraphEngine, fallback: Legacy | None, callbacks: Sequence[Any] = ()
     ) -> Outcome:
         """The graph's answer or, if it fails, that of `fallback` from the untouched turn."""
         self.engine, run = "graph", self.run
         try:
             with run:
                 outcome, self.graph_values = await graph.answer(
-                    self.turn, self.reason, self._caller, timeout=timeout, callbacks=callbacks
+                    self.turn, self.reason, self._caller, timeout=graph.route.timeout, callbacks=callbacks
                 )
         except BaseException as error:
             run.abandon()
@@ -87,12 +82,12 @@ class Attempt:
                 raise self._failure(f"The graph failed with {type(error).__name__}.") from error
         else:
             return await self._settle(outcome) if self._has_effects(outcome) else outcome
-        _log.emit(
+        log.emit(
             logging.WARNING,
             "turn.fell_back",
             conversation=str(self.turn.key),
             state=self.turn.state,
-            error=_log.describe(self.graph_error, self.turn),
+            error=log.describe(self.graph_error, self.turn),
         )
         self.engine, self.reason, self.run = "legacy", "fallback", Run(run.journal)
         return await self.on_legacy(fallback)
@@ -109,7 +104,7 @@ class Attempt:
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""
         run = self.run
-        deferred = [call._deferred for call in outcome.effects if call._deferred]
+        deferred = list(filter(None, map(deferred_work, outcome.effects)))
         if deferred:
             await run.journal.load(self._caller)
         try:
@@ -129,7 +124,7 @@ class Attempt:
                     f"The deferred effect {each.call.mark.name} failed with {type(error).__name__}.",
                     outcome.effects,
                 )
-                failure.outcome, failure._turn = replace(outcome, effects=failure.effects), self.turn
+                failure.outcome = self.decided = replace(outcome, effects=failure.effects)
                 raise failure from error
         return replace(outcome, effects=run.effects())
 

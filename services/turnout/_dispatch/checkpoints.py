@@ -14,13 +14,13 @@ from datetime import date, time
 from decimal import Decimal
 from typing import Any
 
-from turnout import _log
-from turnout._callers import BLOCKING, finish
-from turnout._errors import ConfigError
-from turnout._journal.calls import EffectCall
-from turnout._masking.patterns import clean
-from turnout._turn import Turn
-from turnout.masking import mask
+from turnout._core.errors import ConfigError
+from turnout._core.outcome import EffectCall
+from turnout._core.turn import Turn
+from turnout._privacy.masking import mask
+from turnout._privacy.patterns import clean
+from turnout._runtime import log
+from turnout._runtime.callers import BLOCKING, finish
 
 _UUID_EPOCH = 0x01B21DD213814000  # 100 ns ticks from 1582 to 1970
 _MAX_DEPTH = 20
@@ -60,11 +60,11 @@ class Checkpoints:
             }
             self._put(str(turn.key), checkpoint, metadata)
         except Exception as error:  # noqa: BLE001
-            _log.emit(
+            log.emit(
                 logging.ERROR,
                 "checkpoint.failed",
                 conversation=str(turn.key),
-                error=_log.describe(error, turn),
+                error=log.describe(error, turn),
             )
 
     def forget(self, thread_id: str) -> int:

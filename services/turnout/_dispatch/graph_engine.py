@@ -7,15 +7,16 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, NamedTuple
 
-from turnout._callers import Caller
+from turnout._core.errors import InvalidOutcome, TurnFailed
+from turnout._core.outcome import Outcome, Reason
+from turnout._core.turn import Turn
+from turnout._dispatch.answers import as_mapping, read_outcome
 from turnout._dispatch.inspection import check_graph, input_keys, styles
 from turnout._dispatch.route import Route
 from turnout._dispatch.stream import Streamed
-from turnout._errors import InvalidOutcome, TurnFailed
-from turnout._flags.decision import Reason
-from turnout._outcome import Outcome, as_mapping, read_outcome
-from turnout._tracing import traced, tracing_is_on
-from turnout._turn import Turn, private_copy
+from turnout._runtime.callers import Caller
+from turnout._runtime.copying import private_copy
+from turnout._runtime.tracing import traced, tracing_is_on
 
 _ABSENT = object()
 

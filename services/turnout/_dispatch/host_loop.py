@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
-from turnout._callers import Blocking, Overdue, is_async
-from turnout._threads import keep
+from turnout._runtime.callers import Blocking, Overdue, is_async
+from turnout._runtime.threads import keep
 
 _held_up: list[asyncio.AbstractEventLoop | None] = []
 

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
+from turnout._core.errors import ConfigError
 from turnout._dispatch.route import Route
-from turnout._errors import ConfigError
 
 
 def check_graph(route: Route) -> None:

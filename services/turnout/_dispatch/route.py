@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
+from turnout._core.turn import Turn
 from turnout._flags.values import MASTER_FLAG, flag_name
-from turnout._turn import Turn
-from turnout.parity import Rules, check_rules
+from turnout._parity.compare import Rules, check_rules
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,18 +11,19 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
-from turnout import _log
-from turnout._callers import BLOCKING, Caller, Overdue, finish
+from turnout._core.outcome import Outcome
+from turnout._core.turn import Turn
+from turnout._dispatch.events import ShadowEvent
 from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.host_loop import LoopUnavailable, OnHostLoop, running_loop
 from turnout._dispatch.shadow_case import golden_case, telling_values
 from turnout._dispatch.shadow_pool import ShadowPool
-from turnout._events import ShadowEvent
 from turnout._journal.dry import ShadowRun
 from turnout._journal.journal import Journal
-from turnout._outcome import Outcome
-from turnout._turn import Turn, private_copy
-from turnout.parity import Difference, compare
+from turnout._parity.compare import Difference, compare
+from turnout._runtime import log
+from turnout._runtime.callers import BLOCKING, Caller, Overdue, finish
+from turnout._runtime.copying import private_copy
 
 _NEEDS_DEPS = (
     "The turn has deps, and no automatic copy of a live object is safe. "
@@ -67,7 +68,7 @@ class Shadows:
                 turn, self._copy_deps(turn.deps) if self._copy_deps and turn.deps is not None else None
             )
         except Exception as error:  # noqa: BLE001 - a shadow never costs a reply
-            self._skip(turn, f"The turn could not be copied: {_log.describe(error)}")
+            self._skip(turn, f"The turn could not be copied: {log.describe(error)}")
             return None
 
     def submit(
@@ -76,7 +77,7 @@ class Shadows:
         try:
             legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
         except Exception as error:  # noqa: BLE001
-            self._skip(before, f"Legacy's outcome could not be copied: {_log.describe(error)}")
+            self._skip(before, f"Legacy's outcome could not be copied: {log.describe(error)}")
             return
         loop = running_loop() if caller.can_await else None
         self.pool.submit(
@@ -122,12 +123,12 @@ class Shadows:
             found = compare(legacy, answer, rules=route.compare, ignore=route.ignore)
         ended_by = run.refusal or failure
         if ended_by is not None and all(difference.ignored for difference in found):
-            found += (Difference("error", None, _log.describe(ended_by)),)
+            found += (Difference("error", None, log.describe(ended_by)),)
         beside = found and [turn.context, legacy.context, outcome.context, *telling_values(turn, run.journal)]
         match = all(difference.ignored for difference in found)
         if not match:
             paths = [difference.path for difference in found if not difference.ignored]
-            _log.emit(
+            log.emit(
                 logging.INFO, "shadow.differed", conversation=str(turn.key), state=turn.state, paths=paths
             )
         self._publish(

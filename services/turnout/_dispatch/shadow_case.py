@@ -6,11 +6,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
+from turnout._core.outcome import Outcome
+from turnout._core.turn import Turn
 from turnout._journal.journal import Entry, Journal
-from turnout._masking.keys import kind_of
-from turnout._outcome import Outcome
-from turnout._turn import Turn
-from turnout.masking import StandIns
+from turnout._privacy.keys import kind_of
+from turnout._privacy.stand_ins import StandIns
 
 _HISTORY_MESSAGES = 20
 _MAX_CHARACTERS = 200_000

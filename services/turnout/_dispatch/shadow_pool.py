@@ -10,8 +10,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
-from turnout import _log
-from turnout._process import on_fork
+from turnout._runtime import log
+from turnout._runtime.process import on_fork
 
 
 class _Job(NamedTuple):
@@ -90,9 +90,7 @@ class ShadowPool:
                 else:
                     job.context.run(job.run)
             except Exception as error:  # noqa: BLE001 - the next job may be fine
-                _log.emit(
-                    logging.ERROR, "background.failed", task="turnout-shadow", error=_log.describe(error)
-                )
+                log.emit(logging.ERROR, "background.failed", task="turnout-shadow", error=log.describe(error))
             finally:
                 with self._changed:
                     self._unfinished -= 1

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
+from turnout._core.outcome import Reason
+from turnout._core.turn import ConversationKey
 from turnout._flags.values import CAUTION, MASTER_FLAG, OFF, Mode, Rule, flag_name, parse, position
-from turnout._turn import ConversationKey
-
-Reason = Literal[
-    "no_route", "flag_off", "invalid_flag", "disabled", "shadow", "canary", "flag_on", "no_legacy", "fallback"
-]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,11 +7,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
-from turnout import _log
+from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision, Opinion, decide
 from turnout._flags.standing import Standing, stand
 from turnout._flags.values import ACCEPTED, parse
-from turnout._turn import ConversationKey
+from turnout._runtime import log
 
 _NO_ROUTE = Decision("legacy", "no_route")
 _NO_LEGACY = Decision("graph", "no_legacy")
@@ -48,17 +48,17 @@ class Router:
     def __init__(
         self, flags: Mapping[str, Sequence[str]], sources: Sequence[Values], has_legacy: bool
     ) -> None:
-        self._flags = flags
+        self.flags = flags
         self._sources = sources
         self._has_legacy = has_legacy
         self._readings: dict[str, _Reading] = {}
         self._invalid: set[Opinion] = set()
 
     def with_sources(self, sources: Sequence[Values]) -> Router:
-        return Router(self._flags, sources, self._has_legacy)
+        return Router(self.flags, sources, self._has_legacy)
 
     def decide(self, key: ConversationKey, state: str) -> Decision:
-        if state not in self._flags:
+        if state not in self.flags:
             return _NO_ROUTE
         if not self._has_legacy:
             return _NO_LEGACY
@@ -66,7 +66,7 @@ class Router:
         return reading.same_for_all or decide(reading.opinions, key, state)
 
     def standing(self, state: str) -> Standing:
-        if state not in self._flags:
+        if state not in self.flags:
             return Standing("legacy", "no_route")
         if not self._has_legacy:
             return Standing("graph", "no_legacy")
@@ -76,7 +76,7 @@ class Router:
         return self._read(state).opinions
 
     def _read(self, state: str) -> _Reading:
-        flags = self._flags[state]
+        flags = self.flags[state]
         raw: list[str | None] = []
         for source in self._sources:
             values = source.values
@@ -88,7 +88,7 @@ class Router:
         return reading
 
     def _interpret(self, state: str, raw: list[str | None]) -> _Reading:
-        flags = self._flags[state]
+        flags = self.flags[state]
         places = ((source.name, flag) for source in self._sources for flag in flags)
         opinions = []
         for (source, flag), value in zip(places, raw, strict=True):
@@ -99,7 +99,7 @@ class Router:
         for opinion in opinions:
             if not opinion.valid and opinion not in self._invalid:
                 self._invalid.add(opinion)
-                _log.emit(
+                log.emit(
                     logging.WARNING,
                     "flags.invalid",
                     flag=opinion.flag,

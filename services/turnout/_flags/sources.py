@@ -11,8 +11,8 @@ from typing import Protocol
 from dotenv.parser import parse_stream
 
 from turnout._flags.values import FLAG_NAME
-from turnout._log import Outage
-from turnout._threads import Repeater
+from turnout._runtime.log import Outage
+from turnout._runtime.threads import Repeater
 
 POLL_SECONDS = 0.1
 _SETTLE_SECONDS = 0.05
@@ -69,7 +69,7 @@ class FlagsFile:
         return values
 
 
-class Watched:
+class PolledSource:
     """The last good values of a source. `values` is None until it has answered once."""
 
     def __init__(self, source: FlagSource, flags: Sequence[str]) -> None:

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from turnout._flags.decision import Opinion, Reason
+from turnout._core.outcome import Reason
+from turnout._core.turn import ConversationKey
+from turnout._flags.decision import Opinion
 from turnout._flags.values import CAUTION, MASTER_FLAG, OFF, Rule, parse
-from turnout._turn import ConversationKey
 
 _ANYONE_ELSE = "\0"
 

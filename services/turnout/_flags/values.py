@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
-from turnout._turn import ConversationKey
+from turnout._core.turn import ConversationKey
 
 Mode = Literal["legacy", "shadow", "graph"]
 CAUTION: dict[Mode, int] = {"legacy": 0, "shadow": 1, "graph": 2}

@@ -1,4 +1,4 @@
-"""The canary test. It may be read as often as one likes: docs/rollback.md derives why."""
+"""The canary test. It may be read as often as one likes: docs/operate/rollback.md derives why."""
 
 from __future__ import annotations
 

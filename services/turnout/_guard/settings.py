@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ import urllib.request
 from dataclasses import asdict
 from http.client import HTTPException
 
-from turnout import _log
-from turnout._events import RollbackEvent
+from turnout._dispatch.events import RollbackEvent
+from turnout._runtime import log
 
 _PAUSES = (0.0, 0.5, 2.0)
 
@@ -28,4 +28,4 @@ def announce(url: str, event: RollbackEvent) -> None:
             cause = type(error).__name__
         else:
             return
-    _log.emit(logging.ERROR, "guard.webhook_failed", state=event.state, error=cause)
+    log.emit(logging.ERROR, "guard.webhook_failed", state=event.state, error=cause)

@@ -8,34 +8,20 @@ import json
 import logging
 import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 from functools import cached_property, partial
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from turnout import _log
-from turnout._callers import can_take, is_async
-from turnout._errors import ConfigError, EffectInDoubt
+from turnout._core.errors import ConfigError, EffectInDoubt
+from turnout._runtime import log
+from turnout._runtime.callers import can_take, is_async
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
-EffectStatus = Literal["deferred", "performed", "not_performed", "in_doubt", "refused"]
 NotPerformed = Callable[[Any], bool] | type[Exception] | tuple[type[Exception], ...]
-
-
-@dataclass(frozen=True, slots=True)
-class EffectCall:
-    """One call of an effect. Two are equal when `name` and `args` are, whatever their `status`."""
-
-    name: str
-    args: Mapping[str, Any] = field(repr=False)
-    status: EffectStatus = field(default="performed", compare=False)
-    _deferred: Deferred | None = field(default=None, repr=False, compare=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"name": self.name, "args": dict(self.args), "status": self.status}
 
 
 @dataclass(frozen=True)
@@ -190,7 +176,7 @@ class Mark:
 
     def _unusable(self, why: str) -> ConfigError:
         # CrewAI hands a tool's error to the model, so the turn is answered and nobody else would learn of it.
-        _log.emit(logging.ERROR, "mark.unusable", function=self.name, error=why)
+        log.emit(logging.ERROR, "mark.unusable", function=self.name, error=why)
         return ConfigError(why)
 
 

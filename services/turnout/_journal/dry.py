@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
-from turnout._callers import Caller
-from turnout._errors import ConfigError
-from turnout._journal.calls import Call, EffectCall, Mark
+from turnout._core.errors import ConfigError
+from turnout._core.outcome import EffectCall
+from turnout._journal.calls import Call, Mark
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
+from turnout._runtime.callers import Caller
 
 _NOTHING = (None, "None")
 _NAMES_A_CLASS = re.compile(r"(\w+(?:\.\w+)*)(?:: (.*))?", re.DOTALL)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 import uuid
 from concurrent.futures import Future
@@ -10,10 +9,12 @@ from copy import deepcopy
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
-from turnout._callers import Caller
-from turnout._errors import EffectInDoubt
-from turnout._journal.calls import Call, EffectCall, EffectStatus, Mark
-from turnout._turn import Turn
+from turnout._core.errors import EffectInDoubt
+from turnout._core.outcome import EffectCall, EffectStatus
+from turnout._core.turn import Turn
+from turnout._journal.calls import Call, Mark
+from turnout._privacy.checksums import sha256
+from turnout._runtime.callers import Caller
 
 # How long a call waits for the same call, still running, before it is in doubt.
 CLAIM_SECONDS = 60.0
@@ -66,10 +67,6 @@ def _snapshot(value: Any) -> Any:
         except Exception:  # noqa: BLE001 - it holds something live
             return value
     return value
-
-
-def sha256(*parts: str) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 class Journal:

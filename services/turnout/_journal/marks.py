@@ -10,14 +10,15 @@ from contextlib import contextmanager
 from types import MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
-from turnout import _log
-from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish, is_async
-from turnout._errors import TurnFailed
-from turnout._journal.calls import Call, Deferred, EffectCall, Mark, NotPerformed
-from turnout._journal.journal import sha256
+from turnout._core.errors import TurnFailed
+from turnout._core.outcome import EffectCall
+from turnout._journal.calls import Call, Deferred, Mark, NotPerformed
 from turnout._journal.run import Body, in_progress
 from turnout._journal.scope import Scope, current, inside
-from turnout._turn import copy_data
+from turnout._privacy.checksums import sha256
+from turnout._runtime import log
+from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish, is_async
+from turnout._runtime.copying import copy_data
 
 P = ParamSpec("P")
 Q = ParamSpec("Q")
@@ -133,7 +134,7 @@ async def _do(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
     if in_progress and mark.name not in _strays_logged:
         _strays_logged.add(mark.name)
         advice = "It is not protected. If a turn started it on another thread, use turnout.carry()."
-        _log.emit(logging.WARNING, "effect.outside_turn", effect=mark.name, advice=advice)
+        log.emit(logging.WARNING, "effect.outside_turn", effect=mark.name, advice=advice)
 
     def key() -> str:
         return sha256(mark.name, str(bind().key))[:32] if mark.key else uuid.uuid4().hex

@@ -10,11 +10,13 @@ from contextvars import Token
 from dataclasses import replace
 from typing import Any, NoReturn
 
-from turnout._callers import Caller
-from turnout._errors import ConfigError, Refused, TurnFailed
-from turnout._journal.calls import Call, EffectCall
-from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
+from turnout._core.errors import ConfigError, Refused, TurnFailed
+from turnout._core.outcome import EffectCall
+from turnout._journal.calls import Call
+from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
 from turnout._journal.scope import Scope, current, inside
+from turnout._privacy.checksums import sha256
+from turnout._runtime.callers import Caller
 
 Body = Callable[[], Awaitable[Any]]
 

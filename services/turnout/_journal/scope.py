@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar, cast
 
-from turnout._callers import is_async
-from turnout._errors import TurnoutError
+from turnout._core.errors import TurnoutError
+from turnout._runtime.callers import is_async
 
 if TYPE_CHECKING:
     from turnout._journal.run import Run

@@ -5,10 +5,12 @@ import pkgutil
 import sys
 from collections.abc import Callable
 
-from turnout import ConfigError, Dispatcher, Turn
-from turnout._process import command_mode
+from turnout._app.dispatcher import Dispatcher
+from turnout._core.errors import ConfigError
+from turnout._core.turn import Turn
 from turnout._release.config import Config
 from turnout._release.crashes import describe_crash
+from turnout._runtime.process import command_mode
 
 # CrewAI reads these when the app imports it, and contacts its makers unless they are set.
 _QUIET_CREWAI = {

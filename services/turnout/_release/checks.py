@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._release.config import Config
 from turnout._release.golden.report import Report
 

@@ -9,7 +9,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, ValidationError
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.standing import reach
 from turnout._flags.values import parse
 from turnout._release.schema import Section, first_mistake

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.values import flag_name
 from turnout._release.positions import Position, known_routes, positions

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
 from turnout._release.config import Config
 from turnout._release.golden.report import Report
@@ -23,7 +23,7 @@ from turnout._store.runtime_flags import current_flags
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
-    from turnout import Dispatcher
+    from turnout._app.dispatcher import Dispatcher
 
 Phase = int | Literal["final"]
 

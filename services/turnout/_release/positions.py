@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.standing import Standing
 from turnout._flags.values import MASTER_FLAG
 from turnout._release.schema import suggest

@@ -8,18 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import Standing, reach, stand
 from turnout._flags.values import flag_name, parse
-from turnout._guard import canary
+from turnout._guard import canary, visits
 from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
 from turnout._release.config import Config, Thresholds
 from turnout._release.golden.report import Report
 from turnout._release.rollout import TIMEOUT_SECONDS, Rollout, roll_out
 from turnout._release.schema import suggest
 from turnout._release.status import current_reports
-from turnout._store import visits
 from turnout._store.evidence import Evidence
 from turnout._store.report import reported_standing
 from turnout._store.runtime_flags import (
@@ -34,7 +33,7 @@ from turnout._store.runtime_flags import (
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
-    from turnout import Dispatcher
+    from turnout._app.dispatcher import Dispatcher
 
 _SHADOW_DAYS = 30
 

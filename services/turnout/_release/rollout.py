@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import stand
 from turnout._flags.values import ACCEPTED, FLAG_NAME, MASTER_FLAG, flag_name, parse, short_name

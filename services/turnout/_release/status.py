@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-from turnout._errors import ConfigError
+from turnout._app.dispatcher import Dispatcher, wiring_of
+from turnout._core.errors import ConfigError
 from turnout._release.positions import Position, require_dispatcher
 from turnout._store.doubts import list_doubts
 from turnout._store.fleet import Member, members, past_reports
-from turnout._store.report import report, reported_standing
+from turnout._store.report import reported_standing
 from turnout._store.runtime_flags import RuntimeFlags, current_flags
 from turnout._store.store import Store
 from turnout._store.traffic import Traffic, read_traffic
-
-if TYPE_CHECKING:
-    from turnout import Dispatcher
 
 Report = Mapping[str, Any]
 Origin = Literal["workers", "app", "last_report", "none"]
@@ -77,7 +75,7 @@ def read_routing(
         except ConfigError as error:
             problem = str(error)
         else:
-            stand_ins[app.name] = "app", report(app)
+            stand_ins[app.name] = "app", wiring_of(app).report()
     require_dispatcher(dispatcher, stand_ins)
     found = []
     for name in sorted(name for name in stand_ins if dispatcher in (None, name)):
@@ -96,9 +94,9 @@ def read_routing(
 def current_reports(app: Dispatcher, store: Store | None) -> tuple[list[Report], int]:
     """What the app's live workers report, and how many they are. With none, the app's own flags stand in."""
     if store is None:
-        return [report(app)], 0
+        return [wiring_of(app).report()], 0
     live: list[Report] = [worker.report for worker in members(store, app.name) if worker.live]
-    return live or [_refreshed(report(app), current_flags(store, app.name))], len(live)
+    return live or [_refreshed(wiring_of(app).report(), current_flags(store, app.name))], len(live)
 
 
 def read_status(

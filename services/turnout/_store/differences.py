@@ -15,8 +15,8 @@ from typing import Any
 import sqlalchemy as sa
 import yaml
 
-from turnout._errors import ConfigError
-from turnout._journal.journal import sha256
+from turnout._core.errors import ConfigError
+from turnout._privacy.checksums import sha256
 from turnout._store.schema import comparisons
 from turnout._store.store import Store
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from turnout._errors import ConfigError, TurnoutError
+from turnout._core.errors import ConfigError, TurnoutError
 from turnout._store.liveness import call_status, has_ended
 from turnout._store.schema import Now, calls
 from turnout._store.store import Store

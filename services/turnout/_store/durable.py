@@ -12,18 +12,19 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from turnout import _log
-from turnout._callers import Caller, Overdue
-from turnout._errors import Refused, StoreUnavailable, TurnFailed
+from turnout._core.errors import Refused, StoreUnavailable, TurnFailed
+from turnout._core.turn import Turn
 from turnout._journal.calls import Call
-from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal, sha256
+from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
+from turnout._privacy.checksums import sha256
+from turnout._privacy.masking import mask
+from turnout._runtime import log
+from turnout._runtime.callers import Caller, Overdue
 from turnout._store.leases import Lease
 from turnout._store.liveness import SILENT_SECONDS, call_status
 from turnout._store.schema import Now, calls
 from turnout._store.store import message_digest, stored_key
 from turnout._store.worker import Worker
-from turnout._turn import Turn
-from turnout.masking import mask
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class DurableJournal(Journal):
         end = {
             "status": entry.status,
             "result": entry.as_stored() if entry.status == "performed" else None,
-            "note": _log.describe(entry.error, self.turn) if entry.error else None,
+            "note": log.describe(entry.error, self.turn) if entry.error else None,
         }
         commit = partial(self._commit_end, intent, end)
         try:

@@ -10,12 +10,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from turnout._errors import StoreUnavailable, TurnFailed
-from turnout._process import on_fork
+from turnout._core.errors import StoreUnavailable, TurnFailed
+from turnout._runtime.process import on_fork
+from turnout._runtime.threads import Repeater
 from turnout._store.liveness import HEARTBEAT_SECONDS, SILENT_SECONDS
 from turnout._store.schema import Now, conversations
 from turnout._store.store import Store
-from turnout._threads import Repeater
 
 # Built once: on a turn's path, building a statement costs as much as running it.
 _OURS = sa.and_(

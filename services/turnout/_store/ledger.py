@@ -8,14 +8,15 @@ from collections import Counter, deque
 from dataclasses import asdict
 from typing import Any
 
-from turnout._errors import StoreUnavailable
-from turnout._events import ShadowEvent, TurnEvent
-from turnout._log import Outage
-from turnout._process import on_fork
+from turnout._core.errors import StoreUnavailable
+from turnout._dispatch.events import ShadowEvent, TurnEvent
+from turnout._privacy.masking import mask_text
+from turnout._privacy.stand_ins import StandIns
+from turnout._runtime.log import Outage
+from turnout._runtime.process import on_fork
+from turnout._runtime.threads import Repeater
 from turnout._store.schema import comparisons, hours, turns
 from turnout._store.store import Store
-from turnout._threads import Repeater
-from turnout.masking import StandIns, mask_text
 
 MAX_WAITING = 50_000
 _BATCH = 2_000

@@ -12,7 +12,7 @@ from typing import Any
 import psutil
 import sqlalchemy as sa
 
-from turnout._journal.journal import sha256
+from turnout._privacy.checksums import sha256
 from turnout._store.schema import workers
 
 HEARTBEAT_SECONDS = 1.0

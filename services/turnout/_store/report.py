@@ -1,40 +1,13 @@
-"""What a worker tells the store about its routes and flags, so that commands need not import the app."""
+"""Reads what a worker has told the store about its routes and flags."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision, Opinion, decide
 from turnout._flags.standing import Standing, stand
-from turnout._guard.settings import Guard
-from turnout._turn import ConversationKey
-
-if TYPE_CHECKING:
-    from turnout._dispatch.dispatcher import Dispatcher
-
-
-def report(dispatcher: Dispatcher) -> dict[str, Any]:
-    routes = {
-        state: {
-            "phase": route.phase,
-            "group": route.group,
-            "flags": list(route.flags),
-            "opinions": [[o.flag, o.source, o.value, o.answered] for o in dispatcher._router.opinions(state)],
-        }
-        for state, route in dispatcher.routes.items()
-    }
-    return {
-        "routes": routes,
-        "states": sorted(dispatcher.states or ()),
-        "has_legacy": dispatcher.has_legacy,
-        "checkpoints": dispatcher.checkpointer is not None,
-        "guard": dispatcher._guard and _settings(dispatcher._guard),
-    }
-
-
-def _settings(guard: Guard) -> dict[str, float]:
-    return {"window": guard.window_seconds, "max_failure_rate": guard.max_failure_rate}
 
 
 def reported_standing(reported: Mapping[str, Any], state: str) -> Standing:

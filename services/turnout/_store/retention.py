@@ -9,11 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from turnout._core.turn import ConversationKey
 from turnout._store import schema
 from turnout._store.doubts import UNSETTLED
 from turnout._store.schema import Now, calls, workers
 from turnout._store.store import Store, stored_key
-from turnout._turn import ConversationKey
 
 BATCH = 500
 # SQLite has one writer and no queue for it: without a gap, a waiting turn would keep missing its chance.

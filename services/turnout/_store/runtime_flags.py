@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from turnout._errors import TurnoutError
+from turnout._core.errors import TurnoutError
 from turnout._flags.standing import Standing, reach
 from turnout._flags.values import parse
 from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags

@@ -12,11 +12,11 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from turnout._errors import KeyTooLong, StoreUnavailable
-from turnout._journal.journal import sha256
+from turnout._core.errors import KeyTooLong, StoreUnavailable
+from turnout._core.turn import ConversationKey
+from turnout._privacy.checksums import sha256
 from turnout._store import schema
-from turnout._turn import ConversationKey
-from turnout.database import dialect_insert, migrate, open_database, reading
+from turnout._store.database import dialect_insert, migrate, open_database, reading
 
 # A worker that is paused inside a transaction must not hold the others up. Both end with the transaction.
 _POSTGRES_LIMITS = sa.text(

@@ -9,14 +9,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from turnout._errors import TurnFailed
-from turnout._journal.calls import EffectCall
-from turnout._outcome import Outcome
+from turnout._core.errors import TurnFailed
+from turnout._core.outcome import EffectCall, Outcome, legacy_keys
+from turnout._core.turn import Turn, exchange
+from turnout._privacy.masking import mask
 from turnout._store.leases import Lease
 from turnout._store.schema import Now, calls, conversations, messages
 from turnout._store.store import Store, message_digest
-from turnout._turn import Turn, exchange
-from turnout.masking import mask
 
 # Built once: on a turn's path, building a statement costs as much as running it.
 _OURS: dict[str, Any] = {name: sa.bindparam(name) for name in ("conversation", "dispatcher")}
@@ -147,7 +146,7 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
         "data": _loosely(outcome.data),
         "engine": outcome.engine,
         "reason": outcome.reason,
-        "_keys": outcome._keys,
+        "_keys": legacy_keys(outcome),
     }
 
 

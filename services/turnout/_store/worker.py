@@ -11,15 +11,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from turnout._errors import StoreUnavailable
+from turnout._core.errors import StoreUnavailable
 from turnout._flags.sources import POLL_SECONDS
-from turnout._log import Outage
-from turnout._process import on_fork
+from turnout._runtime.log import Outage
+from turnout._runtime.process import on_fork
+from turnout._runtime.threads import Repeater
 from turnout._store.liveness import HEARTBEAT_SECONDS, new_worker_id
 from turnout._store.runtime_flags import RuntimeFlags, current_flags
 from turnout._store.schema import Now, workers
 from turnout._store.store import Store
-from turnout._threads import Repeater
 
 
 @dataclass

@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from copy import deepcopy
 from typing import Any
 
-from turnout._callers import BLOCKING, COOPERATIVE, Caller, finish
-from turnout._dispatch.dispatcher import Dispatcher
-from turnout._errors import ConfigError, TurnFailed
+from turnout._app.dispatcher import Dispatcher, wiring_of
+from turnout._core.errors import ConfigError, TurnFailed
+from turnout._core.outcome import Outcome
+from turnout._core.turn import ConversationKey, Turn, exchange
+from turnout._dispatch.pipeline import Request
 from turnout._flags.router import Given
 from turnout._flags.values import FLAG_NAME, flag_name
-from turnout._outcome import Outcome
-from turnout._turn import ConversationKey, Turn, exchange
+from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
 
 
 class Chat:
@@ -50,13 +51,15 @@ class Chat:
     async def _send(self, text: str, turn_fields: dict[str, Any], caller: Caller) -> Outcome:
         fields = {"history": list(self.history), "deps": self.deps, **turn_fields}
         turn = Turn(self.key, self.state, text, deepcopy(self.context), **fields)
-        router = self._dispatcher._router
+        wiring = wiring_of(self._dispatcher)
+        router = wiring.router
         if self.flags is not None:
             router = router.with_sources([Given("chat", self._flag_values(self.flags))])
+        request = Request(turn, caller, router)
         try:
-            outcome = await self._dispatcher._answer(turn, caller, router)
-        except TurnFailed as failure:
-            if decided := failure._decision_on(turn):
+            outcome = await wiring.pipeline.answer(request)
+        except TurnFailed:
+            if decided := request.decided:
                 self.state, self.context = decided.next_state, decided.context
             raise
         self.state, self.context = outcome.next_state, outcome.context

@@ -97,7 +97,9 @@ def _check(response: httpx.Response) -> None:
     except (ValueError, KeyError, TypeError):
         code, transient = None, False
     # Only numbers: Meta's wording can quote the phone.
-    cause = f"WhatsApp answered HTTP {response.status_code}, error {code}. See docs/whatsapp.md."
+    cause = (
+        f"WhatsApp answered HTTP {response.status_code}, error {code}. See docs/examples/gateway/whatsapp.md."
+    )
     if code in _BACK_OFF or response.status_code == 429:
         raise TryLater(cause)
     if response.is_server_error:

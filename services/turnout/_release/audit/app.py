@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from turnout import Dispatcher
+from turnout._app.dispatcher import Dispatcher
 from turnout._release.audit.finding import Finding
 from turnout._release.config import Config
 from turnout._store.evidence import DAY, Evidence, states_seen

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._release.audit.finding import Finding
 from turnout._release.audit.python import audit_python
 from turnout._release.audit.requirements import audit_requirements, lists_requirements

@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
-from turnout import ConfigError, ConversationKey
+from turnout._core.errors import ConfigError
+from turnout._core.turn import ConversationKey
 from turnout._release.config import Config
 from turnout._release.golden.yaml_file import as_data, read_entries
 from turnout._release.schema import Section, first_mistake, suggest

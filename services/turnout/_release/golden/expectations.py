@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from turnout import EffectCall, Outcome
+from turnout._core.outcome import EffectCall, Outcome
 from turnout._journal.dry import refers_to
 from turnout._release.golden.cases import Expect, ExpectedEffect
 from turnout._release.golden.report import Mismatch

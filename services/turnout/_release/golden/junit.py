@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._release.golden.report import Report
 
 # XML 1.0 cannot hold these even as references, and one of them makes a CI server drop the whole file.

@@ -7,13 +7,13 @@ from typing import Any
 from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
 
-from turnout import Outcome
+from turnout._core.outcome import Outcome
+from turnout._parity.compare import Difference
 from turnout._release.config import JudgeSettings
 from turnout._release.golden.cases import Expect, Step
 from turnout._release.golden.expectations import show, unmet
 from turnout._release.golden.judge import judge_turn
 from turnout._release.golden.report import Check, Finding, Mismatch
-from turnout.parity import Difference
 
 
 class TurnTestCase(LLMTestCase):

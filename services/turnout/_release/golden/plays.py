@@ -7,15 +7,15 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from itertools import cycle
 
-from turnout import ConversationKey, Dispatcher, Outcome, Turn
-from turnout._dispatch.rehearsal import Answer, Rehearsed, rehearse
-from turnout._journal.dry import ScriptedError
-from turnout._outcome import Engine
+from turnout._app.dispatcher import Dispatcher
+from turnout._core.outcome import Engine, Outcome
+from turnout._core.turn import ConversationKey, Turn, exchange
+from turnout._journal.dry import Answer, ScriptedError
+from turnout._parity.compare import Difference, compare
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.cases import GoldenCase, Step
+from turnout._release.golden.rehearsal import Rehearsed, rehearse
 from turnout._release.golden.report import CaseResult, Edge, Failure, Finding
-from turnout._turn import exchange
-from turnout.parity import Difference, compare
 
 Scorer = Callable[[Step, Outcome, Iterable[Difference]], list[Finding]]
 

@@ -7,15 +7,17 @@ from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
 
-from turnout import ConfigError, Dispatcher, Route
-from turnout._dispatch.rehearsal import golden_run
-from turnout._errors import require_extra
+from turnout._app.dispatcher import Dispatcher
+from turnout._core.errors import ConfigError
+from turnout._dispatch.route import Route
+from turnout._journal.marks import golden_run
 from turnout._release.app import load_deps, load_dispatcher
 from turnout._release.config import Config
 from turnout._release.golden.cases import GoldenCase, load_cases, select
 from turnout._release.golden.plays import Performance, Scorer
 from turnout._release.golden.report import Coverage, Edge, Report
 from turnout._release.schema import suggest
+from turnout._runtime.extras import require_extra
 
 # deepeval reads these when it is imported.
 _QUIET_DEEPEVAL = {

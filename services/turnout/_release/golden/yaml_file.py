@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from turnout._errors import ConfigError
+from turnout._core.errors import ConfigError
 from turnout._release.schema import Location
 
 MAX_BYTES = 2_000_000

@@ -1,0 +1,1 @@
+"""`Dispatcher` and `Conversations`, which wire the layers together."""

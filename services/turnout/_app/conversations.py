@@ -1,0 +1,230 @@
+"""A session store for hosts that have none."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from turnout._app.dispatcher import Dispatcher, store_link_of, wiring_of
+from turnout._core.errors import ConfigError, StoreUnavailable, TurnFailed
+from turnout._core.outcome import Outcome
+from turnout._core.turn import ConversationKey, Turn
+from turnout._dispatch.pipeline import Request
+from turnout._journal.run import in_dry_run
+from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
+
+if TYPE_CHECKING:
+    from turnout._store.leases import Lease
+    from turnout._store.transcripts import Transcript
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A conversation as it was last saved."""
+
+    state: str
+    context: dict[str, Any]
+    history: list[dict[str, str]]
+
+
+def _refuse_in_dry_run() -> None:
+    if in_dry_run():
+        raise TurnFailed("A shadow or golden run cannot change a conversation. Do that inside an @effect.")
+
+
+class _Options(TypedDict, total=False):
+    initial_state: str | None
+    context: Mapping[str, Any] | None
+    history: Sequence[Mapping[str, Any]]
+    attachments: Sequence[Any]
+    metadata: Mapping[str, Any]
+    deps: Any
+
+
+class Conversations:
+    """Loads, dispatches and saves, one turn at a time per conversation, across every process on the store.
+
+    Args:
+        dispatcher: It needs a store.
+        initial_state: Where a new conversation starts.
+        history_turns: How many earlier turns an engine gets as `history`. All of them are kept.
+        wait: Seconds that a message waits for the turn before it, before it fails.
+        longest_turn: Seconds after which a turn that hangs loses its conversation to the next message.
+    """
+
+    def __init__(
+        self,
+        dispatcher: Dispatcher,
+        initial_state: str | None = None,
+        *,
+        history_turns: int = 50,
+        wait: float = 60.0,
+        longest_turn: float = 300.0,
+    ) -> None:
+        wiring, link = wiring_of(dispatcher), store_link_of(dispatcher)
+        self._pipeline, self._router = wiring.pipeline, wiring.router
+        if link is None:
+            raise ConfigError(
+                "Conversations needs a store. Set TURNOUT_STORE_URL, or pass Dispatcher(store=...)."
+            )
+        from turnout._store.leases import Leases
+
+        self.dispatcher = dispatcher
+        self._store = link.store
+        self.initial_state = initial_state
+        self._history_turns = history_turns
+        self._wait = wait
+        self._leases = Leases(self._store, longest_turn)
+        link.leases.add(self._leases)
+
+    def send(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> Outcome:
+        """Answer one message. A `message_id` that was already answered gets its first reply again.
+
+        `initial_state` and `context` start a new conversation, and are ignored by one that exists.
+        `attachments`, `metadata` and `deps` go to the `Turn`, as does `history` in place of the saved one.
+        """
+        return finish(self._send(key, text, message_id, options, BLOCKING))
+
+    async def asend(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> Outcome:
+        return await self._send(key, text, message_id, options, COOPERATIVE)
+
+    def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
+        """The saved conversation, with all its history unless limited; None if it has had no turn."""
+        saved = self._transcript(key).read(history_turns)
+        return saved and Conversation(*saved)
+
+    def answered(self, key: ConversationKey, message_id: str | None) -> bool:
+        """Whether `send` would repeat this message's first result, reply or failure, and run no engine."""
+        try:
+            return bool(message_id and self._transcript(key).first_reply(message_id))
+        except TurnFailed:
+            return True
+
+    def amend(
+        self,
+        key: ConversationKey,
+        *,
+        state: str | None = None,
+        context: Mapping[str, Any] | Callable[[dict[str, Any]], Mapping[str, Any]] | None = None,
+        said: str | None = None,
+        only_if: Callable[[str, dict[str, Any]], bool] | None = None,
+    ) -> bool:
+        """Change a conversation between turns, for a handoff or a webhook. What is left out stays as it is.
+
+        `context` is the whole new context or, so that a turn in flight loses nothing, a function of the saved
+        one. `said` joins the history as a message of the assistant. `only_if` gets the saved state and
+        context; when it is false, or there is no such conversation, nothing changes and this returns False.
+        """
+        transcript, lease = self._open(key)
+        try:
+            row = finish(self._take(lease, BLOCKING))
+            saved = row.context or {}
+            if only_if is not None and not (row.state and only_if(row.state, saved)):
+                return False
+            context = context(saved) if callable(context) else saved if context is None else context
+            transcript.amend(lease, row.turns + 1, self._state(state or row.state), dict(context), said)
+            self._leases.ended(lease)
+        finally:
+            self._leases.release(lease)
+        return True
+
+    def forget(self, key: ConversationKey) -> None:
+        """Erase the conversation: its messages, journals, checkpoints and rows in the ledger."""
+        from turnout._store.retention import forget
+
+        _refuse_in_dry_run()
+        self.dispatcher.flush()  # or rows still waiting for the ledger would outlive it
+        forget(self._store, key, self.dispatcher.name)
+        if self._pipeline.checkpoints:
+            self._pipeline.checkpoints.forget(str(key))
+
+    def _transcript(self, key: ConversationKey) -> Transcript:
+        from turnout._store.store import stored_key
+        from turnout._store.transcripts import Transcript
+
+        return Transcript(self._store, self.dispatcher.name, stored_key(key))
+
+    def _open(self, key: ConversationKey) -> tuple[Transcript, Lease]:
+        from turnout._store.leases import Lease
+
+        _refuse_in_dry_run()
+        return self._transcript(key), Lease(self.dispatcher.name, str(key))
+
+    async def _send(
+        self, key: ConversationKey, text: str, message_id: str | None, options: _Options, caller: Caller
+    ) -> Outcome:
+        transcript, lease = self._open(key)
+        try:
+            try:
+                row = await self._take(lease, caller)
+                if message_id and (first := await caller.complete(transcript.first_reply, message_id)):
+                    return first
+                history = await caller.complete(transcript.history, self._history_turns) if row.turns else []
+            except StoreUnavailable as error:
+                raise TurnFailed(
+                    f"The conversation could not be loaded, so nothing was done. {error}"
+                ) from error
+            fields: dict[str, Any] = {"history": history, **options}
+            initial_state = fields.pop("initial_state", None)
+            initial_context = deepcopy(dict(fields.pop("context", None) or {}))
+            state = self._state(row.state or initial_state)
+            turn = Turn(
+                key,
+                state,
+                text,
+                row.context if row.turns else initial_context,
+                message_id=message_id,
+                **fields,
+            )
+            request = Request(turn, caller, self._router, lease)
+            try:
+                outcome = await self._pipeline.answer(request)
+            except TurnFailed as failure:
+                if decided := request.decided:
+                    await self._save(transcript, lease, row.turns + 1, turn, decided, failure, caller)
+                raise
+            await self._save(transcript, lease, row.turns + 1, turn, outcome, None, caller)
+            return outcome
+        finally:
+            if self._leases.holds(lease):
+                await caller.complete(self._leases.release, lease)
+
+    def _state(self, known: str | None) -> str:
+        if state := known or self.initial_state:
+            return state
+        raise ConfigError("A new conversation needs an initial_state, in Conversations() or in send().")
+
+    async def _take(self, lease: Lease, caller: Caller) -> Any:
+        deadline, pause = time.monotonic() + self._wait, 0.005
+        while (row := await caller.complete(self._leases.take, lease)) is None:
+            if time.monotonic() > deadline:
+                raise TurnFailed(f"The conversation's earlier turn did not end within {self._wait:g} s.")
+            await caller.wait(Future(), pause)
+            pause = min(pause * 1.5, 0.1)
+        return row
+
+    async def _save(
+        self,
+        transcript: Transcript,
+        lease: Lease,
+        number: int,
+        turn: Turn,
+        outcome: Outcome,
+        failure: TurnFailed | None,
+        caller: Caller,
+    ) -> None:
+        try:
+            await caller.complete(transcript.save, lease, number, turn, outcome, failure)
+        except (StoreUnavailable, TurnFailed) as error:
+            raise TurnFailed(
+                f"The conversation could not be saved. {error}", effects=outcome.effects
+            ) from error
+        self._leases.ended(lease)

@@ -1,0 +1,60 @@
+"""Reads what an engine answered, in any of its forms, as an `Outcome`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from turnout._core.errors import InvalidOutcome
+from turnout._core.outcome import OUTCOME_FIELDS, EffectCall, Engine, Outcome, Reason, UnchangedContext
+from turnout._core.turn import Turn
+
+_MAPPINGS = (dict, Mapping)  # the first is the common case, and far quicker to test
+
+
+def as_mapping(answer: object) -> Mapping[str, Any]:
+    """Any of the three forms that an engine may answer in, as a mapping."""
+    if isinstance(answer, str):
+        return {"message": answer}
+    if isinstance(answer, _MAPPINGS):
+        return answer
+    if isinstance(answer, Outcome):
+        fields = {**answer.data, **{name: getattr(answer, name) for name in OUTCOME_FIELDS}}
+        fields["next_state"] = answer.next_state or None
+        fields["effects"] = [call for call in answer.effects if call.status == "deferred"]
+        if isinstance(answer.context, UnchangedContext) and not answer.context:
+            del fields["context"]
+        return fields
+    raise InvalidOutcome(
+        f'The answer is a {type(answer).__name__}. Return an Outcome, a string or a mapping with "message".'
+    )
+
+
+def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> Outcome:
+    """Check an engine's answer and fill in its defaults from the turn that the engine was given."""
+    fields = as_mapping(answer)
+    data = dict(fields)
+    message = data.pop("message", None)
+    next_state = data.pop("next_state", None)
+    context = data.pop("context", None)
+    handoff = bool(data.pop("handoff", False))
+    effects = data.pop("effects", None) or ()
+    telemetry = data.pop("telemetry", None) or {}
+    if not isinstance(message, str):
+        raise InvalidOutcome('The outcome needs a "message" that is a string.')
+    if next_state is None:
+        next_state = turn.state
+    elif not isinstance(next_state, str) or not next_state:
+        raise InvalidOutcome('The outcome\'s "next_state" must be the name of a state.')
+    if context is None:
+        context = turn.context
+    elif not isinstance(context, _MAPPINGS):
+        raise InvalidOutcome('The outcome\'s "context" must be a mapping: the whole context.')
+    if effects and not (isinstance(effects, list | tuple) and all(map(_is_deferred, effects))):
+        raise InvalidOutcome('The outcome\'s "effects" must be a list of calls made with .defer().')
+    keys = tuple(fields) if engine == "legacy" and fields is answer else None
+    return Outcome(
+        message, next_state, context, handoff, effects, telemetry, data, engine, reason, False, keys
+    )
+
+
+def _is_deferred(call: object) -> bool:
+    return isinstance(call, EffectCall) and call.status == "deferred"

@@ -1,0 +1,123 @@
+"""One turn's path: the decision, the engines, the event, the checkpoint and the shadow run."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from turnout._core.errors import Refused
+from turnout._core.outcome import Outcome
+from turnout._core.turn import Turn
+from turnout._dispatch.attempt import Attempt, Legacy
+from turnout._dispatch.checkpoints import Checkpoints
+from turnout._dispatch.events import Observers, TurnEvent
+from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.shadow import Shadows
+from turnout._flags.decision import Decision
+from turnout._flags.router import Router
+from turnout._journal.journal import Journal
+from turnout._journal.run import Run, in_dry_run
+from turnout._runtime import log
+from turnout._runtime.callers import Caller
+
+
+@dataclass(slots=True)
+class Request:
+    """A turn to answer. `lease` is the store's, and is only handed on to the turn's journal.
+
+    The pipeline sets `decided` when the turn fails after its engine has decided: the host still stores that.
+    """
+
+    turn: Turn
+    caller: Caller
+    router: Router
+    lease: Any = None
+    decided: Outcome | None = None
+
+
+@dataclass(slots=True)
+class Pipeline:
+    """Serves sync and async hosts alike: it waits only through the request's `caller`."""
+
+    name: str
+    legacy: Legacy | None
+    graphs: Mapping[str, GraphEngine]
+    open_journal: Callable[[Turn, Any], Journal]
+    observers: Observers
+    shadows: Shadows
+    checkpoints: Checkpoints | None
+    clock: Callable[[], datetime]
+    traces: bool
+
+    async def answer(self, request: Request) -> Outcome:
+        turn, caller = request.turn, request.caller
+        # Read the flags once: a flip halfway through must not split a turn across two engines.
+        decision = request.router.decide(turn.key, turn.state)
+        journal = self.open_journal(turn, request.lease)
+        attempt = Attempt(turn, decision.reason, Run(journal), caller, self.traces)
+        before = self.shadows.snapshot(turn) if decision.mode == "shadow" and not in_dry_run() else None
+        if request.lease is not None:
+            await journal.load(caller)  # even a turn with no marked call must not hide an earlier attempt's
+        started = time.perf_counter()
+        try:
+            if decision.mode == "graph":
+                outcome = await attempt.on_graph(self.graphs[turn.state], self.legacy)
+            else:
+                outcome = await attempt.on_legacy(self.legacy)
+        except Exception as error:
+            request.decided = attempt.decided
+            self._report(attempt, decision, error, time.perf_counter() - started)
+            raise
+        if self.observers.all or log.wanted(logging.DEBUG):
+            self._report(attempt, decision, outcome, time.perf_counter() - started)
+        if self.checkpoints and outcome.engine == "graph" and not in_dry_run():
+            await caller.complete(self.checkpoints.save, self.name, turn, attempt.graph_values)
+        if before is not None:
+            self.shadows.submit(self.graphs[turn.state], before, outcome, journal, caller)
+        return outcome
+
+    async def rehearse(self, attempt: Attempt, callbacks: Sequence[Any]) -> Outcome:
+        """Play one engine alone, with no flags, fallback or observers: the graph if the reason is flag_on."""
+        if attempt.reason == "flag_on":
+            return await attempt.on_graph(self.graphs[attempt.turn.state], None, callbacks)
+        return await attempt.on_legacy(self.legacy)
+
+    def _report(self, attempt: Attempt, decision: Decision, end: Outcome | Exception, seconds: float) -> None:
+        if in_dry_run():
+            return
+        outcome = end if isinstance(end, Outcome) else None
+        error = end if isinstance(end, Exception) else attempt.graph_error
+        refused = isinstance(attempt.run.refusal, Refused)
+        event = TurnEvent(
+            key=attempt.turn.key,
+            state=attempt.turn.state,
+            decision=decision,
+            engine=attempt.engine,
+            reason=attempt.reason,
+            next_state=outcome.next_state if outcome else None,
+            handoff=outcome.handoff if outcome else False,
+            failed=outcome is None,
+            refused=refused,
+            error=log.describe(error, attempt.turn) if error else None,
+            seconds=seconds,
+            at=self.clock(),
+            _excused=attempt.run.refusal is not None and (not refused or attempt.run.journal.moved_on),
+        )
+        level = logging.ERROR if event.failed else logging.DEBUG
+        if log.wanted(level):
+            log.emit(
+                level,
+                "turn.failed" if event.failed else "turn.answered",
+                conversation=str(event.key),
+                state=event.state,
+                engine=event.engine,
+                reason=event.reason,
+                next_state=event.next_state,
+                seconds=round(seconds, 4),
+                error=event.error,
+            )
+        self.observers.publish(event)

@@ -1,0 +1,1 @@
+"""Whether a graph's outcome is the same as legacy's."""

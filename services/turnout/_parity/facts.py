@@ -1,0 +1,189 @@
+"""The facts in a reply: what must not change when its wording does."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import NamedTuple
+
+from turnout._privacy.patterns import EMAIL, PIX, UUID, compact
+
+
+class Fact(NamedTuple):
+    """One fact, with its value in a single spelling."""
+
+    kind: str
+    value: str
+
+
+_MONTHS = (
+    "janeiro|january|jan",
+    "fevereiro|february|fev|feb",
+    "mar[çc]o|march|mar",
+    "abril|april|abr|apr",
+    "maio|may|mai",
+    "junho|june|jun",
+    "julho|july|jul",
+    "agosto|august|ago|aug",
+    "setembro|september|sept|set|sep",
+    "outubro|october|out|oct",
+    "novembro|november|nov",
+    "dezembro|december|dez|dec",
+)
+# "um", "uma" and "one" are missing on purpose: they are mostly articles.
+_NUMBER_WORDS = {
+    "dois|duas|two": 2,
+    "tr[êe]s|three": 3,
+    "quatro|four": 4,
+    "cinco|five": 5,
+    "seis|six": 6,
+    "sete|seven": 7,
+    "oito|eight": 8,
+    "nove|nine": 9,
+    "dez|ten": 10,
+    "onze|eleven": 11,
+    "doze|twelve": 12,
+    "quinze|fifteen": 15,
+    "vinte|twenty": 20,
+    "trinta|thirty": 30,
+    "quarenta|forty": 40,
+    "cinquenta|fifty": 50,
+    "cem|hundred": 100,
+}
+_SCALES = {"milh(?:[ãa]o|[õo]es)|million": 10**6, "mil|thousand|k": 10**3}
+_UNITS = {
+    "%|por ?cento|per ?cent": "percent",
+    "x|×|vez(?:es)?|parcelas?|presta[çc](?:[ãa]o|[õo]es)|instal{1,2}ments?|times": "instalments",
+    "minutos?|minutes?|min": "minutes",
+    "dias?|days?": "days",
+    "semanas?|weeks?": "weeks",
+    "m[êe]s|meses|months?": "months",
+    "anos?|years?": "years",
+    "centavos?|cents?": "cents",
+}
+_CURRENCIES = {
+    r"R\$|BRL|reais|real": "BRL",
+    r"US\$|\$|USD|d[óo]lar(?:es)?|dollars?": "USD",
+    "€|EUR|euros?": "EUR",
+}
+
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b"
+_DAY = r"(?P<day>\d\d?)(?:[º°]|st|nd|rd|th)?"
+_YEAR = r"(?:\.?(?:,? (?:de )?|[/-])(?P<year>(?:19|20)\d\d|(?<=/)\d\d)\b)?"
+_DIGITS = r"\d{1,30}+(?:[.,]\d{1,30}+){0,9}+"
+# "mil reais" and "um milhão" state an amount with no number of their own.
+_LONE_SCALE = (
+    rf"(?:(?P<counted>\d|\b(?:{'|'.join(_NUMBER_WORDS)})) |\b(?:um |one )?)"
+    r"(?P<scale>mil|milh[ãa]o|thousand|million)\b"
+)
+
+# In order of precedence: what one pattern takes, the later ones do not see.
+_PATTERNS = (
+    ("verbatim", PIX),
+    ("link", r"\b(?:https?://|www\.)[^\s<>\"\[\]\x00]+"),
+    ("email", EMAIL),
+    ("link", r"(?<![\w.-])(?:[\w-]++\.)+(?:(?-i:[a-z]{2,6})/[^\s<>\"\[\]\x00]+|(?:com|net|org|br|io|app)\b)"),
+    ("verbatim", UUID),
+    ("date", r"(?<![\w-])(?P<year>\d{4})[/-](?P<month>\d\d)[/-](?P<day>\d\d)(?:T|\b)"),
+    ("date", r"(?<![\w.-])(?P<day>\d\d?)([/.-])(?P<month>\d\d?)\2(?P<year>\d{4}|\d\d)\b"),
+    ("date", r"(?<![\w./-])(?P<day>\d\d?)/(?P<month>\d\d?)(?![\w/])"),
+    ("date", rf"\b{_DAY}(?: de | of |[ /-]){_MONTH}{_YEAR}"),
+    ("date", rf"\b(?!(?-i:may|out|set) ){_MONTH}\.? {_DAY}\b{_YEAR}"),
+    ("date", rf"\b{_MONTH}(?: de |[ /])(?P<year>\d{{4}})\b"),
+    (
+        "time",
+        r"(?<![\w.,])(?P<hour>\d\d?)(?:[:h](?P<minute>\d\d)(?::(?P<second>\d\d))?(?:h|min|Z)?"
+        r"| ?(?:h|hs|horas?|hours?)|(?= ?[ap]m\b))(?: ?(?P<half>[ap])m)?\b",
+    ),
+    (
+        "digits",
+        r"(?<![\w.,$-])(?<!\$ )(?:\d{3}[ -]\d{3}|\d{4,9}-\d{3,9}|\d[\d./]{8,16}-\d\d)(?![\w-]|[.,]\d)",
+    ),
+    (
+        "quantity",
+        r"(?:(?<![\w-])(?P<sign>-))?(?:(?<![a-z])(?P<currency>R\$|US\$|\$|€|BRL|USD|EUR) ?(?P<inner_sign>-)?"
+        r"|(?<![^\W_])(?<![a-z][-_])|(?<=\dx))"
+        rf"(?P<number>{_DIGITS}|(?:{'|'.join(_NUMBER_WORDS)})\b)[ºª]?"
+        rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
+        rf"(?: ?(?P<unit>{'|'.join([*_UNITS, *_CURRENCIES])})(?![^\W\d_]|(?<=\$) ?\d)|(?![^\W_]|-[a-z]))",
+    ),
+    ("word", r"\w++(?:-\w++)*+"),
+)
+
+
+def facts(text: str) -> frozenset[Fact]:
+    """The amounts, numbers, percentages, dates, times, links, e-mails and codes that `text` states."""
+    found: set[Fact] = set()
+    rest = " ".join(text.replace("\u2212", "-").replace("\n", " | ").split())
+    rest = re.sub(_LONE_SCALE, lambda m: m[0] if m["counted"] else f"1 {m['scale']}", rest, flags=re.I)
+    for kind, pattern in _PATTERNS:
+        found.update(fact for match in re.finditer(pattern, rest, re.I) for fact in _read(kind, match))
+        rest = re.sub(pattern, "\x00", rest, flags=re.I)
+    return frozenset(found)
+
+
+def _read(kind: str, match: re.Match[str]) -> Iterator[Fact]:
+    text = match[0]
+    if kind == "quantity":
+        yield from _quantity(match)
+    elif kind == "date":
+        yield Fact(kind, _date(match.groupdict()))
+    elif kind == "time":
+        yield Fact(kind, _time(match))
+    elif kind == "link":
+        # The host ignores letter case; the path does not.
+        link = text.rstrip(".,;:!?)}'’”»…*_~`/")
+        yield Fact(kind, re.sub(r"^(?:\w+://)?[^/?#]*", lambda host: host[0].lower(), link))
+    elif kind == "email":
+        yield Fact(kind, text.lower())
+    elif kind == "digits":
+        yield _whole_number(compact(text))
+    elif kind == "verbatim" or any(map(str.isdigit, text)):
+        yield Fact("code", text.strip("_"))
+
+
+def _meaning(word: str | None, table: dict[str, str] | dict[str, int]) -> str:
+    return next((str(value) for words, value in table.items() if re.fullmatch(words, word or "", re.I)), "")
+
+
+def _date(parts: dict[str, str | None]) -> str:
+    names = {words: number for number, words in enumerate(_MONTHS, 1)}
+    month = _meaning(parts["month"], names) or parts["month"]
+    year, day = parts.get("year") or "-", parts.get("day")
+    return f"{'20' if len(year) == 2 else ''}{year}-{month:0>2}" + (f"-{day:0>2}" if day else "")
+
+
+def _time(match: re.Match[str]) -> str:
+    hour = int(match["hour"])
+    if match["half"]:
+        hour = hour % 12 + (12 if match["half"].lower() == "p" else 0)
+    seconds = f":{match['second']}" if int(match["second"] or 0) else ""
+    return f"{hour:02}:{match['minute'] or '00'}{seconds}"
+
+
+def _whole_number(digits: str) -> Fact:
+    return Fact("code" if digits.startswith("0") else "number", digits)
+
+
+def _quantity(match: re.Match[str]) -> Iterator[Fact]:
+    written = _meaning(match["number"], _NUMBER_WORDS) or match["number"]
+    kind = _meaning(match["unit"], _UNITS) or "number"
+    currency = _meaning(match["currency"] or match["unit"], _CURRENCIES)
+    if currency not in ("", "BRL"):
+        yield Fact("currency", currency)
+    if re.fullmatch(r"0\d\d+", match[0]):
+        yield _whole_number(written)
+    elif (number := _decimal(written, grouped=kind != "percent")) is None:
+        yield Fact("code", match[0])
+    else:
+        if scale := _meaning(match["scale"], _SCALES):
+            number *= int(scale)
+        sign = "-" if number and (match["sign"] or match["inner_sign"]) else ""
+        yield Fact(kind, sign + re.sub(r"\.0*$|(\.\d*[1-9])0+$", r"\1", f"{number:f}"))
+
+
+def _decimal(written: str, *, grouped: bool) -> Decimal | None:
+    """Read either convention. A lone mark before three digits groups thousands, as in 1.250."""
+    thousands = re.fullmatch(r"([1-9]\d{0,2}([.,])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?", written)
+    if thousands and grouped:
+        return Decimal(f"{compact(thousands[1])}.{thousands[3] or 0}")
+    return Decimal(written.replace(",", ".")) if re.fullmatch(r"\d+(?:[.,]\d+)?", written) else None

@@ -1,0 +1,1 @@
+"""Sync and async callers, threads, processes, logs and tracing."""

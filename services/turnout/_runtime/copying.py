@@ -1,0 +1,34 @@
+"""Copies that keep one engine's changes from the host, and from the other engine."""
+
+from copy import deepcopy
+from typing import Any
+
+from turnout._core.turn import Turn
+
+_IMMUTABLE = frozenset({str, int, float, bool, type(None)})
+
+
+def private_copy(turn: Turn, deps: Any) -> Turn:
+    """A turn that a graph may change at will without the host, or legacy, seeing it."""
+    return Turn(
+        key=turn.key,
+        state=turn.state,
+        user_input=turn.user_input,
+        context=turn.context.copy() if _is_flat(turn.context) else deepcopy(turn.context),
+        history=[copy_data(dict(message)) for message in turn.history],
+        message_id=turn.message_id,
+        attachments=copy_data(list(turn.attachments)),
+        metadata=copy_data(dict(turn.metadata)),
+        deps=deps,
+    )
+
+
+def _is_flat(context: object) -> bool:
+    return type(context) is dict and _IMMUTABLE.issuperset(map(type, context.values()))
+
+
+def copy_data(value: Any) -> Any:
+    """Copy nested dicts and lists, and share everything else, which may be large or live."""
+    if type(value) is dict:
+        return {key: copy_data(item) for key, item in value.items()}
+    return list(map(copy_data, value)) if type(value) is list else value

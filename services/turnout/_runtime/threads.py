@@ -1,0 +1,146 @@
+"""The library's threads. None starts before it is needed, and all come back after a fork."""
+
+from __future__ import annotations
+
+import asyncio
+import contextvars
+import logging
+import threading
+import weakref
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from turnout._runtime import log
+from turnout._runtime.process import on_fork
+
+T = TypeVar("T")
+
+# Turns wait on models, not on the processor, so asyncio's default of a few threads would queue them.
+_POOL_THREADS = 512
+
+
+class _Shared:
+    """The process's thread pool, and the event loop on which sync callers run async code.
+
+    One lasting loop, because async clients keep connections that belong to the loop that opened them.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+        on_fork(child=self.reset)
+
+    def reset(self) -> None:
+        self.pool = ThreadPoolExecutor(_POOL_THREADS, thread_name_prefix="turnout")
+        self._lock = threading.Lock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self.loop_thread: threading.Thread | None = None
+
+    def loop(self) -> asyncio.AbstractEventLoop:
+        with self._lock:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                self._loop.set_default_executor(_DaemonThreads())
+                self.loop_thread = threading.Thread(
+                    target=self._loop.run_forever, name="turnout-loop", daemon=True
+                )
+                self.loop_thread.start()
+            return self._loop
+
+
+class _DaemonThreads(ThreadPoolExecutor):
+    """Runs the sync nodes of async graphs, where one that hangs must not hold the process's exit."""
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        return in_thread(partial(fn, *args, **kwargs), may_hang=True)
+
+
+_shared = cache(_Shared)
+_tasks: set[asyncio.Future[Any]] = set()
+
+
+def keep(task: asyncio.Future[Any]) -> None:
+    """Hold a task that nobody awaits, since its loop holds it only weakly."""
+    _tasks.add(task)
+    task.add_done_callback(_tasks.discard)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
+def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
+    """Run `work` on another thread, with this one's context variables.
+
+    Work that may be given up on gets a daemon thread, which holds neither the pool nor the process's exit.
+    """
+    context = contextvars.copy_context()
+    if not may_hang:
+        return _shared().pool.submit(context.run, work)
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def settle() -> None:
+        try:
+            future.set_result(context.run(work))
+        except BaseException as error:  # noqa: BLE001 - handed to whoever waits
+            future.set_exception(error)
+
+    threading.Thread(target=settle, name="turnout-task", daemon=True).start()
+    return future
+
+
+def on_loop(work: Awaitable[T]) -> Future[T]:
+    """Await `work` on the shared loop, with this thread's context variables. The future can cancel it."""
+    shared = _shared()
+
+    async def wait() -> T:
+        if task := asyncio.current_task():
+            keep(task)
+        return await work
+
+    if threading.current_thread() is shared.loop_thread:
+        # Sync code on the loop is about to wait for this, so the loop itself cannot run it.
+        return in_thread(lambda: asyncio.run(wait()), may_hang=True)
+    return asyncio.run_coroutine_threadsafe(wait(), shared.loop())
+
+
+class Repeater:
+    """Calls a bound method on a daemon thread every `seconds`, until stopped or its object is collected."""
+
+    def __init__(self, method: Callable[[], None], seconds: float, name: str) -> None:
+        self._method = weakref.WeakMethod(method)
+        self._seconds = seconds
+        self._name = name
+        self._stopped = False
+        self._start()
+        on_fork(before=self._pause, parent=self._resume, child=self._start)
+
+    def _start(self) -> None:
+        self._wake = threading.Event()
+        self._busy = threading.RLock()
+        self._thread = threading.Thread(target=self._repeat, name=self._name, daemon=True)
+        if not self._stopped:
+            self._thread.start()
+
+    def _repeat(self) -> None:
+        while not self._wake.wait(self._seconds) and (method := self._method()):
+            try:
+                with self._busy:
+                    method()
+            except Exception as error:  # noqa: BLE001 - the next round may succeed
+                log.emit(logging.ERROR, "background.failed", task=self._name, error=log.describe(error))
+            del method
+
+    def _pause(self) -> None:
+        # A child would inherit the locks and connections of a round in progress, with nobody to end it.
+        self._busy.acquire(timeout=5)
+
+    def _resume(self) -> None:
+        with suppress(RuntimeError):  # the round outlasted the wait
+            self._busy.release()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wake.set()
+        with suppress(RuntimeError):  # never started in this process, or stopped from its own thread
+            self._thread.join(timeout=5)

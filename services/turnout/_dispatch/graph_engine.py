@@ -28,11 +28,10 @@ class Answered(NamedTuple):
 
 class GraphEngine:
     def __init__(self, route: Route, states: frozenset[str] | None) -> None:
-        from langgraph.errors import NodeCancelledError
-        from langgraph.runtime import RunControl
+        from turnout._dispatch.langgraph_versions import NODE_CANCELLED, stoppable
 
         check_graph(route)
-        self._new_control, self._cancelled = RunControl, NodeCancelledError
+        self._stoppable, self._cancelled = stoppable, NODE_CANCELLED
         self.route = route
         self._states = states
         self._takes = input_keys(route.graph)
@@ -57,9 +56,9 @@ class GraphEngine:
     ) -> Answered:
         route, own = self.route, private_copy(turn, turn.deps)
         awaits = "async" in self._styles or (caller.can_await and "either" in self._styles)
-        control = self._new_control()
         inputs = route.to_input(own) if route.to_input else self._input(own)
-        run = Streamed(route.graph, inputs, {**self._options(own, callbacks), "control": control})
+        options, stop = self._stoppable(self._options(own, callbacks))
+        run = Streamed(route.graph, inputs, options)
         try:
             final = await caller.call(run.ainvoke if awaits else run.invoke, timeout=timeout)
         except self._cancelled as error:
@@ -68,7 +67,7 @@ class GraphEngine:
             if not run.interrupted:  # or else another branch failed, and legacy must still not take over
                 raise
         finally:
-            control.request_drain()  # a graph that nobody waits for stops at its next node
+            stop()  # a graph that nobody waits for stops at its next node
         if run.interrupted:
             raise TurnFailed(
                 f'The graph of "{route.state}" called interrupt(). A turn runs to its end: '
@@ -152,5 +151,7 @@ def _last_reply(messages: Sequence[Any]) -> str | None:
     """The assistant's words that end the list, unless it ends on the customer or on a tool call."""
     from langchain_core.messages import AIMessage, convert_to_messages
 
+    from turnout._dispatch.langgraph_versions import text_of
+
     (last,) = convert_to_messages(messages[-1:])
-    return (str(last.text) or None) if isinstance(last, AIMessage) and not last.tool_calls else None
+    return (text_of(last) or None) if isinstance(last, AIMessage) and not last.tool_calls else None

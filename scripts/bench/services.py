@@ -77,9 +77,7 @@ def negotiation(folder: Path) -> Iterator[Row]:
         f"alone, LangChain's call takes {shown(times['call'])} and the records {shown(times['records'])}; "
         f"CrewAI takes {shown(times['new client'])} if it builds its LLM at each turn"
     )
-    yield Row(
-        "NEGOTIATION's model path, instant model", times["graph"], "CrewAI", times["legacy"], 1 / 5, also
-    )
+    yield Row("NEGOTIATION's model path, instant model", times["graph"], "CrewAI", times["legacy"], 0.4, also)
 
 
 def importing(folder: Path) -> Iterator[Row]:

@@ -67,10 +67,6 @@ class Model:
             else {"timeout": to.timeout, "max_retries": 0, "api_key": to.key, "max_tokens": to.max_tokens}
         )
         given = {name: value for name, value in {**options, "base_url": to.url}.items() if value is not None}
-        if to.provider == "openai":
-            from debt_assistant.openai_client import DirectChatOpenAI
-
-            return DirectChatOpenAI(model=to.name, **given)
         client: BaseChatModel = init_chat_model(to.name, model_provider=to.provider, **given)
         return client
 

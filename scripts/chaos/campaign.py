@@ -16,7 +16,6 @@ from sqlalchemy.exc import DBAPIError
 from debt_assistant.records.repository import Records
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN, key_of
 from debt_assistant.sandbox.script import scripted_planner
-from debt_assistant.sandbox.server import SandboxServer
 from debt_assistant.services import Services
 from debt_assistant.settings import Settings
 from scripts.chaos.checker import Evidence
@@ -27,6 +26,7 @@ from scripts.chaos.people import PLATFORM, SHOPPER, TENANTS, Person, cpf
 from scripts.chaos.weather import Weather
 from scripts.chaos.worker import Plan
 from scripts.chaos.world import Server, WatchedAsaas, Witness, model_settings
+from service_commons.sandbox import SandboxServer
 from turnout._store.store import Store
 
 _CUSTOMERS_AT_ONCE = 16

@@ -3,11 +3,11 @@
 import random
 
 from debt_assistant.migration import ROUTES
-from debt_assistant.sandbox.server import Fault, Sandbox
 from scripts.chaos.faults import Schedule
 from scripts.chaos.fleet import Fleet
 from scripts.chaos.till import SALE
 from scripts.chaos.world import Server
+from service_commons.sandbox import Fault, Sandbox
 from turnout._flags.values import flag_name
 from turnout._guard.monitor import ACTION
 from turnout._store.runtime_flags import Change, change_flags, history

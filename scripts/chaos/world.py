@@ -9,8 +9,8 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from debt_assistant.sandbox.asaas import AsaasSandbox
-from debt_assistant.sandbox.server import Request, Response, Sandbox
 from debt_assistant.settings import Settings
+from service_commons.sandbox import Request, Response, Sandbox
 
 FOR_THE_MODEL = "hmm, deixa eu pensar um pouco nisso"
 _OUTSIDE = ("MIGRATE_", "TURNOUT_", "LANGSMITH_", "LANGCHAIN_", *map(str.upper, Settings.model_fields))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from debt_assistant.entry import run
+from service_commons.entry import run
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

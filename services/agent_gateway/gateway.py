@@ -13,7 +13,7 @@ from agent_gateway.guardrails import Checked, Guardrails
 from agent_gateway.judges import Judges
 from agent_gateway.sessions import Sessions
 from agent_gateway.settings import Settings
-from debt_assistant.conversation.replies import APOLOGY
+from service_commons.replies import APOLOGY
 from turnout import ConfigError, Conversation, ConversationKey, Outcome, StoreUnavailable, TurnFailed
 from turnout.checkpoints import open_checkpointer
 from turnout.masking import mask

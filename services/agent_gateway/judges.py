@@ -10,8 +10,8 @@ from typing import Any
 
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.models import chat_model, model_label
-from debt_assistant.model import reconnecting
-from debt_assistant.settings import Settings
+from agent_gateway.settings import Settings
+from service_commons.model import reconnecting
 from turnout import ConfigError, Outcome
 from turnout._runtime.threads import in_thread
 

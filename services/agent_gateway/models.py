@@ -1,18 +1,12 @@
 """The chat model of the template agent and the judges."""
 
-from __future__ import annotations
-
 import threading
 from functools import cache
-from typing import TYPE_CHECKING
 
-from debt_assistant.model import Model
-from debt_assistant.settings import Settings
+from langchain_core.language_models import BaseChatModel
 
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-
-    from turnout.testing import ScriptedModel
+from agent_gateway.settings import Settings
+from service_commons.model import chat_client, find_endpoint
 
 _starting = threading.Lock()
 
@@ -23,16 +17,14 @@ def model_label(settings: Settings) -> str:
 
 def chat_model(settings: Settings) -> BaseChatModel:
     """A client for ASSISTANT_MODEL or, with none set, for the process's scripted stand-in on loopback."""
-    if not settings.assistant_model:
-        with _starting:
-            scripted = {"assistant_model": "openai:scripted", "assistant_model_url": _scripted().url}
-        settings = settings.model_copy(update={**scripted, "assistant_model_key": None})
-    return Model(settings).client
+    with _starting:
+        endpoint = find_endpoint(settings, _start_scripted)
+    return chat_client(endpoint)
 
 
 @cache
-def _scripted() -> ScriptedModel:
+def _start_scripted() -> str:
     from agent_gateway.template.script import reply
     from turnout.testing import ScriptedModel
 
-    return ScriptedModel(reply, max_requests=0).start()
+    return ScriptedModel(reply, max_requests=0).start().url

@@ -9,25 +9,29 @@ import sqlalchemy as sa
 from fastapi import FastAPI
 
 from agent_gateway.access import Access
-from agent_gateway.channels.install import open_channels
+from agent_gateway.channels.mailbox import Mailbox
+from agent_gateway.channels.settings import WhatsAppSettings
 from agent_gateway.configuration import load_configuration
+from agent_gateway.debt.hosting import DebtSettings, open_channels
+from agent_gateway.debt.webhooks import asaas_routes
 from agent_gateway.front_door import DATABASE_DOWN, FrontDoor
 from agent_gateway.gateway import Gateway
 from agent_gateway.models import model_label
 from agent_gateway.routes import Routes
-from agent_gateway.settings import Settings
+from agent_gateway.sandboxes import is_exposed
 from turnout import ConfigError
 from turnout.tracing import start_tracing
 
 
 def create_app() -> FastAPI:
     """Build the agents and channels, and print what is real and what is not. Mistakes are `ConfigError`s."""
-    settings, tracing = Settings.from_environment(), start_tracing()
+    settings, tracing = DebtSettings.from_environment(), start_tracing()
     access, configuration = Access(settings), load_configuration(settings.gateway_config)
+    whatsapp = WhatsAppSettings.from_environment()
     # These close in reverse: whatever starts turns ends before the agents do.
     with ExitStack() as agents, ExitStack() as callers:
         try:
-            channels = open_channels(settings, settings.store_url)
+            channels = open_channels(settings, whatsapp, Mailbox(settings.store_url), exposed=is_exposed())
             callers.callback(channels.close)
             gateway = Gateway(configuration, settings, channels.send_code)
         except DATABASE_DOWN as error:
@@ -48,6 +52,7 @@ def create_app() -> FastAPI:
     app.add_middleware(FrontDoor, access=access)
     app.include_router(Routes(gateway, access, turns).router)
     app.include_router(channels.router)
+    app.include_router(asaas_routes(gateway, channels.courier, exposed=is_exposed()))
     lines = [
         *_describe(gateway),
         *configuration.notes,
@@ -69,5 +74,6 @@ def _describe(gateway: Gateway) -> list[str]:
         f"Orders: {'ERP_BASE_URL' if gateway.settings.erp_base_url else 'a sandbox with sample orders'}",
     ]
     for agent_id, hosted in gateway.agents.items():
-        lines += [f"[{agent_id}] {line}" for line in getattr(hosted.agent, "describe", list)()]
+        if hasattr(hosted.agent, "describe"):
+            lines += [f"[{agent_id}] {line}" for line in hosted.agent.describe()]
     return lines

@@ -15,10 +15,10 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from agent_gateway.access import Access
-from agent_gateway.channels.sandboxes import shared_sandboxes
 from agent_gateway.configuration import load_configuration
+from agent_gateway.debt.hosting import DebtSettings
+from agent_gateway.sandboxes import shared_sandboxes
 from agent_gateway.server import create_app
-from agent_gateway.settings import Settings
 from turnout import ConfigError
 from turnout._runtime.listening import is_loopback, listen, url_of
 from turnout.tracing import start_tracing
@@ -47,7 +47,7 @@ class _Supervisor(Multiprocess):
 
 
 def serve(host: str, port: int, workers: int) -> None:
-    settings = Settings.from_environment()
+    settings = DebtSettings.from_environment()
     if not (Access(settings).has_keys or is_loopback(host)):
         raise ConfigError(
             f'To listen on "{host}", set GATEWAY_API_KEYS. Without keys only loopback is served.'

@@ -1,17 +1,15 @@
-"""What an operator can set, besides the debt assistant's settings. `.env.example` lists the same names."""
+"""What an operator can set, besides the model and the store. `.env.example` lists the same names."""
 
 from pathlib import Path
 
 from pydantic import Field, SecretStr
 
-from debt_assistant.settings import Settings as AssistantSettings
+from service_commons.settings import CommonSettings
 
 DEFAULT_STORE_URL = "sqlite:///agent-gateway.db"
 
 
-class Settings(AssistantSettings):
-    """Read with `from_environment()`. Only the command's entry point loads `.env`."""
-
+class Settings(CommonSettings):
     gateway_config: Path | None = None
     gateway_api_keys: SecretStr | None = None
     gateway_threads: int = Field(default=256, ge=1)

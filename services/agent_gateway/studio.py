@@ -13,26 +13,15 @@ from uuid import uuid4
 
 from langgraph.graph import StateGraph
 
+from agent_gateway.debt import samples as debt
 from agent_gateway.models import chat_model
+from agent_gateway.settings import Settings
 from agent_gateway.template import tools
 from agent_gateway.template.agent import STATE
 from agent_gateway.template.graph import build_graph
 from agent_gateway.template.orders import Orders
 from agent_gateway.template.refunds import Refunds
-from debt_assistant import migration
-from debt_assistant.assistant import Assistant
-from debt_assistant.sandbox.samples import PHONE, TENANT
-from debt_assistant.settings import Settings
 from turnout import ConversationKey, Dispatcher, Route, Turn
-from turnout._core.turn import exchange
-
-_SETTINGS = Settings.model_construct()  # the defaults alone, so nothing live is ever reached
-_DEBTOR = {"debtor_id": "maria", "verified": True, "verified_until": "9999-01-01T00:00:00+00:00"}
-_CONTEXTS: dict[str, dict[str, Any]] = {
-    "NEGOTIATION": _DEBTOR,
-    "CHECKOUT": _DEBTOR,
-    "INGESTION": {"contractor_id": TENANT},
-}
 
 
 class SampleTurn(TypedDict):
@@ -46,38 +35,35 @@ class SampleTurn(TypedDict):
     next_state: NotRequired[str]
 
 
-@cache
-def _assistant() -> Assistant:
-    return Assistant(_SETTINGS)
-
-
 def _template() -> Route:
     folder = Path(tempfile.mkdtemp(prefix="gateway-studio-"))
     atexit.register(rmtree, folder, ignore_errors=True)
     offered = tools.build_tools(Orders(None, tools.SECONDS), Refunds(f"sqlite:///{folder / 'refunds.db'}"))
-    return Route(STATE, build_graph("Você é um agente de exemplo.", chat_model(_SETTINGS), offered))
+    model = chat_model(Settings.model_construct())  # the defaults alone, so nothing live is ever reached
+    return Route(STATE, build_graph("Você é um agente de exemplo.", model, offered))
 
 
-def _published(name: str, route: Route) -> Any:
+def _template_turn(route: Route, session_id: str) -> Turn:
+    return Turn(ConversationKey("tim", "studio", session_id), route.state, "")
+
+
+def _published(name: str, route: Route, begin: Callable[[Route, str], Turn]) -> Any:
     # The server's own saver would be handed down to the graph, and cannot store a live state manager.
     inner = route.graph.copy({"checkpointer": False})
-    signs_up = route.group == "CONTRACTOR" or route.state == "INGESTION"
-    tenant = "tim" if route.state == STATE else _SETTINGS.debt_platform_tenant if signs_up else TENANT
 
     def sample_turn(state: SampleTurn) -> dict[str, Any]:
-        key = ConversationKey(tenant, "studio", state.get("session_id") or uuid4().hex)
+        sample = begin(route, state.get("session_id") or uuid4().hex)
         said, history = state["user_input"], state.get("history", [])
-        context = state.get("context", _CONTEXTS.get(route.state, {}))
-        turn = Turn(key, route.state, said, context, history, metadata={"user_id": PHONE})
+        turn = replace(sample, user_input=said, context=state.get("context", sample.context), history=history)
         with Dispatcher(legacy=None, routes=[replace(route, graph=inner)], store="") as dispatcher:
-            deps = None if route.state == STATE else _assistant().manager(key)
-            outcome = dispatcher.dispatch(replace(turn, deps=deps))
+            outcome = dispatcher.dispatch(turn)
+        exchange = [{"role": "user", "content": said}, {"role": "assistant", "content": outcome.message}]
         return {
             "message": outcome.message,
             "next_state": outcome.next_state,
             "context": outcome.context,
-            "history": [*history, *exchange(said, outcome.message)],
-            "session_id": key.session_id,
+            "history": [*history, *exchange],
+            "session_id": turn.key.session_id,
         }
 
     return StateGraph(SampleTurn).add_node(sample_turn).set_entry_point("sample_turn").compile(name=name)
@@ -85,8 +71,9 @@ def _published(name: str, route: Route) -> Any:
 
 @cache
 def _build(name: str) -> Any:
-    routes = {route.state.lower(): route for route in migration.ROUTES}
-    return _published(name, _template() if name == "template" else routes[name])
+    if name == "template":
+        return _published(name, _template(), _template_turn)
+    return _published(name, debt.route_of(name.upper()), debt.first_turn)
 
 
 def _factory(name: str) -> Callable[[], Awaitable[Any]]:

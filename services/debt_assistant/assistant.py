@@ -26,6 +26,7 @@ from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import sample_records
 from debt_assistant.services import Services
 from debt_assistant.settings import Settings
+from service_commons.replies import too_long
 from turnout import (
     Conversation,
     ConversationKey,
@@ -110,7 +111,7 @@ class Assistant:
         if saved.context.get("failure_ticket") == delivery:
             return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True, repeated=True)
         if len(text) > MAX_MESSAGE_CHARACTERS:
-            return self._say(key, saved, replies.too_long(MAX_MESSAGE_CHARACTERS), _ASIDE)
+            return self._say(key, saved, too_long(MAX_MESSAGE_CHARACTERS), _ASIDE)
         if key.tenant_id == self.services.settings.debt_platform_tenant:
             text = without_credentials(text)  # here, because the history keeps a message as it is sent
         try:

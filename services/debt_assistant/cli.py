@@ -8,9 +8,9 @@ from uuid import uuid4
 
 import typer
 
-from debt_assistant.entry import run
 from debt_assistant.erp.commands import connect
 from debt_assistant.ingestion.command import import_file
+from service_commons.entry import run
 from turnout import ConfigError, ConversationKey
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

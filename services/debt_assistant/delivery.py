@@ -2,9 +2,9 @@
 
 from typing import Protocol
 
+from service_commons.delivery import CodeRefused
 
-class CodeRefused(Exception):
-    """The channel certainly did not deliver the code, as with a landline."""
+__all__ = ["CodeRefused", "CodeSender"]
 
 
 class CodeSender(Protocol):

@@ -1,4 +1,4 @@
-"""Documents and phones, reduced to the one form in which they are stored and looked up."""
+"""Documents, reduced to the one form in which they are stored and looked up."""
 
 import re
 import unicodedata
@@ -8,7 +8,6 @@ _CPF = r"(?:\d{3}[^0-9A-Z]{0,3}){3}\d\d"
 _CNPJ = r"[0-9A-Z]{2}[. ]?[0-9A-Z]{3}[. ]?[0-9A-Z]{3}[/ ]?[0-9A-Z]{4}[- ]?\d\d"
 # A look-ahead finds overlapping candidates: words before a document can look like the start of a CNPJ.
 _DOCUMENTS = [re.compile(rf"(?<![0-9])(?=({shape})(?![0-9]))", re.ASCII) for shape in (_CPF, rf"\b{_CNPJ}")]
-_NO_PHONE_MARKS = str.maketrans("", "", "+(). -")
 
 
 def find_document(text: str) -> str | None:
@@ -23,17 +22,3 @@ def find_document(text: str) -> str | None:
             if (bare.isdigit() or " " not in candidate) and is_valid(bare):
                 return bare
     return None
-
-
-def normal_phone(text: str) -> str | None:
-    """A Brazilian number as 55, area code and number, with a mobile's ninth digit restored."""
-    digits = text.translate(_NO_PHONE_MARKS).lstrip("0")
-    if not (digits.isascii() and digits.isdigit()):
-        return None
-    if len(digits) in (12, 13):  # At other lengths a leading 55 is an area code.
-        digits = digits.removeprefix("55")
-    elif text.lstrip().startswith("+"):
-        return None
-    if len(digits) == 10 and digits[2] in "6789":
-        digits = f"{digits[:2]}9{digits[2:]}"
-    return f"55{digits}" if len(digits) in (10, 11) else None

@@ -11,9 +11,9 @@ from urllib.parse import urlencode
 from debt_assistant.payment.asaas import Asaas, AsaasRefused
 from debt_assistant.records.repository import Records
 from debt_assistant.sandbox import asaas_keys
-from debt_assistant.sandbox.server import SandboxServer
 from debt_assistant.settings import Settings
 from debt_assistant.vault import SANDBOX_KEY, Vault
+from service_commons.sandbox import SandboxServer
 from turnout import ConfigError
 
 

@@ -3,12 +3,11 @@
 import re
 from typing import Self
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, SecretStr, field_validator
 
+from service_commons.settings import CommonSettings
 from turnout import ConfigError
 
-_PROVIDERS = ("openai", "anthropic", "ollama")
 _ASAAS_HOSTS = {
     "$aact_prod_": "https://api.asaas.com/v3",
     "$aact_hmlg_": "https://api-sandbox.asaas.com/v3",
@@ -16,29 +15,8 @@ _ASAAS_HOSTS = {
 _HTTPS_OR_LOOPBACK = r"^(https://[^\s/?#@]+|http://(127\.0\.0\.1|localhost):\d+)(/[^\s?#]*)?$"
 
 
-class FromEnvironment(BaseSettings):
-    model_config = SettingsConfigDict(env_ignore_empty=True, str_strip_whitespace=True, frozen=True)
-
-    @classmethod
-    def _read(cls, manual: str) -> Self:
-        try:
-            return cls()
-        except ValidationError as error:
-            prefix = cls.model_config.get("env_prefix", "")
-            faults = (f"{prefix}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
-            raise ConfigError(f"{'; '.join(faults)}. See {manual}.") from None
-
-
-class Settings(FromEnvironment):
-    """Only a command's entry point loads `.env`."""
-
-    assistant_model: str | None = None
-    assistant_model_url: str | None = Field(default=None, pattern=r"^https?://")
-    assistant_model_key: SecretStr | None = None
-    assistant_model_timeout: float = Field(default=20.0, gt=0)
-    assistant_model_max_tokens: int | None = Field(default=None, gt=0)
+class Settings(CommonSettings):
     debt_database_url: SecretStr | None = None
-    turnout_store_url: SecretStr | None = None
     debt_platform_tenant: str = "plataforma"
     debt_secret_key: SecretStr | None = Field(default=None, min_length=32)
     debt_sandbox_url: str | None = Field(default=None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/?$")
@@ -47,17 +25,6 @@ class Settings(FromEnvironment):
     asaas_timeout: float = Field(default=10.0, gt=0)
     asaas_webhook_url: str | None = Field(default=None, pattern=_HTTPS_OR_LOOPBACK)
     asaas_webhook_token: SecretStr | None = None
-
-    @field_validator("assistant_model")
-    @classmethod
-    def _names_a_provider(cls, value: str | None) -> str | None:
-        if value is not None:
-            provider, _, name = value.partition(":")
-            if provider not in _PROVIDERS or not name:
-                raise ValueError(
-                    f"write provider:model, where the provider is one of {', '.join(_PROVIDERS)}"
-                )
-        return value
 
     @field_validator("asaas_webhook_token")
     @classmethod
@@ -68,10 +35,7 @@ class Settings(FromEnvironment):
 
     @classmethod
     def from_environment(cls) -> Self:
-        """The current settings, or a `ConfigError` that names each wrong one without its value."""
-        settings = cls._read(".env.example")
-        if settings.assistant_model_url and not settings.assistant_model:
-            raise ConfigError("ASSISTANT_MODEL_URL is set but ASSISTANT_MODEL is not. Set both or neither.")
+        settings = super().from_environment()
         if settings.asaas_api_key and settings.debt_sandbox_url:
             raise ConfigError("ASAAS_API_KEY and DEBT_SANDBOX_URL are both set. Choose live or sandboxes.")
         if settings.asaas_api_key and not (settings.debt_secret_key and settings.database_url):
@@ -99,7 +63,3 @@ class Settings(FromEnvironment):
     @property
     def database_url(self) -> str | None:
         return self.debt_database_url.get_secret_value() if self.debt_database_url else self.store_url
-
-    @property
-    def store_url(self) -> str | None:
-        return self.turnout_store_url.get_secret_value() if self.turnout_store_url else None

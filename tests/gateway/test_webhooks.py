@@ -4,11 +4,11 @@ import asyncio
 import httpx
 import pytest
 
-from agent_gateway.channels.sandboxes import shared_sandboxes
 from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import event
-from agent_gateway.settings import Settings
+from agent_gateway.debt.hosting import DebtSettings as Settings
+from agent_gateway.sandboxes import shared_sandboxes
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 from debt_assistant.sandbox.samples import TENANT
 from debt_assistant.sandbox.server import Fault

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from agent_gateway.channels.install import Channels
 from agent_gateway.channels.mailbox import Mailbox
 from agent_gateway.channels.settings import SANDBOX_APP_SECRET, WhatsAppSettings
 from agent_gateway.channels.whatsapp.events import signature
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import WhatsAppSandbox, event
-from agent_gateway.settings import Settings
+from agent_gateway.debt.hosting import DebtSettings, open_channels
+from agent_gateway.debt.webhooks import asaas_routes
 from debt_assistant.sandbox.server import SandboxServer
 from tests.waiting import eventually
 from turnout import ConversationKey, Outcome
@@ -42,9 +42,10 @@ class Rig:
         self.mailbox = Mailbox(url, lambda: time.time() + self.skipped)
         where = {"api_url" if "access_token" in settings else "sandbox_url": sandbox.url}
         whatsapp = WhatsAppSettings(**where | settings)
-        self.channels = Channels(Settings(), whatsapp, self.mailbox, exposed=exposed)
+        self.channels = open_channels(DebtSettings(), whatsapp, self.mailbox, exposed=exposed)
         app = FastAPI()
         app.include_router(self.channels.router)
+        app.include_router(asaas_routes(self, self.channels.courier, exposed=exposed))
         self.client = TestClient(app)
 
     def answer(self, agent_id, heard, channel):

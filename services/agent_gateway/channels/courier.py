@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from sqlalchemy.exc import SQLAlchemyError
@@ -14,11 +13,9 @@ from agent_gateway.channels.channel import Channel, InDoubt, Refused, TryLater, 
 from agent_gateway.channels.drain import Drain
 from agent_gateway.channels.mailbox import Letter, Mailbox
 from agent_gateway.channels.splitting import split_reply
-from debt_assistant.delivery import CodeRefused
+from agent_gateway.gateway import Gateway
+from service_commons.delivery import CodeRefused
 from turnout import ConversationKey
-
-if TYPE_CHECKING:
-    from agent_gateway.gateway import Gateway
 
 _ANSWER_ATTEMPTS = 5
 _SEND_ATTEMPTS = 10
@@ -30,14 +27,14 @@ _log = logging.getLogger(__name__)
 class Courier:
     """Answers each stored message once, and sends each reply at most once."""
 
-    _gateway: "Gateway"
+    _gateway: Gateway
 
     def __init__(self, channel: Channel, mailbox: Mailbox) -> None:
         self.channel, self._mailbox = channel, mailbox
         self._inbox = Drain(mailbox, "in", self._answer)
         self._outbox = Drain(mailbox, "out", self._send)
 
-    def start(self, gateway: "Gateway") -> None:
+    def start(self, gateway: Gateway) -> None:
         self._gateway = gateway
         gateway.on_erase.append(self._mailbox.erase)
         self._inbox.start()

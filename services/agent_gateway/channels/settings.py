@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import NoDecode, SettingsConfigDict
 
-from debt_assistant.settings import FromEnvironment
+from service_commons.settings import FromEnvironment
 from turnout import ConfigError
 
 SANDBOX_ACCESS_TOKEN = "sandbox-access-token"

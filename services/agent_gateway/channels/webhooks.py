@@ -1,7 +1,6 @@
-"""The routes that outside services call. They need no API key: each proves its sender in its own way."""
+"""The routes that a channel's service calls. They need no API key: the channel checks the sender."""
 
 import logging
-from collections.abc import Callable
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
@@ -11,9 +10,6 @@ from sqlalchemy.exc import SQLAlchemyError
 from agent_gateway.bodies import read_body
 from agent_gateway.channels.channel import Forged, Malformed
 from agent_gateway.channels.courier import Courier
-from debt_assistant.assistant import Assistant
-from debt_assistant.payment.webhook import MAX_BODY_BYTES, BadWebhookToken, MalformedWebhook
-from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 
 _log = logging.getLogger(__name__)
 
@@ -39,43 +35,12 @@ def channel_routes(courier: Courier) -> APIRouter:
         except Malformed as error:
             raise HTTPException(400, str(error)) from None
         except SQLAlchemyError as error:
-            raise _not_now(error) from None
+            raise not_now(error) from None
         return {"status": "ok"}
 
     return router
 
 
-def asaas_routes(courier: Courier, assistant: Callable[[], Assistant | None], *, exposed: bool) -> APIRouter:
-    router = APIRouter()
-
-    def credit(debts: Assistant, tenant: str | None, token: str | None, body: bytes) -> None:
-        if exposed and debts.services.webhook_token == WEBHOOK_TOKEN:
-            raise BadWebhookToken(
-                "The sandbox's public token works on loopback only. Set ASAAS_WEBHOOK_TOKEN."
-            )
-        for notice in debts.asaas_webhook(tenant, token, body):
-            courier.notify(notice.key, notice.message)
-
-    @router.post("/webhooks/asaas")
-    async def payments(request: Request, tenant: str | None = None) -> dict[str, str]:
-        if (debts := assistant()) is None:
-            raise HTTPException(404, "No agent of this gateway takes payments. Add the debt agent.")
-        body = await read_body(request, MAX_BODY_BYTES)
-        try:
-            await run_in_threadpool(
-                credit, debts, tenant or None, request.headers.get("asaas-access-token"), body
-            )
-        except BadWebhookToken as error:
-            raise HTTPException(401, str(error)) from None
-        except MalformedWebhook as error:
-            raise HTTPException(400, str(error)) from None
-        except Exception as error:  # noqa: BLE001 - whatever it was, Asaas must send the event again
-            raise _not_now(error) from None
-        return {"status": "ok"}
-
-    return router
-
-
-def _not_now(error: Exception) -> HTTPException:
+def not_now(error: Exception) -> HTTPException:
     _log.error("A webhook was answered with 503 after %s. Its sender will retry.", type(error).__name__)
     return HTTPException(503, "The event could not be handled now. Send it again.")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from agent_gateway.guardrails.claims import claims_too_much
 from agent_gateway.guardrails.personal import mask_personal
 from agent_gateway.wording import fold
-from debt_assistant.conversation.replies import too_long
+from service_commons.replies import too_long
 from turnout import ConfigError, Outcome
 
 STAGES = {"input": ("INPUT_SIZE", "MSK", "VLOOP"), "output": ("REVPREC", "MSK")}

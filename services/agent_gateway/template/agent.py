@@ -11,7 +11,7 @@ from agent_gateway.template.orders import Orders
 from agent_gateway.template.prompts import GENERAL
 from agent_gateway.template.refunds import Refunds
 from agent_gateway.template.specialist import MAX_STEPS
-from debt_assistant.conversation.replies import APOLOGY
+from service_commons.replies import APOLOGY
 from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Outcome, Route, TurnFailed
 
 STATE = "CHAT"

@@ -14,7 +14,7 @@ from langgraph.runtime import Runtime
 from agent_gateway.template import prompts, supervisor
 from agent_gateway.template.specialist import build_specialist, tool_results
 from agent_gateway.wording import order_ids
-from debt_assistant.model import reconnecting
+from service_commons.model import reconnecting
 from turnout import Outcome, Turn
 
 _log = logging.getLogger(__name__)

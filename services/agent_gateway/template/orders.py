@@ -6,7 +6,7 @@ from urllib.parse import quote
 import httpx
 
 from agent_gateway.template.samples import OrderSandbox
-from debt_assistant.sandbox.server import SandboxServer
+from service_commons.sandbox import SandboxServer
 
 
 class Orders:

@@ -1,6 +1,6 @@
 """Made-up orders and invoices. Each says that it is a sample."""
 
-from debt_assistant.sandbox.server import Request, Response, Sandbox
+from service_commons.sandbox import Request, Response, Sandbox
 
 _LABEL = {"origem": "dados de exemplo"}
 _ORDERS: dict[str, dict[str, object]] = {

@@ -13,8 +13,8 @@ from langgraph.prebuilt import ToolNode
 
 from agent_gateway.template.prompts import trimmed
 from agent_gateway.template.tools import bounded
-from debt_assistant.conversation.replies import APOLOGY_ALONE
-from debt_assistant.model import reconnecting
+from service_commons.model import reconnecting
+from service_commons.replies import APOLOGY_ALONE
 from turnout import Turn
 
 MAX_STEPS = 12

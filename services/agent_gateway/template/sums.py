@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from debt_assistant.conversation.figures import NUMBER_WORDS
+from service_commons.brazil import NUMBER_WORDS
 
 _VALUES = {**NUMBER_WORDS, "milhao": 10**6, "milhoes": 10**6}
 _WORD = rf"\b(?:{'|'.join(_VALUES)})\b"

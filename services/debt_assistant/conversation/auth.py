@@ -12,7 +12,8 @@ from debt_assistant.conversation.figures import plain
 from debt_assistant.conversation.limits import CODE_MINUTES, LOCK_HOURS, MAX_ATTEMPTS
 from debt_assistant.conversation.negotiation import open_negotiation
 from debt_assistant.conversation.state_manager import StateManager
-from debt_assistant.identity import find_document, normal_phone
+from debt_assistant.identity import find_document
+from service_commons.brazil import normal_phone
 
 _DIGIT_RUN = re.compile(r"[0-9](?:[ .-]?[0-9])*")
 _RESEND = re.compile(

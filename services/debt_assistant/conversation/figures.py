@@ -6,22 +6,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
-_SMALL = (
-    "zero um dois tres quatro cinco seis sete oito nove dez "
-    "onze doze treze quatorze quinze dezesseis dezessete dezoito dezenove"
-)
-_TENS = "vinte trinta quarenta cinquenta sessenta setenta oitenta noventa"
-_HUNDREDS = "cem duzentos trezentos quatrocentos quinhentos seiscentos setecentos oitocentos novecentos"
-NUMBER_WORDS = {
-    **{word: n for n, word in enumerate(_SMALL.split())},
-    **{word: 10 * n for n, word in enumerate(_TENS.split(), 2)},
-    **{word: 100 * n for n, word in enumerate(_HUNDREDS.split(), 1)},
-    "uma": 1,
-    "duas": 2,
-    "catorze": 14,
-    "cento": 100,
-    "mil": 1000,
-}
+from service_commons.brazil import NUMBER_WORDS
+
 _WORD = rf"(?:{'|'.join(NUMBER_WORDS)})\b"
 _DIGITS = r"\d+(?:[.,]\d+)*"
 _NUMBER = re.compile(

@@ -10,7 +10,8 @@ from debt_assistant.amounts import money
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.figures import Figure, figures, plain
 from debt_assistant.conversation.negotiation import Table
-from debt_assistant.model import Model, reconnecting
+from debt_assistant.model import Model
+from service_commons.model import reconnecting
 from turnout import query
 
 Client = Callable[[Model, str], str]

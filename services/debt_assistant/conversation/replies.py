@@ -2,8 +2,9 @@
 
 from debt_assistant.amounts import money
 from debt_assistant.records.values import Account, Terms
-
-_PERSON = "Um atendente vai continuar com você."
+from service_commons.replies import APOLOGY as APOLOGY
+from service_commons.replies import APOLOGY_ALONE as APOLOGY_ALONE
+from service_commons.replies import PERSON_FOLLOWS
 
 ASK_DOCUMENT = "Olá! Para sua segurança, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
 BAD_DOCUMENT = "Esse número não é um CPF ou CNPJ válido. Confira e envie de novo, por favor."
@@ -13,28 +14,22 @@ VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu
 NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
 DECLINED = "Tudo bem, nada foi fechado. Qual valor ou quantas parcelas cabem no seu orçamento?"
 TEMPLATE = "Você pode propor um valor, pedir parcelas, consultar o saldo ou escrever ATENDENTE."
-WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + _PERSON
+WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + PERSON_FOLLOWS
 FINISHED = "Este atendimento foi encerrado. Se precisar de ajuda, escreva ATENDENTE."
-APOLOGY = "Desculpe, tivemos um problema técnico. " + _PERSON
-APOLOGY_ALONE = "Desculpe, tivemos um problema técnico. Por favor, tente de novo em alguns minutos."
 
 HANDOFF = {
-    "distress": f"Sinto muito que você esteja passando por isso. {_PERSON} "
+    "distress": f"Sinto muito que você esteja passando por isso. {PERSON_FOLLOWS} "
     "Se precisar de apoio emocional agora, o CVV atende de graça pelo telefone 188.",
-    "bereavement": f"Sinto muito pela sua perda. {_PERSON}",
-    "legal": f"Entendi. {_PERSON}",
+    "bereavement": f"Sinto muito pela sua perda. {PERSON_FOLLOWS}",
+    "legal": f"Entendi. {PERSON_FOLLOWS}",
     "wrong_person": "Desculpe o engano. Um atendente vai revisar o cadastro.",
     "opt_out": "Registrei seu pedido para não receber mais mensagens. Um atendente vai cuidar disso.",
     "dispute": "Registrei sua contestação. Um atendente vai verificar e falar com você.",
-    "human": f"Claro. {_PERSON}",
-    "code_limit": f"Não posso enviar mais códigos agora. {_PERSON}",
-    "undeliverable": f"Não consegui enviar o código. {_PERSON}",
-    "below_minimum": f"O valor em aberto é menor que o mínimo para PIX. {_PERSON}",
+    "human": f"Claro. {PERSON_FOLLOWS}",
+    "code_limit": f"Não posso enviar mais códigos agora. {PERSON_FOLLOWS}",
+    "undeliverable": f"Não consegui enviar o código. {PERSON_FOLLOWS}",
+    "below_minimum": f"O valor em aberto é menor que o mínimo para PIX. {PERSON_FOLLOWS}",
 }
-
-
-def too_long(limit: int) -> str:
-    return f"Sua mensagem é longa demais. Envie de novo com até {limit} caracteres, por favor."
 
 
 def code_sent(minutes: int, *, expired: bool) -> str:
@@ -49,7 +44,7 @@ def wrong_code(left: int) -> str:
 
 
 def locked(hours: int) -> str:
-    return f"Por segurança, a verificação fica bloqueada por até {hours} horas. {_PERSON}"
+    return f"Por segurança, a verificação fica bloqueada por até {hours} horas. {PERSON_FOLLOWS}"
 
 
 def greeting(account: Account) -> str:

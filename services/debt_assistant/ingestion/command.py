@@ -10,7 +10,7 @@ import typer
 
 from debt_assistant.amounts import money
 from debt_assistant.ingestion.batch import Batch, FileRefused, Progress, Rejected
-from debt_assistant.ingestion.sheets import MAX_BYTES
+from service_commons.delivery import MAX_BYTES
 from turnout import ConfigError
 
 _LISTED = 20

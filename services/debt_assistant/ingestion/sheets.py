@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from debt_assistant.ingestion.batch import FileRefused
+from service_commons.delivery import MB
 
-MB = 2**20
-MAX_BYTES = 32 * MB
 MAX_UNPACKED_BYTES = 320 * MB
 MAX_ROWS = 250_000
 MAX_COLUMNS = 256

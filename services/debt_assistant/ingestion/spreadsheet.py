@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from debt_assistant.ingestion.batch import BadValue, Batch, Debt, FileRefused, Progress
 from debt_assistant.ingestion.csv_file import read_csv
 from debt_assistant.ingestion.headers import SEARCHED_ROWS, Layout, words
-from debt_assistant.ingestion.sheets import MAX_BYTES, MB, Row, Sheet, check_rows, too_large, unreadable
+from debt_assistant.ingestion.sheets import Row, Sheet, check_rows, too_large, unreadable
 from debt_assistant.ingestion.table import Table
 from debt_assistant.ingestion.values import cell_text, clean
+from service_commons.delivery import MAX_BYTES, MB
 
 _PROGRESS_ROWS = 5_000
 _FIGURES = re.compile(r"\d{3}")

@@ -9,8 +9,8 @@ from typing import Any, Literal
 from brutils import is_valid_cnpj, is_valid_cpf
 from phonenumbers import PhoneMetadata
 
-from debt_assistant.identity import normal_phone
 from debt_assistant.ingestion.batch import BadValue
+from service_commons.brazil import normal_phone
 
 _MAX_NAME = 200
 _INVISIBLE = re.compile(

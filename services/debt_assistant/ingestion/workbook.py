@@ -14,15 +14,8 @@ from openpyxl.xml.constants import SHARED_STRINGS
 
 from debt_assistant.ingestion.batch import FileRefused
 from debt_assistant.ingestion.cells import Cells, shared_strings
-from debt_assistant.ingestion.sheets import (
-    MAX_UNPACKED_BYTES,
-    MB,
-    Row,
-    Sheet,
-    check_rows,
-    too_large,
-    unreadable,
-)
+from debt_assistant.ingestion.sheets import MAX_UNPACKED_BYTES, Row, Sheet, check_rows, too_large, unreadable
+from service_commons.delivery import MB
 
 # Worksheets are streamed, a row at a time, and these parts are held whole.
 _MAX_PART_BYTES = {"sharedStrings.xml": 64 * MB, "styles.xml": 16 * MB, "workbook.xml": 16 * MB}

@@ -12,7 +12,7 @@ import httpx
 from debt_assistant.sandbox import asaas_rules as rules
 from debt_assistant.sandbox.asaas_keys import PLATFORM, account_of, key_of
 from debt_assistant.sandbox.asaas_rules import Json, Refusal, require
-from debt_assistant.sandbox.server import Request, Response, Sandbox
+from service_commons.sandbox import Request, Response, Sandbox
 
 _OPEN = ("PENDING", "OVERDUE")
 _FILTERS = ("cpfCnpj", "externalReference", "name", "email", "customer", "status")

@@ -9,7 +9,7 @@ from secrets import token_urlsafe
 from typing import Any
 
 from debt_assistant.sandbox.erp import SAMPLE, SAMPLE_CREDENTIALS, ErpSandbox, Party, Receivable
-from debt_assistant.sandbox.server import Request, Response
+from service_commons.sandbox import Request, Response
 
 _LIFETIMES = {"code": 60, "access_token": 21_600, "refresh_token": 30 * 86_400}
 

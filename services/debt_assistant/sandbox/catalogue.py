@@ -7,7 +7,7 @@ from debt_assistant.sandbox.asaas import AsaasSandbox
 from debt_assistant.sandbox.bling import BlingSandbox
 from debt_assistant.sandbox.omie import OmieSandbox
 from debt_assistant.sandbox.sankhya import SankhyaSandbox
-from debt_assistant.sandbox.server import Sandbox, SandboxServer
+from service_commons.sandbox import Sandbox, SandboxServer
 
 
 def start_sandboxes(port: int = 0, clock: Callable[[], datetime] | None = None) -> SandboxServer:

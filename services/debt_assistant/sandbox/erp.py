@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Literal
 
 from debt_assistant.erp.line import Clock
-from debt_assistant.sandbox.server import Request, Response, Sandbox
+from service_commons.sandbox import Request, Response, Sandbox
 
 SAMPLE = "sample"
 SAMPLE_CREDENTIALS = {

@@ -8,7 +8,7 @@ from math import ceil
 from typing import Any
 
 from debt_assistant.sandbox.erp import ErpSandbox, Party, Receivable, day_first
-from debt_assistant.sandbox.server import Request, Response
+from service_commons.sandbox import Request, Response
 
 _TITLES = "/financas/pesquisartitulos/", "PesquisarLancamentos"
 _TAGS = {

@@ -6,7 +6,7 @@ from secrets import token_urlsafe
 from typing import Any
 
 from debt_assistant.sandbox.erp import ErpSandbox, Party, Receivable, day_first
-from debt_assistant.sandbox.server import Request, Response
+from service_commons.sandbox import Request, Response
 
 _PAGE = 50
 _Row = dict[str, str]

@@ -10,7 +10,7 @@ from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_T
 from agent_gateway.channels.whatsapp.client import CloudApi, TooLarge
 from agent_gateway.channels.whatsapp.events import read_event, signature
 from agent_gateway.channels.whatsapp.numbers import Numbers
-from debt_assistant.ingestion.sheets import MAX_BYTES, MB
+from service_commons.delivery import MAX_BYTES, MB
 
 _OTHER_TYPE = "Por aqui só consigo ler texto e documentos. Pode escrever a sua mensagem, por favor?"
 _TOO_LARGE = f"Esse arquivo passa de {MAX_BYTES // MB} MB. Por favor, divida-o e envie uma parte de cada vez."

@@ -10,7 +10,7 @@ import httpx
 
 from agent_gateway.channels.channel import InDoubt, Refused, TryLater
 from agent_gateway.channels.settings import SANDBOX_ACCESS_TOKEN, WhatsAppSettings
-from debt_assistant.ingestion.sheets import MAX_BYTES
+from service_commons.delivery import MAX_BYTES
 
 _BACK_OFF = (80007, 130429, 131000, 131016, 131056)
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)

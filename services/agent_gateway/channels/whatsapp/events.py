@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
 from agent_gateway.channels.channel import Inbound, Malformed, Receipt
 from agent_gateway.channels.whatsapp.numbers import Numbers
-from debt_assistant.identity import normal_phone
+from service_commons.brazil import normal_phone
 from turnout import ConversationKey
 from turnout.masking import mask_text
 

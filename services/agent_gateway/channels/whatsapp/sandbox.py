@@ -16,7 +16,7 @@ import httpx
 from agent_gateway.channels.settings import SANDBOX_ACCESS_TOKEN, SANDBOX_APP_SECRET
 from agent_gateway.channels.whatsapp.events import signature
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
-from debt_assistant.sandbox.server import Request, Response, Sandbox
+from service_commons.sandbox import Request, Response, Sandbox
 
 Json = dict[str, Any]
 _KEEPS_THE_NINE = r"55(1\d|2[12478])"

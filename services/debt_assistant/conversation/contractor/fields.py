@@ -8,7 +8,8 @@ from typing import Any
 
 from debt_assistant.amounts import money
 from debt_assistant.conversation.figures import figures, plain
-from debt_assistant.identity import find_document, normal_phone
+from debt_assistant.identity import find_document
+from service_commons.brazil import normal_phone
 
 _ADULT_YEARS, _OLDEST_YEARS = 18, 120
 _MAX_INCOME_CENTS = 100_000_000_000

@@ -10,7 +10,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 from debt_assistant.conversation.planner import NEGOTIATOR, Persona
-from debt_assistant.model import Endpoint, Model
+from debt_assistant.model import Model
+from service_commons.model import Endpoint
 
 _OFFLINE = {
     "CREWAI_DISABLE_TELEMETRY": "true",

@@ -8,9 +8,8 @@ from textwrap import wrap
 
 from agent_gateway.channels.settings import WhatsAppSettings
 from agent_gateway.channels.whatsapp.sandbox import WhatsAppSandbox
-from agent_gateway.settings import Settings
-from debt_assistant.sandbox.catalogue import start_sandboxes
-from debt_assistant.sandbox.server import SandboxServer
+from agent_gateway.debt.hosting import DebtSettings, share_asaas_sandbox
+from service_commons.sandbox import SandboxServer
 from turnout._runtime.listening import is_loopback
 
 # How the command tells its workers. A server that was started some other way counts as exposed.
@@ -18,7 +17,7 @@ _ON_LOOPBACK = "_GATEWAY_ON_LOOPBACK"
 
 
 @contextmanager
-def shared_sandboxes(settings: Settings, host: str, port: int) -> Iterator[dict[str, str]]:
+def shared_sandboxes(settings: DebtSettings, host: str, port: int) -> Iterator[dict[str, str]]:
     """Start the sandboxes that no setting replaces, and yield the variables that point workers at them.
 
     `host` and `port` are where the gateway listens. Beyond loopback, the sandboxes get random secrets.
@@ -30,13 +29,7 @@ def shared_sandboxes(settings: Settings, host: str, port: int) -> Iterator[dict[
     webhooks = f"http://{local}:{port}/webhooks" if local in ("127.0.0.1", "localhost") else None
     variables = {_ON_LOOPBACK: str(loopback)}
     with ExitStack() as servers:
-        if not settings.asaas_api_key:
-            if webhooks and not settings.asaas_webhook_url:
-                variables["ASAAS_WEBHOOK_URL"] = f"{webhooks}/asaas"
-            if not settings.debt_sandbox_url:
-                variables["DEBT_SANDBOX_URL"] = servers.enter_context(start_sandboxes()).url
-                if not (loopback or settings.asaas_webhook_token):
-                    variables["ASAAS_WEBHOOK_TOKEN"] = _random_secret()
+        variables |= share_asaas_sandbox(settings, servers, webhooks, None if loopback else _random_secret())
         if not (whatsapp.live or whatsapp.sandbox_url):
             secret = whatsapp.secrets[0]
             if not (loopback or whatsapp.app_secret):

@@ -6,11 +6,12 @@ from importlib.util import find_spec
 
 from agent_gateway.agent import Message, Setup
 from agent_gateway.channels.settings import WhatsAppSettings
+from agent_gateway.debt.hosting import DebtSettings
 from debt_assistant.assistant import Assistant
 from debt_assistant.clock import day_of, system_clock
-from debt_assistant.conversation.replies import APOLOGY, APOLOGY_ALONE
 from debt_assistant.delivery import CodeRefused
 from debt_assistant.sandbox import samples
+from service_commons.replies import APOLOGY, APOLOGY_ALONE
 from turnout import ConfigError, ConversationKey, Outcome
 
 
@@ -35,16 +36,17 @@ class DebtAgent:
     reads = frozenset({"cpf", "cnpj", "code", "email", "phone"})
 
     def __init__(self, setup: Setup) -> None:
-        live = setup.settings.asaas_api_key is not None or WhatsAppSettings.from_environment().live
+        settings = DebtSettings(**dict(setup.settings))
+        live = settings.asaas_api_key is not None or WhatsAppSettings.from_environment().live
         self.assistant = Assistant(
-            setup.settings,
+            settings,
             observers=setup.observers,
             sender=_Codes(setup, live),
             checkpointer=setup.checkpointer,
             system_prefix=setup.system_prefix,
         )
         self.conversations = self.assistant.conversations
-        self._has_samples = not (live or setup.settings.debt_database_url)
+        self._has_samples = not (live or settings.debt_database_url)
         if self._has_samples:
             samples.add_samples(self.assistant.records, day_of(system_clock()))
 

@@ -1,6 +1,6 @@
 """The cells of a worksheet, streamed. openpyxl's own reader builds several objects for each, and is slow."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -8,7 +8,6 @@ from typing import IO
 from xml.etree.ElementTree import Element, iterparse
 
 import defusedxml.ElementTree  # type: ignore[import-untyped]
-from openpyxl import Workbook
 from openpyxl.utils import column_index_from_string
 from openpyxl.utils.datetime import from_excel, from_ISO8601
 from openpyxl.xml.constants import SHEET_MAIN_NS
@@ -26,10 +25,11 @@ def shared_strings(xml: IO[bytes]) -> list[str]:
 
 @dataclass(frozen=True)
 class Cells:
-    """`book` tells which styles are dates, and from which day they count."""
+    """A number in one of `date_styles` is a date, counted from `epoch`."""
 
-    book: Workbook
     strings: list[str]
+    date_styles: Container[int]
+    epoch: datetime
 
     def rows(self, xml: IO[bytes]) -> Iterator[Row]:
         number = 0
@@ -60,8 +60,8 @@ class Cells:
             return self.strings[int(text)]
         if kind == "n":
             number = int(text) if text.isdigit() else float(text)
-            is_date = int(cell.get("s") or 0) in self.book._date_formats  # type: ignore[attr-defined]
-            return _date(number, self.book.epoch) if is_date else number
+            is_date = int(cell.get("s") or 0) in self.date_styles
+            return _date(number, self.epoch) if is_date else number
         if kind == "b":
             return bool(int(text))
         return from_ISO8601(text) if kind == "d" else text

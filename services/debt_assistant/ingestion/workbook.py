@@ -9,8 +9,9 @@ from typing import Any
 from zipfile import ZipFile
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.stylesheet import apply_stylesheet
-from openpyxl.xml.constants import SHARED_STRINGS
+from openpyxl.styles.stylesheet import Stylesheet
+from openpyxl.xml.constants import ARC_STYLE, SHARED_STRINGS
+from openpyxl.xml.functions import fromstring
 
 from debt_assistant.ingestion.batch import FileRefused
 from debt_assistant.ingestion.cells import Cells, shared_strings
@@ -31,9 +32,11 @@ def read_workbook(data: bytes) -> list[Sheet]:
         reader: Any = ExcelReader(BytesIO(data), read_only=True, keep_links=False)
         reader.read_manifest()
         reader.read_workbook()
-        apply_stylesheet(archive, reader.wb)
-        strings = reader.package.find(SHARED_STRINGS)
-        cells = Cells(reader.wb, shared_strings(archive.open(strings.PartName[1:])) if strings else [])
+        styles = archive.read(ARC_STYLE) if ARC_STYLE in archive.namelist() else b"<styleSheet/>"
+        stylesheet: Any = Stylesheet.from_tree(fromstring(styles))
+        part = reader.package.find(SHARED_STRINGS)
+        strings = shared_strings(archive.open(part.PartName[1:])) if part else []
+        cells = Cells(strings, stylesheet.date_formats, reader.wb.epoch)
         return [
             Sheet(sheet.name, _rows(cells, archive, link.target), hidden=sheet.state not in (None, "visible"))
             for sheet, link in reader.parser.find_sheets()

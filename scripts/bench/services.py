@@ -143,7 +143,7 @@ def gateway(folder: Path) -> Iterator[Row]:
 
 def _bare_turn(url: str) -> float:
     """The processor time that no gateway on these libraries could do without."""
-    client = Model(Settings(assistant_model="openai:scripted", assistant_model_url=url)).connect()
+    client = Model(Settings(assistant_model="openai:scripted", assistant_model_url=url)).client
     graph = three_nodes(lambda _: {"outcome": client.invoke("oi").text})
 
     def sample() -> float:

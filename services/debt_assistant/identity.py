@@ -1,7 +1,9 @@
-"""Documents, reduced to the one form in which they are stored and looked up."""
+"""Documents and phones, reduced to the one form in which they are stored and looked up."""
 
 import re
 import unicodedata
+
+from service_commons.brazil import normal_phone as normal_phone
 
 # People put any marks between a CPF's groups. Its check digits tell it from other numbers.
 _CPF = r"(?:\d{3}[^0-9A-Z]{0,3}){3}\d\d"

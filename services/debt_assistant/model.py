@@ -1,15 +1,18 @@
 """Where the planner model is. Both engines build their own client from the same endpoint."""
 
 import threading
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from debt_assistant.settings import Settings
-from service_commons.model import Endpoint, chat_client, find_endpoint
+from service_commons.model import Endpoint, chat_client, find_endpoint, reconnecting
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
     from turnout.testing import ScriptedModel
+
+__all__ = ["Endpoint", "Model", "reconnecting"]
 
 
 class Model:
@@ -22,7 +25,6 @@ class Model:
         self.system_prefix = system_prefix.strip()
         self._settings = settings or Settings.model_construct()
         self._scripted: ScriptedModel | None = None
-        self._client: BaseChatModel | None = None
         self._lock = threading.Lock()
 
     @property
@@ -32,11 +34,9 @@ class Model:
     def endpoint(self) -> Endpoint:
         return find_endpoint(self._settings, self._start_scripted)
 
-    def connect(self) -> "BaseChatModel":
-        """The LangChain client, which the first call builds."""
-        if self._client is None:
-            self._client = chat_client(self.endpoint())
-        return self._client
+    @cached_property
+    def client(self) -> "BaseChatModel":
+        return chat_client(self.endpoint())
 
     def close(self) -> None:
         with self._lock:

@@ -1,11 +1,10 @@
 import pytest
 
 from debt_assistant.delivery import CodeRefused
-from debt_assistant.identity import find_document
+from debt_assistant.identity import find_document, normal_phone
 from debt_assistant.records.repository import Ledger
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import PHONE, TENANT
-from service_commons.brazil import normal_phone
 from tests.debt.conftest import Debtor
 from turnout import ConversationKey
 

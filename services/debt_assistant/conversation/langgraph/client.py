@@ -5,4 +5,4 @@ from debt_assistant.model import Model
 
 
 def plan_reply(model: Model, prompt: str, persona: Persona = NEGOTIATOR) -> str:
-    return str(model.connect().invoke([("system", persona.system_prompt(model)), ("user", prompt)]).text)
+    return str(model.client.invoke([("system", persona.system_prompt(model)), ("user", prompt)]).text)

@@ -8,7 +8,7 @@ from fastapi import HTTPException, Request
 
 from agent_gateway.settings import Settings
 from turnout import ConfigError
-from turnout._runtime.listening import names_loopback
+from turnout.hosting import names_loopback
 
 EVERY_TENANT = "*"
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_gateway.agent import Agent, Message, Setup
 from agent_gateway.configuration import AgentConfig
 from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Outcome
-from turnout._release.crashes import describe_crash
+from turnout.hosting import describe_crash
 
 _TEMPLATE = "agent_gateway.template.agent:build"
 

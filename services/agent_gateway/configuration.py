@@ -12,8 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from agent_gateway import guardrails, judges
 from agent_gateway.template.tools import NAMES as TOOLS
 from turnout import ConfigError
-from turnout._release.golden.yaml_file import Entry, as_data, read_entries
-from turnout._release.schema import Location, Section, first_mistake, suggest
+from turnout.hosting import Section, as_data, first_mistake, read_entries, suggest
 
 SHIPPED = Path(__file__).parent / "config" / "agents.yaml"
 
@@ -134,7 +133,7 @@ _Content = TypeVar("_Content", bound=_Part)
 class _File(Generic[_Content]):
     def __init__(self, path: Path, shape: type[_Content]) -> None:
         self._path = path
-        entries: list[Entry] = list(read_entries(path))
+        entries = list(read_entries(path))
         if len(entries) != 1:
             raise ConfigError(f"{path}: must be one mapping, with the keys {', '.join(shape.model_fields)}.")
         self._entry = entries[0]
@@ -144,7 +143,7 @@ class _File(Generic[_Content]):
             location, mistake = first_mistake(error)
             raise ConfigError(f"{self.place(location)}: {mistake}") from None
 
-    def place(self, location: Location) -> str:
+    def place(self, location: tuple[int | str, ...]) -> str:
         return f"{self._path}:{self._entry.line_of(location)}"
 
 

@@ -13,7 +13,7 @@ from agent_gateway.models import chat_model, model_label
 from agent_gateway.settings import Settings
 from service_commons.model import reconnecting
 from turnout import ConfigError, Outcome
-from turnout._runtime.threads import in_thread
+from turnout.hosting import in_thread
 
 _CRITERIA = {
     "response_quality": "how clearly, politely and completely the reply answers the question",
@@ -51,11 +51,8 @@ class Judges:
         return [self._result(*spec, run, deadline) for spec, run in zip(self._specs, running, strict=True)]
 
     def _result(self, name: str, threshold: float, run: Future[float], deadline: float) -> dict[str, Any]:
-        result = {
-            "name": name,
-            "threshold": threshold,
-            **dict.fromkeys(("score", "passed", "method", "error")),
-        }
+        unscored = {"score": None, "passed": None, "method": None, "error": None}
+        result = {"name": name, "threshold": threshold, **unscored}
         try:
             score = run.result(deadline - time.monotonic())
         except _NoScore as reason:

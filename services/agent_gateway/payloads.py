@@ -13,7 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, Validati
 from starlette.concurrency import run_in_threadpool
 
 from agent_gateway.bodies import read_body
-from turnout._release.schema import first_mistake
+from turnout.hosting import first_mistake
 
 _MAX_BODY_BYTES = 16 * 2**20
 _MAX_CONTEXT_CHARACTERS = 8192

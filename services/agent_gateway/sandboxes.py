@@ -10,7 +10,7 @@ from agent_gateway.channels.settings import WhatsAppSettings
 from agent_gateway.channels.whatsapp.sandbox import WhatsAppSandbox
 from agent_gateway.debt.hosting import DebtSettings, share_asaas_sandbox
 from service_commons.sandbox import SandboxServer
-from turnout._runtime.listening import is_loopback
+from turnout.hosting import is_loopback
 
 # How the command tells its workers. A server that was started some other way counts as exposed.
 _ON_LOOPBACK = "_GATEWAY_ON_LOOPBACK"

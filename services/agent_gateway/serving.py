@@ -20,7 +20,7 @@ from agent_gateway.debt.hosting import DebtSettings
 from agent_gateway.sandboxes import shared_sandboxes
 from agent_gateway.server import create_app
 from turnout import ConfigError
-from turnout._runtime.listening import is_loopback, listen, url_of
+from turnout.hosting import is_loopback, listen
 from turnout.tracing import start_tracing
 
 _BACKLOG = 2048
@@ -57,7 +57,8 @@ def serve(host: str, port: int, workers: int) -> None:
     _exit_on_sigterm()
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         listener = stack.enter_context(listen(host, port, _BACKLOG))
-        port, url = listener.getsockname()[1], url_of(host, listener)
+        port = listener.getsockname()[1]
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         os.environ["TURNOUT_STORE_URL"] = settings.store_url  # for an app's own dispatcher
         os.environ.update(stack.enter_context(shared_sandboxes(settings, host, port)))
         if workers > 1 and not os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
@@ -75,7 +76,8 @@ def serve(host: str, port: int, workers: int) -> None:
             server_header=False,
             timeout_worker_healthcheck=_SECONDS_FOR_A_SIGN_OF_LIFE,
         )
-        print(f"Serving on {url} with {workers} worker{'s' * (workers > 1)}. Ctrl-C ends it.", flush=True)
+        processes = "1 worker" if workers == 1 else f"{workers} workers"
+        print(f"Serving on {url} with {processes}. Ctrl-C ends it.", flush=True)
         if workers == 1:
             uvicorn.Server(config).run([listener])
             return

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 
 from brutils import is_valid_cnpj, is_valid_cpf
 
-from turnout._privacy.patterns import splice
 from turnout.masking import Finding, find
 
 _NUMBER = r"\(* ?-?\d[\d.,]{0,40}+ ?\)*"
@@ -34,13 +33,14 @@ def mask_personal(text: str, reads: Collection[str] = (), computed: Sequence[str
     plain = {
         at for rule in (_ARITHMETIC, _ID) for match in rule.finditer(text) for at in range(*match.span())
     }
-    personal = []
+    parts, done = [], 0
     for found in findings:
         value = text[found.start : found.end]
         is_number = plain.issuperset(range(found.start, found.end)) and not _is_surely_personal(text, found)
         if not (is_number or any(value in result for result in computed)):
-            personal.append(found)
-    return splice(text, personal, lambda kind, _: f"[{kind}]")
+            parts += [text[done : found.start], f"[{found.kind}]"]
+            done = found.end
+    return "".join(parts) + text[done:]
 
 
 def _is_surely_personal(text: str, found: Finding) -> bool:

@@ -20,7 +20,7 @@ from agent_gateway.template.refunds import Refunds
 from agent_gateway.template.samples import sample_invoice
 from agent_gateway.wording import fold, invoice_ids, order_ids
 from turnout import Turn
-from turnout._runtime.threads import in_thread
+from turnout.hosting import in_thread
 
 NAMES = ("look_up_order", "look_up_invoice", "request_refund", "calculator", "word_length")
 SECONDS = 5.0

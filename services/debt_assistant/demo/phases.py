@@ -3,11 +3,10 @@
 from debt_assistant.conversation.answer import NEGOTIATION, STATES
 from debt_assistant.conversation.langgraph.negotiation.state import NegotiationState
 from debt_assistant.demo.stage import SceneFailed, confirm, with_a_fault
-from debt_assistant.demo.week import Week
+from debt_assistant.demo.week import Phase, Week
 from debt_assistant.terminal import show
 from turnout import RollbackEvent, ShadowEvent, TurnEvent
-from turnout._release.checks import Check, Result
-from turnout._release.gate import Phase
+from turnout.release import Check
 
 _CAREFUL, _SHORT = ("shadow", "50%", "true"), ("shadow", "true")
 _RIGHT, _WRONG = "R$ 450,00", "R$ 405,00"
@@ -118,7 +117,7 @@ def _step(week: Week, states: list[str]) -> None:
             _report(week, f"promote {state}", promotion.result, "pass", promotion.checks)
 
 
-def _promote(week: Week, target: str | None, expected: Result) -> None:
+def _promote(week: Week, target: str | None, expected: str) -> None:
     promotion = week.promote(NEGOTIATION, _CAREFUL)
     if promotion.target != target:
         raise SceneFailed(f"promote aimed at {target}")
@@ -126,12 +125,12 @@ def _promote(week: Week, target: str | None, expected: Result) -> None:
     _report(week, command, promotion.result, expected, promotion.checks)
 
 
-def _gate(week: Week, phase: Phase, expected: Result) -> None:
+def _gate(week: Week, phase: Phase, expected: str) -> None:
     verdict = week.gate(phase)
     _report(week, f"gate {phase} ({len(verdict.checks)} checks)", verdict.result, expected, verdict.checks)
 
 
-def _report(week: Week, command: str, result: Result, expected: Result, checks: tuple[Check, ...]) -> None:
+def _report(week: Week, command: str, result: str, expected: str, checks: tuple[Check, ...]) -> None:
     show(f"simulated day {week.day}: {command}: {result}", "magenta")
     for check in checks:
         if check.result != "pass":

@@ -19,8 +19,7 @@ from debt_assistant.model import Model
 from debt_assistant.settings import Settings
 from debt_assistant.terminal import show
 from turnout import ConfigError
-from turnout._release.config import load_config
-from turnout._release.golden.suite import run_suite
+from turnout.release import run_golden
 
 _CLOSE_UPS = (both_engines, flag_flip, broken_graph, timed_rollback)
 _WEEK = (
@@ -32,7 +31,7 @@ _WEEK = (
 )
 _STORE = Path(".demo/store.db")
 
-Set = TypeVar("Set")
+Setting = TypeVar("Setting")
 
 
 def play(configured: Settings) -> bool:
@@ -41,16 +40,16 @@ def play(configured: Settings) -> bool:
         raise ConfigError(
             "The demo needs turnout.toml and the golden suite. Start it in the repository's root."
         )
-    config, settings, numbers = load_config(), isolate(configured), count(1)
+    settings, numbers = isolate(configured), count(1)
     logging.getLogger("turnout").setLevel(logging.CRITICAL)  # planted crashes are told, not logged
     show(f"Model: {Model(settings).label}. Customers are made up; codes and PIX go to sandboxes.", "dim")
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as background:
-        golden = background.submit(run_suite, config)
+        golden = background.submit(run_golden)
         try:
             _perform(_CLOSE_UPS, settings, numbers)
             show("\nNow the whole migration, on SIMULATED traffic and days.", "bold")
             show(LOWERED, "dim")
-            with Week(settings, config, golden.result(), _fresh_store()) as week:
+            with Week(settings, golden.result(), _fresh_store()) as week:
                 _perform(_WEEK, week, numbers)
         except SceneFailed as claim:
             show(f"FAILED: {claim}", "bold red")
@@ -67,7 +66,7 @@ def isolate(configured: Settings) -> Settings:
     return Settings.model_construct(**model)
 
 
-def _perform(scenes: Iterable[Callable[[Set], None]], on: Set, numbers: Iterator[int]) -> None:
+def _perform(scenes: Iterable[Callable[[Setting], None]], on: Setting, numbers: Iterator[int]) -> None:
     for scene in scenes:
         show(f"\n{next(numbers)}. {scene.__doc__}", "bold blue")
         scene(on)

@@ -1,10 +1,9 @@
 """A simulated week of one service: its releases, its traffic, and the operator's real commands."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from debt_assistant import migration
 from debt_assistant.assistant import Assistant
@@ -12,25 +11,19 @@ from debt_assistant.conversation.answer import NEGOTIATION
 from debt_assistant.demo.traffic import Clock, Customer, Customers
 from debt_assistant.settings import Settings
 from turnout import Guard, Route
-from turnout._release import gate
-from turnout._release.config import Config, Gate, Promote, Thresholds
-from turnout._release.drill import Drill, run_drill
-from turnout._release.golden.report import Report
-from turnout._release.promotion import Promotion, promote
-from turnout._release.rollout import Rollout, set_flag
-from turnout._store.runtime_flags import Change
-from turnout._store.store import Store
+from turnout.release import Drill, GoldenReport, Promotion, Release, Rollout, Verdict
 
-_GATE = Gate(
-    stable_days=1,
-    min_turns_per_day=2,
-    min_shadow_runs=2,
-    states={NEGOTIATION: Thresholds(min_shadow_runs=20)},
-)
+Phase = int | Literal["final"]
+
+_GATE = {
+    "stable_days": 1,
+    "min_turns_per_day": 2,
+    "min_shadow_runs": 2,
+    "states": {NEGOTIATION: {"min_shadow_runs": 20}},
+}
 _GUARD = Guard(max_failure_rate=0.05)
 LOWERED = (
-    f"To fit a week into a minute, a gate asks for {_GATE.stable_days} stable day of "
-    f"{_GATE.min_turns_per_day} turns (default: {Gate().stable_days} of {Gate().min_turns_per_day}),\n"
+    "To fit a week into a minute, a gate asks for 1 stable day of 2 turns (default: 5 of 20),\n"
     f"ladders and shadow runs are short, and the guard allows {_GUARD.max_failure_rate:.0%} failures "
     f"(default: {Guard().max_failure_rate:.0%})."
 )
@@ -41,15 +34,13 @@ Event = TypeVar("Event")
 class Week:
     """Its clock starts seven days ago, and moves only when traffic is played."""
 
-    def __init__(self, settings: Settings, config: Config, golden: Report, url: str) -> None:
+    def __init__(self, settings: Settings, golden: GoldenReport, url: str) -> None:
         self.golden = golden
-        self._config = config
         self._url = url
         self._start = datetime.now(UTC) - timedelta(days=7)
         self._clock = Clock(self._start)
         self._events: list[object] = []
         self._open = ExitStack()
-        self._store = self._open.enter_context(closing(Store(url)))
         assistant = self._open.enter_context(Assistant(settings, clock=self._clock))
         self.customers = Customers(assistant, self._clock)
         self._start_worker(migration.ROUTES)
@@ -90,19 +81,17 @@ class Week:
     def events(self, kind: type[Event], since: int = 0) -> list[Event]:
         return [event for event in self._events[since:] if isinstance(event, kind)]
 
-    def gate(self, phase: gate.Phase) -> gate.Verdict:
-        config, now = self._with(gate=_GATE), self._clock.now.timestamp()
-        return gate.run_gate(config, self.app, self._store, phase, golden=self.golden, now=now)
+    def gate(self, phase: Phase) -> Verdict:
+        return self._commands().gate(phase, now=self._clock.now.timestamp())
 
     def promote(self, state: str, ladder: tuple[str, ...]) -> Promotion:
-        config = self._with(gate=_GATE, promote=Promote(ladder=ladder))
-        return promote(config, self.app, self._store, state, self._change("promote"), golden=self.golden)
+        return self._commands(promote={"ladder": ladder}).promote(state, reason=f"simulated day {self.day}")
 
     def set(self, state: str, value: str) -> Rollout:
-        return set_flag(self._store, state, value, self._change("set"))
+        return self._commands().set(state, value, reason=f"simulated day {self.day}")
 
     def drill(self, state: str) -> Drill:
-        return run_drill(self._store, state, self._change("drill"))
+        return self._commands().drill(state, reason=f"simulated day {self.day}")
 
     def _start_worker(self, routes: Sequence[Route], **options: Any) -> None:
         self.app = migration.build_dispatcher(
@@ -114,8 +103,5 @@ class Week:
             **options,
         )
 
-    def _with(self, **tables: object) -> Config:
-        return replace(self._config, settings=self._config.settings.model_copy(update=tables))
-
-    def _change(self, action: str) -> Change:
-        return Change(action, "demo", f"simulated day {self.day}", self.app.name)
+    def _commands(self, **tables: object) -> Release:
+        return Release(self.app, self._url, by="demo", tables={"gate": _GATE, **tables}, golden=self.golden)

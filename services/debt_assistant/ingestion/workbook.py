@@ -33,7 +33,8 @@ def read_workbook(data: bytes) -> list[Sheet]:
         reader.read_manifest()
         reader.read_workbook()
         styles = archive.read(ARC_STYLE) if ARC_STYLE in archive.namelist() else b"<styleSheet/>"
-        stylesheet: Any = Stylesheet.from_tree(fromstring(styles))
+        tree: Any = fromstring(styles)
+        stylesheet: Any = Stylesheet.from_tree(tree)
         part = reader.package.find(SHARED_STRINGS)
         strings = shared_strings(archive.open(part.PartName[1:])) if part else []
         cells = Cells(strings, stylesheet.date_formats, reader.wb.epoch)

@@ -20,6 +20,7 @@ from turnout._journal.calls import Call
 from turnout._journal.journal import Entry
 from turnout._journal.run import Body, Run, in_dry_run
 from turnout._journal.scope import Scope, inside
+from turnout._journal.states import State
 
 # A dead worker holds its charge for three minutes, which would outlast the campaign's customers.
 _CHARGE_HOLD_NANOSECONDS = 10 * 10**9
@@ -124,7 +125,7 @@ def _then_die(function: Callable[..., Any], fault: str) -> Callable[..., Any]:
 async def _plain_effect(run: Run, call: Call, body: Body, scope: Scope, _: object) -> Any:
     """Nothing is recorded or claimed. `idempotency_key()` still works, so other defences keep theirs."""
     with inside(Scope(run, scope.parents, lambda: run.journal.idempotency_key(call))):
-        return await run._perform(Entry("", call.mark.name, "", ()), call, body)
+        return await run._perform(Entry("", call.mark.name, "", (), state=State.RUNNING), call, body)
 
 
 async def _plain_query(run: Run, call: Call, body: Body, *_: object) -> Any:

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 from tests.library.support import FLAG, chain
 from tests.waiting import eventually
 from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._app.dispatcher import store_link_of
 from turnout._cli.app import app as cli
 from turnout._store.runtime_flags import Change, change_flags
 
@@ -119,7 +120,7 @@ def test_one_turn_sent_to_legacy_by_a_flag_holds_but_a_drills_does_not(world):
     from turnout._release.drill import run_drill
 
     world.steady()
-    store, done = world.worker._attachment.store, []
+    store, done = store_link_of(world.worker).store, []
     options = {"hold": 30, "interrupted": lambda: bool(done)}
     drill = Thread(target=run_drill, args=(store, "AUTH", Change("drill", "test")), kwargs=options)
     drill.start()
@@ -305,7 +306,7 @@ def test_a_good_record_at_a_lower_share_does_not_carry_a_bad_step(world):
 
 def test_a_worker_that_has_not_yet_read_a_step_down_fools_neither_command(world):
     world.steady()
-    attached = world.worker._attachment
+    attached = store_link_of(world.worker)
     with attached.worker._ticking:  # it is live, and stuck on its last reading
         change_flags(attached.store, {FLAG: "shadow"}, Change("set", "test"))
         assert world.gate() == (1, {"fully on": "fail"})
@@ -318,7 +319,7 @@ def test_a_worker_that_has_not_yet_read_a_step_down_fools_neither_command(world)
 
 def test_a_failed_drill_outdates_one_that_passed(world):
     world.steady()
-    with world.worker._attachment.worker._ticking:
+    with store_link_of(world.worker).worker._ticking:
         assert world.run("drill", "AUTH", "--timeout", "0")[0] == 1
     assert world.gate() == (3, {"drill": "hold"})
     world.run("drill", "AUTH")

@@ -8,6 +8,7 @@ from tests.library.test_journal import recorder
 from tests.store.support import dump
 from tests.store.test_effects import age, report, run, settle
 from turnout import ConversationKey, Conversations, query
+from turnout._app.dispatcher import store_link_of
 from turnout._store import retention, schema
 
 DAY = 86_400
@@ -42,7 +43,7 @@ def test_old_rows_go_in_batches_and_totals_and_the_newest_worker_stay(worker, st
     assert dump(store_url) == before
     assert (pruned(store_url), pruned(store_url)) == (expected, {})
     assert dump(store_url, "turnout_hours") == hours != "[]"
-    assert app._attachment.worker.id in dump(store_url, "turnout_workers")
+    assert store_link_of(app).worker.id in dump(store_url, "turnout_workers")
     assert run(store_url, "prune", "--days", 0).exit_code == 2
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -99,7 +98,7 @@ class Conversations:
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""
         saved = self._transcript(key).read(history_turns)
-        return saved and Conversation(*saved)
+        return None if saved is None else Conversation(*saved)
 
     def answered(self, key: ConversationKey, message_id: str | None) -> bool:
         """Whether `send` would repeat this message's first result, reply or failure, and run no engine."""
@@ -207,7 +206,7 @@ class Conversations:
         while (row := await caller.complete(self._leases.take, lease)) is None:
             if time.monotonic() > deadline:
                 raise TurnFailed(f"The conversation's earlier turn did not end within {self._wait:g} s.")
-            await caller.wait(Future(), pause)
+            await caller.sleep(pause)
             pause = min(pause * 1.5, 0.1)
         return row
 

@@ -13,7 +13,7 @@ from turnout._cli.store_options import StoreOption, store_if_any
 from turnout._core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from turnout._release.audit.finding import Finding
+    from turnout._release.audit.remark import Remark
 
 
 def audit(
@@ -53,16 +53,16 @@ def audit(
         raise typer.Exit(Status.FAIL)
 
 
-def _of_the_app(config: Path, store: str | None) -> list[Finding]:
+def _of_the_app(config: Path, store: str | None) -> list[Remark]:
     from turnout._release.app import load_dispatcher
     from turnout._release.audit.app import audit_app
-    from turnout._release.audit.finding import Finding
+    from turnout._release.audit.remark import Remark
     from turnout._release.config import load_config
 
     settings = load_config(config)
     try:
         app = load_dispatcher(settings)
     except ConfigError as error:  # often for the very reason that the files show
-        return [Finding("unreadable", config.name, 1, str(error))]
+        return [Remark("unreadable", config.name, 1, str(error))]
     with store_if_any(store, app) as opened:
         return list(audit_app(settings, app, opened))

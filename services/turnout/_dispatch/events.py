@@ -39,7 +39,6 @@ class TurnEvent:
     error: str | None
     seconds: float
     at: datetime
-    # The store, a lost lease or a stale redelivery failed it, not its engine.
     _excused: bool = field(default=False, repr=False)
 
     @property
@@ -80,6 +79,16 @@ class RollbackEvent:
     reason: str
     evidence: Mapping[str, Any]
     at: datetime
+
+
+def is_excused(event: TurnEvent) -> bool:
+    """Whether the store, a lost lease or a stale redelivery failed the turn, and not its engine."""
+    return event._excused
+
+
+def golden_case_of(event: ShadowEvent, stand_ins: StandIns) -> dict[str, Any] | None:
+    """A turn that differed, as a golden case."""
+    return event._golden(stand_ins) if event._golden else None
 
 
 Observer = Callable[[Any], object]

@@ -105,7 +105,8 @@ class Pipeline:
             error=log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self.clock(),
-            _excused=attempt.run.refusal is not None and (not refused or attempt.run.journal.moved_on),
+            _excused=attempt.run.refusal is not None
+            and (not refused or attempt.run.journal.acted_in_another_state),
         )
         level = logging.ERROR if event.failed else logging.DEBUG
         if log.wanted(level):

@@ -12,6 +12,7 @@ from dotenv.parser import parse_stream
 
 from turnout._flags.values import FLAG_NAME
 from turnout._runtime.log import Outage
+from turnout._runtime.text import as_text
 from turnout._runtime.threads import Repeater
 
 POLL_SECONDS = 0.1
@@ -49,7 +50,7 @@ class FlagsFile:
             time.sleep(_SETTLE_SECONDS)
             if content != self._path.read_bytes():
                 return self._values
-        self._values = self._parse(content.decode("utf-8-sig", errors="replace"))
+        self._values = self._parse(as_text(content))
         self._content = content
         return self._values
 
@@ -64,7 +65,8 @@ class FlagsFile:
             elif line.error or line.key is not None:
                 # Skipping the line could drop a rollback, so a flag that it names gets an invalid value.
                 named = (line.key if line.value is not None else None) or line.original.string
-                for flag in FLAG_NAME.findall(named.upper().replace("\0", "")):
+                visible = "".join(filter(str.isprintable, named))
+                for flag in FLAG_NAME.findall(visible.upper()):
                     values[flag] = f"unreadable line {line.original.line}"
         return values
 

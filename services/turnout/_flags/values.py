@@ -77,7 +77,8 @@ def parse(value: str) -> tuple[Rule, ...] | None:
 def _parse_rule(text: str) -> Rule | None:
     selector, selects, setting = text.rpartition("=")
     ids = [part.strip(_EDGES) for part in selector.split(":")] if selects else ["*"]
-    if len(ids) > 2 or not all(ids) or "=" in selector or any("*" in part != "*" for part in ids):
+    has_partial_wildcard = any("*" in part and part != "*" for part in ids)
+    if len(ids) > 2 or not all(ids) or "=" in selector or has_partial_wildcard:
         return None
     tenant, agent, *_ = (None if part == "*" else unquote(part) for part in (*ids, "*"))
     # A space inside a number is not padding: "1 0%" could mean either.

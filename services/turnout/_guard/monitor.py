@@ -14,7 +14,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from turnout._core.errors import ConfigError, StoreUnavailable
-from turnout._dispatch.events import RollbackEvent, TurnEvent
+from turnout._dispatch.events import RollbackEvent, TurnEvent, is_excused
 from turnout._guard import canary, visits
 from turnout._guard.settings import Guard
 from turnout._guard.webhook import announce
@@ -59,7 +59,7 @@ class Monitor:
         self._repeater = Repeater(self._check, _CHECK_SECONDS, "turnout-guard")
 
     def __call__(self, event: object) -> None:
-        if not isinstance(event, TurnEvent) or event._excused:
+        if not isinstance(event, TurnEvent) or is_excused(event):
             return
         decision, state = event.decision, event.state
         on_graph = decision.mode == "graph"

@@ -17,6 +17,7 @@ from turnout._journal.calls import Call, Mark
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
+from turnout._journal.states import Event
 from turnout._runtime.callers import Caller
 
 _NOTHING = (None, "None")
@@ -98,9 +99,11 @@ class GoldenRun(Run):
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         with self.journal.lock:
-            repeated = self.journal.effect_id(call) in self._claimed
             entry = self._claim(call, scope)
-        if not repeated or self._may_run(entry, call):
+            starts = entry.may_start(call.mark)
+            if starts:
+                entry.move(Event.START)
+        if starts:
 
             async def scripted() -> Any:
                 answer = self._next_answer(call)
@@ -108,7 +111,6 @@ class GoldenRun(Run):
                     self.unanswered.add(call.mark.name)
                 return None if answer is None else _give(answer, call)
 
-            entry.status, entry.error = "in_doubt", None
             await self._perform(entry, call, scripted)
         return entry.replay(call.mark)
 

@@ -13,6 +13,7 @@ from turnout._core.errors import EffectInDoubt
 from turnout._core.outcome import EffectCall, EffectStatus
 from turnout._core.turn import Turn
 from turnout._journal.calls import Call, Mark
+from turnout._journal.states import STATUS, TRANSITIONS, Event, State
 from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import Caller
 
@@ -22,22 +23,33 @@ CLAIM_SECONDS = 60.0
 
 @dataclass(eq=False)
 class Entry:
-    """One recorded call. An effect is in doubt from the moment it starts until it is known to have ended."""
+    """One recorded call. Its `state` changes only through `move`."""
 
     id: str
     name: str
     digest: str
     parents: tuple[str, ...]
     args: dict[str, Any] = field(default_factory=dict)
-    status: EffectStatus = "not_performed"
+    state: State = State.NOT_PERFORMED
     mark: Mark | None = None
     result: Any = None
     error: Exception | None = None
-    running: Future[None] | None = None
-    doubted: bool = False  # an earlier try may have worked, whatever a later one reports
     stored: list[Any] | None = None  # from the store: the result's JSON, or nothing if it was not kept
-    elsewhere: bool = False  # another process has the last word on it
-    earlier_turn: bool = False  # a keyed effect that this turn only found
+    last_try: Future[None] | None = None  # ends when the try has, and the store has been told
+
+    @property
+    def status(self) -> EffectStatus:
+        return STATUS[self.state]
+
+    def move(self, event: Event) -> None:
+        self.state = TRANSITIONS[self.state][event]
+        if event is Event.START:
+            self.error = None
+
+    def may_start(self, mark: Mark) -> bool:
+        return Event.START in TRANSITIONS[self.state] and (
+            self.state is not State.IN_DOUBT or mark.idempotent
+        )
 
     def record(self, result: Any) -> None:
         self.result, self.stored = _snapshot(result), None
@@ -70,12 +82,9 @@ def _snapshot(value: Any) -> Any:
 
 
 class Journal:
-    """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs.
+    """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs."""
 
-    `moved_on` says that this message has acted before, in a state that the conversation has since left.
-    """
-
-    moved_on = False
+    acted_in_another_state = False  # an earlier delivery did, and the conversation has since left that state
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import Token
 from dataclasses import replace
+from functools import partial
 from typing import Any, NoReturn
 
 from turnout._core.errors import ConfigError, Refused, TurnFailed
@@ -15,6 +16,7 @@ from turnout._core.outcome import EffectCall
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
 from turnout._journal.scope import Scope, current, inside
+from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import Caller
 
@@ -41,11 +43,11 @@ class Run:
         self.journal = journal
         self.refusal: TurnFailed | None = None
         self.delegated: list[Entry] = []
-        self._abandoned = False
+        self.abandoned = False
         self._claimed: set[str] = set()
         self._replayed: set[str] = set()
         self._asked: dict[str, int] = {}
-        self._enclosing: tuple[Run, ...] = ()
+        self.enclosing: tuple[Run, ...] = ()
         self._token: Token[Scope] | None = None
 
     def __enter__(self) -> None:
@@ -55,7 +57,7 @@ class Run:
             if not outer.performs_effects:
                 run = outer  # a dispatcher called from a shadow or golden run performs nothing either
             elif not in_effect:
-                self._enclosing = (*outer._enclosing, outer)
+                self.enclosing = (*outer.enclosing, outer)
         self._token = current.set(Scope(run))
         in_progress.add(self)
 
@@ -67,7 +69,7 @@ class Run:
     def abandon(self) -> None:
         """Refuse every effect that this run has not started yet."""
         with self.journal.lock:
-            self._abandoned = True
+            self.abandoned = True
 
     def effects(self) -> tuple[EffectCall, ...]:
         """The effects that this run's answer stands on, without those that other effects called."""
@@ -106,10 +108,10 @@ class Run:
             return self._replay(recorded, call)
         with inside(Scope(self, (*scope.parents, entry_id))):
             result = await body()
-        entry = Entry(entry_id, call.mark.name, digest, scope.parents, status="performed", mark=call.mark)
+        entry = Entry(entry_id, call.mark.name, digest, scope.parents, state=State.PERFORMED, mark=call.mark)
         entry.record(_settled(result, call))
         with journal.lock:
-            if not self._abandoned:
+            if not self.abandoned:
                 journal.queries.setdefault(entry_id, entry)
         return result
 
@@ -121,56 +123,59 @@ class Run:
         while True:
             with self.journal.lock:
                 entry = self._claim(call, scope)
-                running, status = entry.running, entry.status
-                if running is None and (entry.elsewhere or self._may_run(entry, call)):
-                    entry.doubted = status == "in_doubt" and not entry.elsewhere
-                    entry.status, entry.error, entry.elsewhere = "in_doubt", None, False
-                    entry.running = running = Future()
-                    # What an earlier try called has to be claimed again, or it could happen twice.
-                    self._claimed -= {inner.id for inner in self._inside(entry)}
+                other_try = entry.last_try if entry.last_try and not entry.last_try.done() else None
+                if other_try is None and entry.may_start(call.mark):
+                    our_try = self._start(entry)
                     break
-            if running is None or not await caller.wait(running, CLAIM_SECONDS):
+            if other_try is None or not await caller.wait(other_try, CLAIM_SECONDS):
                 return self._replay(entry, call)
         try:
-            try:
-                with self._fatal():
-                    ours = await self.journal.begin(entry, call, caller)
-            except BaseException:
-                entry.status = status
-                raise
-            if not ours:
-                return self._replay(entry, call)
-            try:
-                key = lambda: self.journal.idempotency_key(call)  # noqa: E731
-                with inside(Scope(self, (*scope.parents, entry.id), key, entry.id if call.key else None)):
-                    return await self._perform(entry, call, body)
-            finally:
-                with self._fatal():
-                    await self.journal.end(entry, caller)
+            return await self._try(entry, call, body, scope, caller)
         finally:
-            entry.running = None
-            running.set_result(None)
+            our_try.set_result(None)
+
+    def _start(self, entry: Entry) -> Future[None]:
+        entry.move(Event.START)
+        entry.last_try = Future()
+        # What an earlier try called has to be claimed again, or it could happen twice.
+        self._claimed -= {inner.id for inner in self._inside(entry)}
+        return entry.last_try
+
+    async def _try(self, entry: Entry, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        """Record the intent, call the function, and record its end."""
+        try:
+            with self._fatal():
+                go_ahead = await self.journal.begin(entry, call, caller)
+        except BaseException:
+            entry.move(Event.DO_NOTHING)
+            raise
+        if not go_ahead:
+            return self._replay(entry, call)
+        idempotency_key = partial(self.journal.idempotency_key, call)
+        operation = entry.id if call.key else None
+        try:
+            with inside(Scope(self, (*scope.parents, entry.id), idempotency_key, operation)):
+                return await self._perform(entry, call, body)
+        finally:
+            with self._fatal():
+                await self.journal.end(entry, caller)
 
     async def _perform(self, entry: Entry, call: Call, body: Body) -> Any:
+        end = Event.FAIL
         try:
             result = _settled(await body(), call)
+            entry.record(result)
+            end = Event.DO_NOTHING if call.mark.did_nothing(result) else Event.SUCCEED
+            return result
         except Exception as error:
             entry.error = error
-            if call.mark.did_nothing(error):
-                self._note_nothing_done(entry)
+            end = Event.DO_NOTHING if call.mark.did_nothing(error) else Event.FAIL
             raise
-        entry.record(result)
-        if call.mark.did_nothing(result):
-            self._note_nothing_done(entry)
-        else:
-            entry.status = "performed"
-        return result
-
-    def _note_nothing_done(self, entry: Entry) -> None:
-        """This try did nothing, which clears neither an earlier try nor the effects that it called."""
-        with self.journal.lock:
-            if not entry.doubted and all(inner.status == "not_performed" for inner in self._inside(entry)):
-                entry.status = "not_performed"
+        finally:
+            with self.journal.lock:
+                # `not_performed=` speaks for the function itself, not for the effects that it called.
+                inner_acted = any(inner.state is not State.NOT_PERFORMED for inner in self._inside(entry))
+                entry.move(Event.FAIL if end is Event.DO_NOTHING and inner_acted else end)
 
     def _replay(self, entry: Entry, call: Call) -> Any:
         with self.journal.lock:
@@ -183,14 +188,14 @@ class Run:
         name = call.mark.name
         # An effect that has started is allowed to finish, with whatever it calls.
         if scope.idempotency_key is None:
-            if any(run._abandoned for run in (self, *self._enclosing)):
+            if any(run.abandoned for run in (self, *self.enclosing)):
                 raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
             if self.refusal is not None:
                 raise self.refusal
         entry_id, digest = self.journal.effect_id(call), self.journal.digest(call.text)
         entry = self.journal.effects.get(entry_id)
-        if entry is None or entry.status == "not_performed":
-            if self.journal.moved_on:
+        if entry is None or entry.state is State.NOT_PERFORMED:
+            if self.journal.acted_in_another_state:
                 # The "yes" that confirmed a booking must not also agree to the charge asked about next.
                 self._refuse(
                     f"{name} was refused: this message has already acted in another state. "
@@ -203,15 +208,11 @@ class Run:
             self._refuse(f"{name} was refused: its key was already used with other arguments.", call)
         if entry is None:
             entry = self.journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
-            for run in self._enclosing:
+            for run in self.enclosing:
                 run.delegated.append(entry)
         entry.digest, entry.args, entry.mark = digest, call.args, call.mark
         self._claimed.add(entry_id)
         return entry
-
-    @staticmethod
-    def _may_run(entry: Entry, call: Call) -> bool:
-        return entry.status == "not_performed" or (entry.status == "in_doubt" and call.mark.idempotent)
 
     def _inside(self, entry: Entry) -> list[Entry]:
         return [inner for inner in self.journal.effects.values() if entry.id in inner.parents]
@@ -221,8 +222,7 @@ class Run:
         return [
             entry
             for entry in self.journal.effects.values()
-            if entry.status != "not_performed"
-            and not entry.earlier_turn
+            if entry.state not in (State.NOT_PERFORMED, State.PERFORMED_BEFORE)
             and entry.id not in self._claimed
             and covering.isdisjoint(entry.parents)
         ]

@@ -17,6 +17,7 @@ from turnout._release.golden.report import Report
 from turnout._release.schema import suggest
 from turnout._release.stability import stability_checks
 from turnout._release.status import current_reports
+from turnout._runtime.text import as_text
 from turnout._store.evidence import DAY, Evidence, last_drill, states_seen
 from turnout._store.report import reported_standing
 from turnout._store.runtime_flags import current_flags
@@ -62,7 +63,8 @@ def run_gate(
     known, gate, now = phases(config, app), config.settings.gate, time.time() if now is None else now
     if phase != "final" and phase not in known:
         raise ConfigError(f"No route is in phase {phase}. Name one of {', '.join(map(str, known))} or final.")
-    for state in gate.states.keys() - app.routes.keys():
+    if unrouted := gate.states.keys() - app.routes.keys():
+        state = min(unrouted)
         raise ConfigError(
             f'{config.path}: [gate.states] names "{state}", which has no route. {suggest(state, app.routes)}'
         )
@@ -128,9 +130,10 @@ def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> 
 
 def _accepted(folder: Path, name: str) -> Check:
     try:
-        text = _UNSAID.sub("", (folder / name).read_text("utf-8-sig", errors="replace"))
-    except OSError as error:
-        return Check("decision record", name, "fail", f"it cannot be read: {error.strerror}")
+        text = _UNSAID.sub("", as_text((folder / name).read_bytes()))
+    except (OSError, ValueError) as error:
+        why = getattr(error, "strerror", error)
+        return Check("decision record", name, "fail", f"it cannot be read: {why}")
     if replaced := _REPLACED.search(text):
         return Check("decision record", name, "fail", replaced[0].strip())
     if (status := _STATUS.search(text)) is None:

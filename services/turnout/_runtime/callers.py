@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import concurrent.futures
 import inspect
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from functools import partial
@@ -54,12 +55,17 @@ class Caller(Protocol):
     async def wait(self, future: Future[Any], seconds: float | None) -> bool:
         """Whether `future` ended in time."""
 
+    async def sleep(self, seconds: float) -> None: ...
+
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         """The result of short blocking work, such as a commit. A cancellation waits for it to end."""
 
 
 class Blocking:
     can_await = False
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)  # noqa: ASYNC251 - this caller has no event loop
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -96,6 +102,9 @@ class Blocking:
 
 class _Cooperative:
     can_await = True
+
+    async def sleep(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         future = in_thread(partial(function, *args))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import sqlite3
 import threading
 import time
+from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -40,7 +42,7 @@ def open_database(url: str) -> sa.Engine:
         engine = _open_postgres(address)
     else:
         raise ConfigError(f'"{backend}" is not a supported database. Use sqlite:///path or postgresql://...')
-    engine._turnout_forks = _Forks(engine)  # type: ignore[attr-defined]  # lives as long as the engine
+    _open_engines().add(engine)
     return engine
 
 
@@ -58,6 +60,7 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
     """Bring a schema up to the last Alembic revision in `versions`. Workers may race to do so."""
     from alembic.config import Config
     from alembic.runtime.environment import EnvironmentContext
+    from alembic.runtime.migration import RevisionStep
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(str(versions), version_locations=[str(versions)])
@@ -67,7 +70,8 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
             raise ConfigError(
                 f"{version_table} is at revision {min(unknown)}, from a newer release. Upgrade turnout."
             )
-        return scripts._upgrade_revs("heads", current)  # type: ignore[arg-type]
+        newest_first = list(scripts.iterate_revisions("heads", current, implicit_base=True))
+        return [RevisionStep(scripts.revision_map, script, is_upgrade=True) for script in newest_first[::-1]]
 
     with engine.connect() as connection, _migrating, connection.begin():
         if engine.dialect.name == "postgresql":
@@ -77,18 +81,28 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
             context.run_migrations()
 
 
-class _Forks:
-    def __init__(self, engine: sa.Engine) -> None:
-        self._engine = engine
+class _Engines:
+    """Keeps a forked child off its parent's connections."""
+
+    def __init__(self) -> None:
+        self._engines: WeakSet[sa.Engine] = WeakSet()
         on_fork(before=self._close_sqlite, child=self._forget_connections)
+
+    def add(self, engine: sa.Engine) -> None:
+        self._engines.add(engine)
 
     def _close_sqlite(self) -> None:
         # SQLite keeps its locks in process memory, and a child that inherited them would corrupt the file.
-        if self._engine.dialect.name == "sqlite":
-            self._engine.dispose()
+        for engine in list(self._engines):
+            if engine.name == "sqlite":
+                engine.dispose()
 
     def _forget_connections(self) -> None:
-        self._engine.dispose(close=False)
+        for engine in self._engines:
+            engine.dispose(close=False)
+
+
+_open_engines = cache(_Engines)
 
 
 def _open_postgres(address: sa.URL) -> sa.Engine:

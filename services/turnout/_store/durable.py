@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any
@@ -16,6 +15,7 @@ from turnout._core.errors import Refused, StoreUnavailable, TurnFailed
 from turnout._core.turn import Turn
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
+from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
 from turnout._privacy.masking import mask
 from turnout._runtime import log
@@ -25,6 +25,13 @@ from turnout._store.liveness import SILENT_SECONDS, call_status
 from turnout._store.schema import Now, calls
 from turnout._store.store import message_digest, stored_key
 from turnout._store.worker import Worker
+
+_LOADED = {
+    "performed": State.PERFORMED,
+    "not_performed": State.NOT_PERFORMED,
+    "running": State.TRIED_ELSEWHERE,
+    "in_doubt": State.TRIED_ELSEWHERE,
+}
 
 
 @dataclass(frozen=True)
@@ -67,11 +74,10 @@ class DurableJournal(Journal):
             if not self._loaded:
                 self._loaded, self._unreadable = True, failure
                 acted = [row for row in rows if row.kind != "query" and row.status != "not_performed"]
-                self.moved_on = any(row.state not in (None, self.turn.state) for row in acted)
+                self.acted_in_another_state = any(row.state not in (None, self.turn.state) for row in acted)
                 for row in rows:
                     entry = Entry(row.entry, row.name, row.digest, tuple(row.parents), row.preview or {})
-                    _adopt(entry, row)
-                    entry.elsewhere = row.status != "performed"
+                    entry.state, entry.stored = _LOADED[row.status], row.result or []
                     (self.queries if row.kind == "query" else self.effects)[entry.id] = entry
 
     async def begin(self, entry: Entry, call: Call, caller: Caller) -> bool:
@@ -85,8 +91,8 @@ class DurableJournal(Journal):
             except BaseException as error:
                 if self._unreadable is None and not isinstance(error, TurnFailed):
                     # The commit may have gone through unheard, but the effect will not run.
-                    status = "in_doubt" if entry.doubted else "not_performed"
-                    self._worker.owe(partial(self._commit_end, intent, {"status": status}))
+                    status = "in_doubt" if entry.state is State.RETRYING else "not_performed"
+                    self._worker.write_later(partial(self._commit_end, intent, {"status": status}))
                 if isinstance(error, StoreUnavailable):
                     raise TurnFailed(
                         f"{entry.name} was not run, as its intent could not be recorded. {error}"
@@ -96,10 +102,9 @@ class DurableJournal(Journal):
                 self._intents[entry.id] = intent
                 return True
             if not busy or time.monotonic() > deadline:
-                _adopt(entry, earlier)
-                entry.earlier_turn = earlier.message != self.message and entry.status == "performed"
+                self._adopt(entry, earlier)
                 return False
-            await caller.wait(Future(), 0.05)
+            await caller.sleep(0.05)
 
     async def end(self, entry: Entry, caller: Caller) -> None:
         intent = self._intents.pop(entry.id, None)
@@ -114,10 +119,18 @@ class DurableJournal(Journal):
         try:
             await caller.complete(commit)
         except StoreUnavailable as error:
-            self._worker.owe(commit)
+            self._worker.write_later(commit)
             raise TurnFailed(
                 f"{entry.name} ran, but its result could not be recorded yet. {error}"
             ) from error
+
+    def _adopt(self, entry: Entry, earlier: sa.Row[Any]) -> None:
+        """End this try as the one that stands in the store ended."""
+        entry.stored = earlier.result or []
+        if earlier.status != "performed":
+            entry.move(Event.FAIL)
+        else:
+            entry.move(Event.SUCCEED if earlier.message == self.message else Event.FIND_EARLIER_MESSAGE)
 
     def _keyed(self, digest: str) -> str:
         return self._store.digest(os.environ.get("TURNOUT_DIGEST_KEY", "") + digest)
@@ -175,13 +188,15 @@ class DurableJournal(Journal):
             earlier = db.execute(found).first()
             if earlier is None or earlier.status == "not_performed":
                 self._check_no_rival(db, entry)
+                if earlier is not None:
+                    entry.move(Event.FIND_NO_DOUBT)
             elif earlier.digest != digest:
                 raise Refused(f"{entry.name} was refused: its key was already used with other arguments.")
             else:
                 status = call_status(db, earlier)
                 if status != "in_doubt" or not call.mark.idempotent:
                     return earlier, status == "running"
-                entry.doubted = True
+                entry.move(Event.FIND_DOUBT)
             db.execute(calls.delete().where(calls.c.id == intent.row_id))
             db.execute(calls.insert().values(**row, at=Now()))
             if queries:
@@ -231,8 +246,3 @@ class DurableJournal(Journal):
         ours = calls.update().where(calls.c.id == intent.row_id, calls.c.attempt == intent.attempt)
         with self._store.connection() as db:
             db.execute(ours.values(end))
-
-
-def _adopt(entry: Entry, row: sa.Row[Any]) -> None:
-    entry.status = "in_doubt" if row.status == "running" else row.status
-    entry.stored = row.result or []

@@ -45,11 +45,15 @@ class Lease:
         """Write the conversation and give the lease back, or raise as `confirm` does."""
         self._require(db, _SAVE, state=state, context=context, turns=turns)
 
+    def give_back(self, db: sa.Connection) -> None:
+        self._execute(db, _DROP_UNUSED)  # a conversation that never had a turn leaves no key behind
+        self._execute(db, _RELEASE)
+
     def _require(self, db: sa.Connection, update: sa.Update, **values: Any) -> None:
-        if not self._run(db, update, **values):
+        if not self._execute(db, update, **values):
             raise TurnFailed("This worker has lost its turn: the conversation was taken over or erased.")
 
-    def _run(self, db: sa.Connection, statement: sa.Update | sa.Delete, **values: Any) -> int:
+    def _execute(self, db: sa.Connection, statement: sa.Update | sa.Delete, **values: Any) -> int:
         ours = {f"our_{name}": value for name, value in vars(self).items()}
         return db.execute(statement, {**ours, **values}).rowcount
 
@@ -92,9 +96,7 @@ class Leases:
         if self._held.pop(lease, None) is None:
             return
         with suppress(StoreUnavailable), self._store.connection() as db:  # it lapses by itself
-            # A conversation that never had a turn leaves no key behind.
-            lease._run(db, _DROP_UNUSED)
-            lease._run(db, _RELEASE)
+            lease.give_back(db)
 
     def close(self) -> None:
         self._repeater.stop()

@@ -9,7 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 from turnout._core.errors import StoreUnavailable
-from turnout._dispatch.events import ShadowEvent, TurnEvent
+from turnout._dispatch.events import ShadowEvent, TurnEvent, golden_case_of
 from turnout._privacy.masking import mask_text
 from turnout._privacy.stand_ins import StandIns
 from turnout._runtime.log import Outage
@@ -145,12 +145,11 @@ class Ledger:
         counts[_hour(event), row["state"], "shadow", event.result, "turns"] += 1
         if not event.differences:
             return None
-        golden = event._golden and event._golden(StandIns(self._store.secret))
         return {
             **row,
             "match": event.match,
             "differences": list(map(asdict, event.differences)),
-            "golden": golden,
+            "golden": golden_case_of(event, StandIns(self._store.secret)),
         }
 
 

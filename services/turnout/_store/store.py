@@ -31,18 +31,23 @@ class Store:
     def __init__(self, url: str) -> None:
         self.engine = open_database(url)
         self._postgres = self.engine.dialect.name == "postgresql"
-        self._secret: bytes | None = None
+        self._secret = b""
+
+    def prepare(self) -> None:
+        """Migrate the tables and read the store's secret, unless that has been done."""
+        if self._secret:
+            return
+        with self._available():
+            migrate(self.engine, Path(__file__).parent / "versions", "turnout_version")
+            with self.engine.begin() as db:
+                fresh = self.insert(schema.secrets).values(name="digest", value=secrets.token_hex(32))
+                db.execute(fresh.on_conflict_do_nothing())
+                self._secret = bytes.fromhex(db.execute(sa.select(schema.secrets.c.value)).scalar_one())
 
     @property
     def secret(self) -> bytes:
         """Random, made once for each store."""
-        if self._secret is None:
-            with self._available():
-                migrate(self.engine, Path(__file__).parent / "versions", "turnout_version")
-                with self.engine.begin() as db:
-                    fresh = self.insert(schema.secrets).values(name="digest", value=secrets.token_hex(32))
-                    db.execute(fresh.on_conflict_do_nothing())
-                    self._secret = bytes.fromhex(db.execute(sa.select(schema.secrets.c.value)).scalar_one())
+        self.prepare()
         return self._secret
 
     def digest(self, text: str) -> str:
@@ -51,14 +56,14 @@ class Store:
     @contextmanager
     def connection(self) -> Iterator[sa.Connection]:
         """For reads and for writes of one statement, which commit by themselves."""
-        _ = self.secret
+        self.prepare()
         with self._available(), reading(self.engine) as db:
             yield db
 
     @contextmanager
     def transaction(self, *, lock: str | None = None) -> Iterator[sa.Connection]:
         """Transactions that name the same `lock` run one at a time."""
-        _ = self.secret
+        self.prepare()
         with self._available(), self.engine.begin() as db:
             if self._postgres:
                 db.execute(_POSTGRES_LIMITS)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import uuid
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -154,5 +155,5 @@ def _loosely(value: object) -> Any:
     """No later turn reads these, so an odd object in them is no reason to fail this one."""
     from pydantic_core import to_jsonable_python
 
-    plain = lambda odd: to_jsonable_python(odd, bytes_mode="base64", fallback=lambda it: type(it).__name__)  # noqa: E731
+    plain = partial(to_jsonable_python, bytes_mode="base64", fallback=lambda odd: type(odd).__name__)
     return json.loads(json.dumps(value, skipkeys=True, default=plain))

@@ -50,14 +50,14 @@ class Worker:
         self.tick()
         self._repeater = Repeater(self.tick, POLL_SECONDS, "turnout-store")
 
-    def owe(self, write: Callable[[], None]) -> None:
+    def write_later(self, write: Callable[[], None]) -> None:
         """Keep trying a write in the background until the store takes it."""
-        self._owed.append(write)
+        self._unwritten.append(write)
 
     def close(self) -> None:
         self._repeater.stop()
         with suppress(StoreUnavailable):
-            self._pay()
+            self._catch_up()
             if self._told is not None:
                 with self.store.connection() as db:
                     db.execute(workers.update().where(workers.c.id == self.id).values(closed=True))
@@ -65,9 +65,9 @@ class Worker:
 
     def _become_new(self) -> None:
         self.id = new_worker_id()
-        self._owed: deque[Callable[[], None]] = deque()
+        self._unwritten: deque[Callable[[], None]] = deque()
         self._ticking = threading.Lock()
-        self._paying = threading.Lock()
+        self._writing = threading.Lock()
         self._told = None
         self._told_at = 0.0
 
@@ -78,7 +78,7 @@ class Worker:
                 self.sources[0].values, self.sources[1].values = flags.store, flags.drill
                 if self._report is not None:
                     self._tell({"change_id": flags.change_id, "report": self._report()})
-            self._pay()
+            self._catch_up()
         except StoreUnavailable as error:
             self._outage.failed(error)
         else:
@@ -96,8 +96,8 @@ class Worker:
             db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=row))
         self._told, self._told_at = news, time.monotonic()
 
-    def _pay(self) -> None:
-        with self._paying:
-            while self._owed:
-                self._owed[0]()
-                self._owed.popleft()
+    def _catch_up(self) -> None:
+        with self._writing:
+            while self._unwritten:
+                self._unwritten[0]()
+                self._unwritten.popleft()

@@ -4,28 +4,28 @@ import time
 from collections.abc import Iterator
 
 from turnout._app.dispatcher import Dispatcher
-from turnout._release.audit.finding import Finding
+from turnout._release.audit.remark import Remark
 from turnout._release.config import Config
 from turnout._store.evidence import DAY, Evidence, states_seen
 from turnout._store.store import Store
 
 
-def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[Finding]:
+def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[Remark]:
     """Findings are placed at the line of `turnout.toml` that names the app."""
     lines = config.path.read_text("utf-8-sig").splitlines()
     place = config.path.name, next((n for n, line in enumerate(lines, 1) if config.settings.app in line), 1)
     if app.has_legacy:
-        yield Finding("app", *place, "the dispatcher still has a legacy; the migration ends with legacy=None")
+        yield Remark("app", *place, "the dispatcher still has a legacy; the migration ends with legacy=None")
     now, days = time.time(), max(config.settings.gate.stable_days, 1)
     seen = states_seen(store, app.name, now - days * DAY) if store else []
     for state in sorted({*(app.states or ()), *seen} - app.routes.keys()):
-        yield Finding("app", *place, f"state {state} has no route")
+        yield Remark("app", *place, f"state {state} has no route")
     if store is None:
-        yield Finding("unchecked", *place, "no store is set, so traffic was not read: set TURNOUT_STORE_URL")
+        yield Remark("unchecked", *place, "no store is set, so traffic was not read: set TURNOUT_STORE_URL")
         return
     for state in seen:
         period = Evidence(store, app.name, state, now, days).period()
         if turns := sum(period[side, "turns"] for side in ("legacy", "no_route", "fallback")):
-            yield Finding(
+            yield Remark(
                 "traffic", *place, f"legacy answered {turns} turn(s) of {state} in the last {days} day(s)"
             )

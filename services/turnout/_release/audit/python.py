@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from turnout._release.audit.finding import Finding, Kind, is_crewai
+from turnout._release.audit.remark import Kind, Remark, is_crewai
 
 _LEGACY = "process_turn"
 _POOLS = re.compile(r"(?:Thread|Process)Pool(?:Executor)?|Pool")
@@ -18,7 +18,7 @@ _STARTERS = {
 }
 
 
-def audit_python(tree: ast.AST, file: str) -> Iterator[Finding]:
+def audit_python(tree: ast.AST, file: str) -> Iterator[Remark]:
     names = _Names(tree)
     called = {id(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call)}
     for node in ast.walk(tree):
@@ -30,7 +30,7 @@ def audit_python(tree: ast.AST, file: str) -> Iterator[Finding]:
         elif isinstance(node, ast.Call) and (starter := _drops_the_journal(node, names)):
             found = "thread", f"{starter} drops the journal; if it can reach an effect, wrap it in carry()"
         if found:
-            yield Finding(found[0], file, getattr(node, "lineno", 1), found[1])
+            yield Remark(found[0], file, getattr(node, "lineno", 1), found[1])
 
 
 class _Names:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import PurePath
 
-from turnout._release.audit.finding import Finding, is_crewai
+from turnout._release.audit.remark import Remark, is_crewai
 
 _FILES = (
     *("*requirements*.txt", "*requirements*.in", "constraints*.txt", "*.lock", "pylock*.toml"),
@@ -30,7 +30,7 @@ def lists_requirements(path: PurePath) -> bool:
     return in_folder or bool(_CONTAINER.fullmatch(name)) or any(fnmatch(name, each) for each in _FILES)
 
 
-def audit_requirements(text: str, file: str, *, commands: bool = False) -> Iterator[Finding]:
+def audit_requirements(text: str, file: str, *, commands: bool = False) -> Iterator[Remark]:
     """By line, since no parser of these formats keeps line numbers. `commands` says that it is shell."""
     commands, about_a_tool = commands or bool(_CONTAINER.fullmatch(PurePath(file).name)), False
     text = _PROSE.sub(lambda prose: "\n" * prose[0].count("\n"), text)
@@ -42,4 +42,4 @@ def audit_requirements(text: str, file: str, *, commands: bool = False) -> Itera
             continue
         names = re.findall(r"(?<![\w/.-])[\w-]+", line) if commands else _NAMED.findall(line)
         if name := next(filter(is_crewai, [*names, *_LOCATED.findall(line)]), None):
-            yield Finding("requirement", file, number, f"requires {name}")
+            yield Remark("requirement", file, number, f"requires {name}")

@@ -10,24 +10,23 @@ from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from turnout._core.errors import ConfigError
-from turnout._release.audit.finding import Finding
 from turnout._release.audit.python import audit_python
+from turnout._release.audit.remark import Remark
 from turnout._release.audit.requirements import audit_requirements, lists_requirements
+from turnout._runtime.text import as_text
 
 _NOT_SOURCE = {".git", ".hg", ".ipynb_checkpoints", "__pycache__", "node_modules", "site-packages"}
 _NOT_PYTHON = re.compile(r"\s*%%(?!time|capture|prun)")
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")
 
 
-def audit_tree(root: Path, exclude: Sequence[str] = ()) -> tuple[int, list[Finding]]:
+def audit_tree(root: Path, exclude: Sequence[str] = ()) -> tuple[int, list[Remark]]:
     """How many files were read, and what they hold."""
     if not root.exists():
         raise ConfigError(f"{root}: no such file or folder.")
     base = root if root.is_dir() else root.parent
-    count, found = 0, set[Finding]()
+    count, found = 0, set[Remark]()
     for path in _files(root, exclude) if root.is_dir() else [root]:
         if path.suffix in (".py", ".pyi", ".ipynb") or lists_requirements(path):
             count += 1
@@ -58,20 +57,18 @@ def _files(root: Path, exclude: Sequence[str]) -> Iterator[Path]:
         yield from (path for name in files if (path := Path(folder, name)).is_file() and wanted(path))
 
 
-def _audit_file(path: Path, file: str) -> Iterator[Finding]:
+def _audit_file(path: Path, file: str) -> Iterator[Remark]:
     try:
         content = path.read_bytes()
         if lists_requirements(path):
-            # PowerShell's `pip freeze >` writes UTF-16.
-            text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-            yield from audit_requirements(str(text or ""), file)
+            yield from audit_requirements(as_text(content), file)
         if path.suffix == ".ipynb":
             yield from _audit_notebook(content, file)
         elif path.suffix in (".py", ".pyi"):
             yield from audit_python(_parse(content), file)
     except (OSError, SyntaxError, ValueError, RecursionError, KeyError, TypeError) as error:
         why = getattr(error, "msg", None) or getattr(error, "strerror", None) or type(error).__name__
-        yield Finding("unreadable", file, getattr(error, "lineno", None) or 1, f"cannot be audited: {why}")
+        yield Remark("unreadable", file, getattr(error, "lineno", None) or 1, f"cannot be audited: {why}")
 
 
 def _parse(source: bytes | str) -> ast.AST:
@@ -79,7 +76,7 @@ def _parse(source: bytes | str) -> ast.AST:
         return ast.parse(source)
 
 
-def _audit_notebook(content: bytes, file: str) -> Iterator[Finding]:
+def _audit_notebook(content: bytes, file: str) -> Iterator[Remark]:
     for number, cell in enumerate(json.loads(content)["cells"], 1):
         if cell["cell_type"] == "code" and not _NOT_PYTHON.match(source := "".join(cell["source"])):
             code = re.sub(r"(?m)^([ \t]*)[!%].*", r"\1pass", source)

@@ -36,7 +36,7 @@ def judge_turn(test_case: LLMTestCase, criteria: str, settings: JudgeSettings) -
             threshold=settings.threshold,
             async_mode=False,
         )
-        score = metric.measure(test_case, _show_indicator=False)
+        score = metric.measure(test_case)
     except Exception as error:  # noqa: BLE001 - whatever stops the judge fails the turn
         return f'"{model}" could not run: {type(error).__name__}: {error}'
     if not 0 <= score <= 1:

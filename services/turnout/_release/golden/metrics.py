@@ -13,7 +13,7 @@ from turnout._release.config import JudgeSettings
 from turnout._release.golden.cases import Expect, Step
 from turnout._release.golden.expectations import show, unmet
 from turnout._release.golden.judge import judge_turn
-from turnout._release.golden.report import Check, Finding, Mismatch
+from turnout._release.golden.report import Check, FailedCheck, Mismatch
 
 
 class TurnTestCase(LLMTestCase):
@@ -27,7 +27,7 @@ class _DeterministicMetric(BaseMetric):  # type: ignore[no-untyped-call]
     """Scores 1 when it finds no mismatch, else 0, and needs no model."""
 
     check: Check
-    finding: Finding
+    finding: FailedCheck
     threshold = 1.0
     async_mode = False
 
@@ -36,7 +36,7 @@ class _DeterministicMetric(BaseMetric):  # type: ignore[no-untyped-call]
 
     def measure(self, test_case: LLMTestCase, *args: Any, **kwargs: Any) -> float:
         assert isinstance(test_case, TurnTestCase)
-        self.finding = Finding(self.check, tuple(self.mismatches(test_case)))
+        self.finding = FailedCheck(self.check, tuple(self.mismatches(test_case)))
         self.success = not self.finding.mismatches
         self.score = float(self.success)
         self.reason = self.finding.describe()
@@ -73,7 +73,7 @@ class ParityMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
 
 def score_turn(
     step: Step, outcome: Outcome, differences: Iterable[Difference], judge: JudgeSettings
-) -> list[Finding]:
+) -> list[FailedCheck]:
     """The checks that the turn fails. The judge, which costs money, sees only a turn that passes the rest."""
     test_case = TurnTestCase(
         input=_as_text(step.user),
@@ -86,7 +86,7 @@ def score_turn(
         metric.measure(test_case)
     findings = [metric.finding for metric in metrics if not metric.is_successful()]
     if not findings and step.expect.judge and (objection := judge_turn(test_case, step.expect.judge, judge)):
-        findings.append(Finding("judge", reason=objection))
+        findings.append(FailedCheck("judge", reason=objection))
     return findings
 
 

@@ -15,9 +15,9 @@ from turnout._parity.compare import Difference, compare
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.cases import GoldenCase, Step
 from turnout._release.golden.rehearsal import Rehearsed, rehearse
-from turnout._release.golden.report import CaseResult, Edge, Failure, Finding
+from turnout._release.golden.report import CaseResult, Edge, FailedCheck, Failure
 
-Scorer = Callable[[Step, Outcome, Iterable[Difference]], list[Finding]]
+Scorer = Callable[[Step, Outcome, Iterable[Difference]], list[FailedCheck]]
 
 _PLAYS: dict[str, tuple[Engine, ...]] = {
     "legacy": ("legacy",),
@@ -38,10 +38,10 @@ class _Played:
     rehearsed: Rehearsed | None = None
     outcome: Outcome | None = None
     differences: list[Difference] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[FailedCheck] = field(default_factory=list)
 
 
-class Performance:
+class CasePlayer:
     """All plays of one case."""
 
     def __init__(
@@ -96,7 +96,7 @@ class Performance:
             engines += ("legacy" if unrouted else wanted,)
             if engines not in self._played:
                 played = _Played(play, len(engines), state, engines[-1])
-                self._perform(played, earlier)
+                self._play_turn(played, earlier)
                 self._played[engines] = played
             played = self._played[engines]
             # What follows a wrong turn would only repeat its failure in other words.
@@ -104,7 +104,7 @@ class Performance:
                 return
             earlier.append(played.outcome)
 
-    def _perform(self, played: _Played, earlier: list[Outcome]) -> None:
+    def _play_turn(self, played: _Played, earlier: list[Outcome]) -> None:
         step = self._steps[played.number - 1]
         reference = self._legacy_turn(played.number)
         try:
@@ -124,7 +124,7 @@ class Performance:
             played.findings = self._score(step, outcome, played.differences)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a crash in the app fails one case, not the run
             reason = "\n".join([describe_crash(error), *self._hints(error, played.rehearsed)])
-            played.findings = [Finding("error", reason=reason)]
+            played.findings = [FailedCheck("error", reason=reason)]
 
     def _hints(self, error: BaseException, rehearsed: Rehearsed | None) -> Iterator[str]:
         if isinstance(error, ScriptedError):
@@ -183,7 +183,7 @@ class Performance:
             for turn in turns:
                 unused &= Counter(turn.rehearsed.unused if turn.rehearsed else ())
             turns[0].findings += [
-                Finding(
+                FailedCheck(
                     "calls", reason=f'no engine took the answer for "{name}". Correct its name, or remove it.'
                 )
                 for name in unused

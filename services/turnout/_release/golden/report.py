@@ -19,7 +19,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
-class Finding:
+class FailedCheck:
     """One check that one turn failed, with its mismatches or a reason in words."""
 
     check: Check
@@ -47,7 +47,7 @@ class Failure:
     state: str
     engine: str
     user: str
-    findings: tuple[Finding, ...]
+    findings: tuple[FailedCheck, ...]
 
     @property
     def heading(self) -> str:
@@ -79,7 +79,7 @@ class CaseResult:
     def describe(self) -> str:
         """The case's place, and the diff of each failure."""
         lines = [f"{self.name} ({self.file}:{self.line})"]
-        shown: dict[tuple[int, tuple[Finding, ...]], Failure] = {}
+        shown: dict[tuple[int, tuple[FailedCheck, ...]], Failure] = {}
         for failure in self.failures:
             first = shown.setdefault((failure.turn, failure.findings), failure)
             same = f'{failure.heading}\n  the same as in play "{first.play}"'

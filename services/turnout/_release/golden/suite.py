@@ -14,7 +14,7 @@ from turnout._journal.marks import golden_run
 from turnout._release.app import load_deps, load_dispatcher
 from turnout._release.config import Config
 from turnout._release.golden.cases import GoldenCase, load_cases, select
-from turnout._release.golden.plays import Performance, Scorer
+from turnout._release.golden.plays import CasePlayer, Scorer
 from turnout._release.golden.report import Coverage, Edge, Report
 from turnout._release.schema import suggest
 from turnout._runtime.extras import require_extra
@@ -47,9 +47,9 @@ def run_cases(config: Config, cases: Sequence[GoldenCase]) -> Report:
             _check_fit(case, dispatcher)
         score = _scorer(config)
         for case in cases:
-            performance = Performance(case, dispatcher, deps, score)
-            results.append(performance.run())
-            for state, edges in performance.graph_turns():
+            player = CasePlayer(case, dispatcher, deps, score)
+            results.append(player.run())
+            for state, edges in player.graph_turns():
                 turns[state] += 1
                 taken[state].update(edges)
     coverage = (_coverage(route, turns[state], taken[state]) for state, route in dispatcher.routes.items())

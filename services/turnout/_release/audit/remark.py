@@ -8,7 +8,7 @@ Kind = Literal["import", "process_turn", "requirement", "unreadable", "app", "tr
 
 
 @dataclass(frozen=True)
-class Finding:
+class Remark:
     """`file` is relative to the audited folder."""
 
     kind: Kind

@@ -6,14 +6,9 @@ from typing import Annotated
 
 import typer
 
-from service_commons.entry import run
+from service_commons.entry import new_app, run
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-
-
-@app.callback()
-def _about() -> None:
-    """Many agents and tenants behind one HTTP service."""
+app = new_app("Many agents and tenants behind one HTTP service.")
 
 
 @app.command()

@@ -10,16 +10,11 @@ import typer
 
 from debt_assistant.erp.commands import connect
 from debt_assistant.ingestion.command import import_file
-from service_commons.entry import run
+from service_commons.entry import new_app, run
 from turnout import ConfigError, ConversationKey
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = new_app("A debt-collection assistant that is moving from CrewAI to LangGraph.")
 # Commands import the service when they run: `--help` is quick, and a missing extra is named.
-
-
-@app.callback()
-def _about() -> None:
-    """A debt-collection assistant that is moving from CrewAI to LangGraph."""
 
 
 @app.command()
@@ -98,8 +93,6 @@ def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a 
 
 
 app.command()(connect)
-
-
 app.command("import")(import_file)
 
 

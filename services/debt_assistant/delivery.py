@@ -2,9 +2,7 @@
 
 from typing import Protocol
 
-from service_commons.delivery import CodeRefused
-
-__all__ = ["CodeRefused", "CodeSender"]
+from service_commons.delivery import CodeRefused as CodeRefused
 
 
 class CodeSender(Protocol):

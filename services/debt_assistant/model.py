@@ -5,14 +5,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from debt_assistant.settings import Settings
-from service_commons.model import Endpoint, chat_client, find_endpoint, reconnecting
+from service_commons.model import Endpoint, chat_client, find_endpoint
+from service_commons.model import reconnecting as reconnecting
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
     from turnout.testing import ScriptedModel
-
-__all__ = ["Endpoint", "Model", "reconnecting"]
 
 
 class Model:

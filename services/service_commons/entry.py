@@ -9,6 +9,12 @@ from dotenv import load_dotenv
 from turnout import ConfigError
 
 
+def new_app(about: str) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback(help=about)(lambda: None)  # without a callback, a lone command would lose its name
+    return app
+
+
 def run(app: typer.Typer, name: str, extras: str) -> None:
     try:
         _load_env_file()

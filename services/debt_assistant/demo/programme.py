@@ -5,6 +5,7 @@ import multiprocessing
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -49,7 +50,7 @@ def play(configured: Settings) -> bool:
             _perform(_CLOSE_UPS, settings, numbers)
             show("\nNow the whole migration, on SIMULATED traffic and days.", "bold")
             show(LOWERED, "dim")
-            with Week(settings, golden.result(), _fresh_store()) as week:
+            with closing(Week(settings, golden.result(), _fresh_store())) as week:
                 _perform(_WEEK, week, numbers)
         except SceneFailed as claim:
             show(f"FAILED: {claim}", "bold red")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, TypeVar
 
 from debt_assistant import migration
 from debt_assistant.assistant import Assistant
@@ -45,10 +45,7 @@ class Week:
         self.customers = Customers(assistant, self._clock)
         self._start_worker(migration.ROUTES)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self.app.close()
         self._open.close()
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 from typing import ClassVar
 
 from debt_assistant.erp.errors import ErpError
@@ -51,6 +52,10 @@ class Erp(ABC):
 
     def __init__(self, line: Line, account: Account) -> None:
         self._line, self._account = line, account
+
+    @cached_property
+    def _credentials(self) -> dict[str, str]:
+        return self._account.read()
 
     @abstractmethod
     def sign_in(self, typed: Mapping[str, str]) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
-from functools import cached_property
 from itertools import count
 from typing import Any
 
@@ -70,13 +69,9 @@ class Bling(Erp):
             seen.update(row["id"] for row in new)
             yield from new
 
-    @cached_property
-    def _tokens(self) -> dict[str, str]:
-        return self._account.read()
-
     def _get(self, path: str, query: dict[str, Any]) -> Reply:
         def attempt() -> Reply:
-            headers = _JWT | {"Authorization": f"Bearer {self._tokens['access_token']}"}
+            headers = _JWT | {"Authorization": f"Bearer {self._credentials['access_token']}"}
             reply = self._line.send("GET", path, headers, params=query)
             if reply.status in (401, 404) or (reply.status == 200 and "data" in reply.body):
                 return reply
@@ -95,10 +90,12 @@ class Bling(Erp):
     def _renew(self) -> None:
         with self._account.changing():
             stored = self._account.read()
-            if stored["access_token"] == self._tokens["access_token"]:  # else another worker has renewed it
+            if (
+                stored["access_token"] == self._credentials["access_token"]
+            ):  # else another worker has renewed it
                 stored |= self._refresh(stored)
                 self._account.save(stored)
-            self._tokens = stored
+            self._credentials = stored
 
     def _refresh(self, stored: dict[str, str]) -> dict[str, str]:
         if not stored.get("refresh_token"):

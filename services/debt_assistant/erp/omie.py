@@ -4,7 +4,6 @@ import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from debt_assistant.erp.account import Erp
@@ -46,9 +45,9 @@ class Omie(Erp):
     asks_for = ("app_key", "app_secret")
 
     def sign_in(self, typed: Mapping[str, str]) -> dict[str, str]:
-        self._keys = dict(typed)
+        self._credentials = dict(typed)
         self._call(_CUSTOMERS, {_CUSTOMERS.page: 1, _CUSTOMERS.size: 1})
-        return self._keys
+        return self._credentials
 
     def overdue(self, until: date) -> Iterator[Title]:
         # No status filter: which of them a part-paid title falls under is not known.
@@ -81,15 +80,11 @@ class Omie(Erp):
                 raise incomplete(self.label, "its records changed between two pages")
             yield from body[listing.rows]
 
-    @cached_property
-    def _keys(self) -> dict[str, str]:
-        return self._account.read()
-
     def _call(self, listing: _Listing, param: dict[str, Any]) -> dict[str, Any] | None:
         """The page, or None when Omie says that it has no rows."""
 
         def attempt() -> dict[str, Any] | None:
-            envelope = self._keys | {"call": listing.call, "param": [param]}
+            envelope = self._credentials | {"call": listing.call, "param": [param]}
             reply = self._line.send("POST", listing.path, {}, json=envelope)
             if str(reply.body.get("faultcode")).endswith("-5113"):
                 return None

@@ -11,14 +11,13 @@ from typing import Any, TypeVar
 from uuid import uuid4
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.ingestion.batch import Debt, Progress, Settled
 from debt_assistant.ingestion.matching import FILE, Entry, pair
 from debt_assistant.records import tables as t
-from debt_assistant.records.repository import Records
+from debt_assistant.records.repository import Ledger, Records
 from debt_assistant.records.values import Ticket
-from turnout.database import dialect_insert, reading
+from turnout.database import reading
 
 _T = TypeVar("_T")
 _BATCH = 2_000
@@ -75,11 +74,11 @@ def load(
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
-    paid_here = records.of(tenant_id).paid_up_agreements()
+    paid_here = writer.paid_up_agreements()
     disputed = [debt for debt in gone if debt.agreement_id and debt.agreement_id not in paid_here]
     for debt in disputed:
         ticket = Ticket(debt.debtor_id, f"import:{source}", "settled_under_agreement")
-        records.of(tenant_id).add_ticket(f"settled-{debt.agreement_id}", ticket, datetime.now(UTC))
+        writer.add_ticket(f"settled-{debt.agreement_id}", ticket, datetime.now(UTC))
     done = unchanged = len(debts) - len(new) - len(changed)
     for write, entries in (writer.update, changed), (writer.add, new):
         for batch in _batches(entries):
@@ -125,12 +124,8 @@ def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
         yield items[start : start + _BATCH]
 
 
-@dataclass(frozen=True)
-class _Writer:
+class _Writer(Ledger):
     """Each write is one short transaction."""
-
-    _engine: sa.Engine
-    _tenant_id: str
 
     def save_debtors(self, debts: Sequence[Debt]) -> dict[str, str]:
         """Every debtor's id by document. A phone is replaced only when the import has others and not it."""
@@ -196,12 +191,8 @@ class _Writer:
 
     def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
         with reading(self._engine) as db:
-            query = sa.select(*table.c[columns]).where(table.c.tenant_id == self._tenant_id)
+            query = sa.select(*table.c[columns]).where(self._mine(table))
             yield from map(tuple, db.execute(query))
 
-    def _insert(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
-        insert = dialect_insert(self._engine, table)
-        return insert.values(tenant_id=self._tenant_id)
-
     def _delete(self, table: sa.Table, ids: Sequence[str]) -> sa.Delete:
-        return table.delete().where(table.c.tenant_id == self._tenant_id, table.c.id.in_(ids))
+        return table.delete().where(self._mine(table), table.c.id.in_(ids))

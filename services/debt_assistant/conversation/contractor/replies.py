@@ -1,7 +1,8 @@
 """What the assistant says to a contractor who is signing up. Fields, plans and facts have their own words."""
 
-_PERSON = "Um atendente vai continuar com você."
-_NOT_THIS_DOCUMENT = f"Não consigo abrir uma conta para esse documento por aqui. {_PERSON}"
+from service_commons.replies import PERSON_FOLLOWS
+
+_NOT_THIS_DOCUMENT = f"Não consigo abrir uma conta para esse documento por aqui. {PERSON_FOLLOWS}"
 
 WELCOME = "Olá! Vou cadastrar o seu negócio para cobrar clientes em atraso por PIX."
 NO_CREDENTIALS = (
@@ -26,9 +27,9 @@ OPENED = "Aceite registrado e conta de recebimento aberta! Escreva PIX para rece
 HANDOFF = {
     "document_taken": _NOT_THIS_DOCUMENT,
     "account_exists": _NOT_THIS_DOCUMENT,
-    "document_changed": f"Já iniciamos a abertura de uma conta com outro documento. {_PERSON}",
-    "key_lost": f"Seu aceite está registrado, mas falta uma etapa para liberar a sua conta. {_PERSON}",
-    "subaccount_refused": f"Não consegui concluir a abertura da sua conta de recebimento. {_PERSON}",
+    "document_changed": f"Já iniciamos a abertura de uma conta com outro documento. {PERSON_FOLLOWS}",
+    "key_lost": f"Seu aceite está registrado, mas falta uma etapa para liberar a sua conta. {PERSON_FOLLOWS}",
+    "subaccount_refused": f"Não consegui concluir a abertura da sua conta de recebimento. {PERSON_FOLLOWS}",
 }
 
 

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.auth import is_locked, needs_code
 from debt_assistant.conversation.langgraph.auth import nodes
 from debt_assistant.conversation.langgraph.auth.state import AuthState
+from debt_assistant.conversation.langgraph.turn import add_endings
 from debt_assistant.conversation.limits import MAX_CODES
 from turnout import Turn
 
@@ -15,21 +16,12 @@ from turnout import Turn
 def build_auth_graph() -> CompiledStateGraph[AuthState, Turn, AuthState, AuthState]:
     graph = StateGraph(AuthState, context_schema=Turn)
     graph.add_node(nodes.identify).add_node(nodes.load_challenge).add_node(nodes.verify)
-    for ending in (
-        nodes.escalate,
-        nodes.ask_document,
-        nodes.send_code,
-        nodes.refuse_code,
-        nodes.ask_code,
-        nodes.welcome,
-        nodes.retry,
-        nodes.lock_out,
-    ):
-        graph.add_node(ending).add_edge(ending.__name__, END)
-    graph.add_edge(START, "identify")
-    graph.add_conditional_edges("identify", _after_identify)
+    graph.add_edge(START, "identify").add_conditional_edges("identify", _after_identify)
+    add_endings(graph, nodes.escalate, nodes.ask_document)
     graph.add_conditional_edges("load_challenge", _after_load)
+    add_endings(graph, nodes.send_code, nodes.refuse_code, nodes.ask_code)
     graph.add_conditional_edges("verify", _after_verify)
+    add_endings(graph, nodes.welcome, nodes.retry, nodes.lock_out)
     return graph.compile(name="auth")
 
 

@@ -3,21 +3,21 @@
 from functools import partial
 from typing import Any
 
-from langgraph.graph import END
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.contractor import sales
 from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.contractor.shared import screened
 from debt_assistant.conversation.langgraph.contractor.state import SalesState
-from debt_assistant.conversation.langgraph.turn import TurnState, finish
+from debt_assistant.conversation.langgraph.turn import TurnState, finish, go_on_unless_answered
 from turnout import Turn
 
 
 def build_sales_graph() -> CompiledStateGraph[Any, Turn]:
     graph = screened(SalesState, apply_rules, state_facts)
     graph.add_node(ask_model).add_edge("ask_model", "state_facts")
-    return graph.add_conditional_edges("apply_rules", _after_rules, [END, "ask_model"]).compile(name="sales")
+    go_on_unless_answered(graph, "apply_rules", to="ask_model")
+    return graph.compile(name="sales")
 
 
 def apply_rules(state: SalesState) -> TurnState:
@@ -32,7 +32,3 @@ def ask_model(state: SalesState) -> SalesState:
 
 def state_facts(state: SalesState) -> TurnState:
     return finish(state, sales.state_facts(state["topics"]), path="model" if state["topics"] else "template")
-
-
-def _after_rules(state: SalesState) -> str:
-    return END if "outcome" in state else "ask_model"

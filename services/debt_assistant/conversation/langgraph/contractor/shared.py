@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 
 from debt_assistant.conversation.contractor import onboarding, wishes
 from debt_assistant.conversation.langgraph.contractor.state import SignupState
-from debt_assistant.conversation.langgraph.turn import TurnState, finish
+from debt_assistant.conversation.langgraph.turn import TurnState, add_endings, finish
 from turnout import Turn
 
 
@@ -36,10 +36,7 @@ def screened(
         return "correct" if state["corrections"] else first.__name__
 
     graph = StateGraph(schema, context_schema=Turn)
-    graph.add_node(screen)
-    for node in (correct, first, *endings):
-        graph.add_node(node)
-    for ending in (correct, *endings):
-        graph.add_edge(ending.__name__, END)
+    graph.add_node(screen).add_node(first)
+    add_endings(graph, correct, *endings)
     graph.add_edge(START, "screen")
     return graph.add_conditional_edges("screen", after_screen, [END, "correct", first.__name__])

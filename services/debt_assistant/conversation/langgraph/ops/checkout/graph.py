@@ -2,29 +2,25 @@
 
 from typing import Literal
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from debt_assistant.conversation.checkout.rules import wants_pix
 from debt_assistant.conversation.langgraph.ops.checkout import nodes
 from debt_assistant.conversation.langgraph.ops.checkout.state import CheckoutState
+from debt_assistant.conversation.langgraph.turn import add_endings, go_on_unless_answered
 
 
 def build_checkout_graph() -> CompiledStateGraph[CheckoutState, None, CheckoutState, CheckoutState]:
     graph = StateGraph(CheckoutState)
     graph.add_node(nodes.admit).add_node(nodes.load_visit)
     graph.add_sequence([nodes.look_up, nodes.withdraw_lapsed])
-    for ending in (nodes.credit, nodes.send_pix, nodes.remind, nodes.try_again, nodes.review):
-        graph.add_node(ending).add_edge(ending.__name__, END)
+    add_endings(graph, nodes.credit, nodes.send_pix, nodes.remind, nodes.try_again, nodes.review)
     graph.add_edge(START, "admit")
-    graph.add_conditional_edges("admit", _answered, {True: END, False: "load_visit"})
-    graph.add_conditional_edges("load_visit", _answered, {True: END, False: "look_up"})
+    go_on_unless_answered(graph, "admit", to="load_visit")
+    go_on_unless_answered(graph, "load_visit", to="look_up")
     graph.add_conditional_edges("withdraw_lapsed", _by_standing)
     return graph.compile(name="checkout")
-
-
-def _answered(state: CheckoutState) -> bool:
-    return "outcome" in state
 
 
 def _by_standing(state: CheckoutState) -> Literal["try_again", "review", "credit", "send_pix", "remind"]:

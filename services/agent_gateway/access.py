@@ -31,8 +31,9 @@ class Access:
                     f"GATEWAY_API_KEYS: entry {number} must read KEY=tenant,tenant or KEY=*, where KEY has "
                     '16 or more letters, digits or the signs _ . ~ + / -. Put ";" between entries.'
                 )
-            if self._keys.setdefault(_digest(key), tenants) is not tenants:
+            if _digest(key) in self._keys:
                 raise ConfigError(f"GATEWAY_API_KEYS: entry {number} repeats a key. List its tenants once.")
+            self._keys[_digest(key)] = tenants
 
     @property
     def has_keys(self) -> bool:

@@ -38,9 +38,8 @@ class FrontDoor:
         if refusal and not status:
             await refusal(scope, receive, noting)
         pattern = getattr(scope.get("route"), "path_format", "(no route)")
-        _log.info(
-            "%s %s %d %.0f ms", scope["method"], pattern, status, 1000 * (time.perf_counter() - started)
-        )
+        milliseconds = 1000 * (time.perf_counter() - started)
+        _log.info("%s %s %d %.0f ms", scope["method"], pattern, status, milliseconds)
         return None
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> JSONResponse | None:

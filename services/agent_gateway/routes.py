@@ -37,9 +37,8 @@ class Routes:
 
     async def _message(self, request: Request) -> Response:
         channel, message = await self._read(request)
-        reply = await asyncio.wrap_future(
-            self._turns.submit(self._gateway.answer, message.key.agent_id, message, channel)
-        )
+        turn = self._turns.submit(self._gateway.answer, message.key.agent_id, message, channel)
+        reply = await asyncio.wrap_future(turn)
         body = {"channel": channel, "session_id": str(message.key), "text": reply.text}
         return JSONResponse({**body, "metadata": reply.metadata})
 

@@ -62,9 +62,8 @@ def serve(host: str, port: int, workers: int) -> None:
         os.environ["TURNOUT_STORE_URL"] = settings.store_url  # for an app's own dispatcher
         os.environ.update(stack.enter_context(shared_sandboxes(settings, host, port)))
         if workers > 1 and not os.environ.get("PROMETHEUS_MULTIPROC_DIR"):
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
-                TemporaryDirectory(prefix="metrics-")
-            )
+            folder = stack.enter_context(TemporaryDirectory(prefix="metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         config = _Config(
             _start_app() if workers == 1 else f"{__name__}:{_start_worker.__name__}",
             factory=workers > 1,

@@ -40,7 +40,7 @@ from turnout import (
 MAX_MESSAGE_CHARACTERS = 4096
 _HAND_OVER = hand_off("failure", replies.APOLOGY)
 # A yes to a reply that no engine gave must close nothing.
-_ASIDE = {"offer_stated_at": None}
+_VOID_OFFER = {"offer_stated_at": None}
 _log = logging.getLogger(__name__)
 
 
@@ -111,7 +111,7 @@ class Assistant:
         if saved.context.get("failure_ticket") == delivery:
             return Outcome(replies.APOLOGY, saved.state, saved.context, handoff=True, repeated=True)
         if len(text) > MAX_MESSAGE_CHARACTERS:
-            return self._say(key, saved, too_long(MAX_MESSAGE_CHARACTERS), _ASIDE)
+            return self._say(key, saved, too_long(MAX_MESSAGE_CHARACTERS), _VOID_OFFER)
         if key.tenant_id == self.services.settings.debt_platform_tenant:
             text = without_credentials(text)  # here, because the history keeps a message as it is sent
         try:
@@ -192,7 +192,7 @@ class Assistant:
             # The saved decision may be a handoff that has no ticket. The records still hold what was done.
             afresh = {name: None for name in saved.context if name != "debtor_id"}
             return self._say(key, saved, replies.APOLOGY_ALONE, afresh, self.initial_state(key))
-        return self._say(key, saved, replies.APOLOGY_ALONE, _ASIDE)
+        return self._say(key, saved, replies.APOLOGY_ALONE, _VOID_OFFER)
 
     def _open_ticket(self, ticket_id: str, key: ConversationKey, debtor_id: str | None) -> bool:
         ticket = Ticket(debtor_id, str(key), "failure")
@@ -216,11 +216,8 @@ class Assistant:
         """Save a reply that no engine gave, and send it even if that fails. A change to None removes."""
 
         def changed(context: Context) -> dict[str, Any]:
-            return {
-                name: value
-                for name, value in {**context, **changes}.items()
-                if changes.get(name, 0) is not None
-            }
+            removed = {name for name, value in changes.items() if value is None}
+            return {name: value for name, value in {**context, **changes}.items() if name not in removed}
 
         try:
             known = state or (None if saved.context else saved.state)

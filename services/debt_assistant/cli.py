@@ -86,9 +86,8 @@ def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a 
             f"Port {port} cannot be used: {error.strerror}. Choose another with --port."
         ) from None
     with server, suppress(KeyboardInterrupt):
-        typer.echo(
-            f"Sandboxes ({', '.join(server.sandboxes)}): no money moves.\nDEBT_SANDBOX_URL={server.url}"
-        )
+        typer.echo(f"Sandboxes ({', '.join(server.sandboxes)}): no money moves.")
+        typer.echo(f"DEBT_SANDBOX_URL={server.url}")
         threading.Event().wait()
 
 

@@ -34,10 +34,9 @@ class Vault:
         sealed = self._ciphers[0].encrypt(nonce, json.dumps(dict(secret)).encode(), _label(tenant_id, name))
         text = b64encode(nonce + sealed).decode()
         row = dialect_insert(self._engine, credentials).values(tenant_id=tenant_id, name=name, sealed=text)
+        upsert = row.on_conflict_do_update(index_elements=credentials.primary_key, set_={"sealed": text})
         with self._engine.begin() as db:
-            db.execute(
-                row.on_conflict_do_update(index_elements=credentials.primary_key, set_={"sealed": text})
-            )
+            db.execute(upsert)
 
     def get(self, tenant_id: str, name: str) -> dict[str, str] | None:
         with reading(self._engine) as db:

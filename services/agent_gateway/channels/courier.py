@@ -60,15 +60,15 @@ class Courier:
 
     def send_code(self, tenant_id: str, phone: str, code: str) -> None:
         """Send now, past the outbox: the turn needs the result. `CodeRefused` if it certainly did not go."""
-        for pause in (*_PAUSES, None):
-            try:
-                return self.channel.send_code(tenant_id, phone, code)
-            except (Refused, TryLater) as error:
-                if isinstance(error, Refused) or pause is None:
-                    _log.warning("A verification code was not sent: %s", error)
-                    raise CodeRefused(str(error)) from None
+        try:
+            for pause in _PAUSES:
+                with suppress(TryLater):
+                    return self.channel.send_code(tenant_id, phone, code)
                 time.sleep(pause)
-        return None
+            return self.channel.send_code(tenant_id, phone, code)
+        except (Refused, TryLater) as error:
+            _log.warning("A verification code was not sent: %s", error)
+            raise CodeRefused(str(error)) from None
 
     def close(self) -> None:
         self._inbox.close()

@@ -54,9 +54,8 @@ class Mailbox:
                 }
                 if self._add(db, "in", _digest("in", message.message_id), message.key, body):
                     address = {"address": json.dumps(message.address)}
-                    new = dialect_insert(self._engine, addresses).values(
-                        conversation=str(message.key), **address
-                    )
+                    insert = dialect_insert(self._engine, addresses)
+                    new = insert.values(conversation=str(message.key), **address)
                     db.execute(new.on_conflict_do_update(index_elements=["conversation"], set_=address))
             for receipt in receipts:
                 sent = mail.update().where(mail.c.reference == receipt.reference, mail.c.box == "out")
@@ -79,10 +78,9 @@ class Mailbox:
         waiting = sa.and_(mail.c.status == "open", mail.c.box == box)
         heads = sa.select(sa.func.min(mail.c.id)).where(waiting).group_by(mail.c.conversation).correlate(None)
         due = sa.and_(waiting, mail.c.due_at <= now)
+        oldest_due = mail.select().where(mail.c.id.in_(heads), due).order_by("id").limit(limit)
         with reading(self._engine) as db:
-            rows = db.execute(
-                mail.select().where(mail.c.id.in_(heads), due).order_by("id").limit(limit)
-            ).all()
+            rows = db.execute(oldest_due).all()
         if not rows:
             return []
         letters = []
@@ -115,9 +113,8 @@ class Mailbox:
     def erase(self, key: ConversationKey) -> None:
         """Drop all that waits for a conversation, and its address. A redelivery is still a duplicate."""
         with self._engine.begin() as db:
-            db.execute(
-                mail.update().where(mail.c.conversation == str(key)).values(status="erased", **_CLOSED)
-            )
+            theirs = mail.update().where(mail.c.conversation == str(key))
+            db.execute(theirs.values(status="erased", **_CLOSED))
             db.execute(addresses.delete().where(addresses.c.conversation == str(key)))
 
     def prune(self) -> None:
@@ -142,14 +139,10 @@ class Mailbox:
         key: ConversationKey | None = None,
         body: object = None,
     ) -> bool:
-        row = (
-            {"status": "open", "conversation": str(key), "body": json.dumps(body)}
-            if key
-            else {"status": "done"}
-        )
-        new = dialect_insert(self._engine, mail).values(
-            reference=reference, box=box, created_at=self._clock(), **row
-        )
+        row = {"reference": reference, "box": box, "created_at": self._clock(), "status": "done"}
+        if key:
+            row.update(status="open", conversation=str(key), body=json.dumps(body))
+        new = dialect_insert(self._engine, mail).values(row)
         return db.execute(new.on_conflict_do_nothing().returning(mail.c.id)).first() is not None
 
 

@@ -14,7 +14,7 @@ def _cut(text: str, limit: int) -> list[str]:
         head = text[:limit].encode("utf-16-le", "replace")[: 2 * limit].decode("utf-16-le", "ignore")
         if len(head) < len(text):
             breaks = (head.rfind(mark, len(head) // 2) for mark in ("\n", " "))
-            head = head[: next((at for at in breaks if at > 0), None)]
+            head = head[: next((at for at in breaks if at > 0), len(head))]
         parts.append(head.rstrip())
         text = text[len(head) :].lstrip()
     return parts

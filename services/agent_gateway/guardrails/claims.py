@@ -49,7 +49,8 @@ def claims_too_much(outcome: Outcome) -> bool:
     """A claim stands on a proof of its kind, which names the same order if both name one."""
     proofs = list(_proofs(outcome))
     for sentence in re.findall(r"[^.!?\n]+[.!?]?", fold(outcome.message)):
-        for clause in re.split(r"[,;]|\bmas\b", sentence)[: -1 if sentence.endswith("?") else None]:
+        clauses = re.split(r"[,;]|\bmas\b", sentence)
+        for clause in clauses[:-1] if sentence.endswith("?") else clauses:  # a question claims nothing
             for action in _ACTIONS:
                 claim = re.search(action.claim, clause)
                 if claim and not _NOT_A_CLAIM.search(clause[: claim.end()]):

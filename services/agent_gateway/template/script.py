@@ -17,7 +17,7 @@ _CONFIRM = "Quer que eu solicite o reembolso do pedido"
 _TOPICS = {"orders": r"compr[ae]|produto|chegou|chega\b|order_id", "billing": r"pag[aou]|devo\b|invoice_id"}
 
 
-class _Next(Exception):
+class _Interruption(Exception):
     """The script cannot go on: it needs this call's result, or has this to say about one."""
 
     def __init__(self, reply: ToolCall | str) -> None:
@@ -27,12 +27,11 @@ class _Next(Exception):
 def reply(request: ModelRequest) -> ToolCall | str:
     turn = _Turn(request)
     if turn.task.startswith(prompts.CHOOSE):
-        return next(
-            (n for n, cue in _TOPICS.items() if re.search(cue, turn.said + turn.data)), prompts.GENERAL
-        )
+        topics = (name for name, cue in _TOPICS.items() if re.search(cue, turn.said + turn.data))
+        return next(topics, prompts.GENERAL)
     try:
         return _LABEL + turn.answer()
-    except _Next as step:
+    except _Interruption as step:
         return _LABEL + step.reply if isinstance(step.reply, str) else step.reply
 
 
@@ -60,7 +59,7 @@ class _Turn:
 
     def _call(self, name: str, **arguments: object) -> str:
         if (result := next(self._results, None)) is None:
-            raise _Next(ToolCall(name, arguments))
+            raise _Interruption(ToolCall(name, arguments))
         return result
 
     def _named(self, noun: str) -> str:
@@ -77,9 +76,8 @@ class _Turn:
     def _refund(self) -> str | None:
         if "request_refund" not in self._offered:
             return None
-        if re.match(r"\W*nao\W*$", self.said) or re.search(
-            rf"\b(?:nao|nem) (?:quero|precis).*{REFUND}", self.said
-        ):
+        declines = re.search(rf"\b(?:nao|nem) (?:quero|precis).*{REFUND}", self.said)
+        if declines or re.match(r"\W*nao\W*$", self.said):
             return "Tudo bem, não vou solicitar nada agora."
         orders = order_ids(self._named("pedido"))
         if _CONFIRM in self._asked and re.fullmatch(rf"(?:\W*{YES}\b){{1,3}}\W*", self.said):
@@ -126,7 +124,7 @@ class _Turn:
         result = self._call("calculator", operation=operation, a=a, b=b)
         if value := re.fullmatch(r"\S+ \S \S+ [=≈] (\S+)", result):
             return value[1]
-        raise _Next(result)
+        raise _Interruption(result)
 
     def _last_orders(self) -> list[str]:
         return next(filter(None, map(order_ids, reversed(self._earlier))), [])

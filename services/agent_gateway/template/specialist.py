@@ -40,16 +40,14 @@ def build_specialist(
             _log.error("The model failed with %s. Check ASSISTANT_MODEL.", type(error).__name__)
             return _stop(state, "model_failed", APOLOGY_ALONE)
         if not (answer.tool_calls or answer.invalid_tool_calls):
-            return (
-                {"messages": [answer]} if answer.text.strip() else _stop(state, "model_failed", APOLOGY_ALONE)
-            )
+            has_text = bool(answer.text.strip())
+            return {"messages": [answer]} if has_text else _stop(state, "model_failed", APOLOGY_ALONE)
         if state["steps"] == MAX_STEPS:
             return _stop(state, "step_limit", _GAVE_UP)
+        advice = "Argumentos inválidos: envie JSON."
         unreadable = [
-            ToolMessage(
-                "Argumentos inválidos: envie JSON.", name=c["name"], tool_call_id=c["id"], status="error"
-            )
-            for c in answer.invalid_tool_calls
+            ToolMessage(advice, name=call["name"], tool_call_id=call["id"], status="error")
+            for call in answer.invalid_tool_calls
         ]
         return {"messages": [answer, *unreadable], "steps": state["steps"] + 1}
 

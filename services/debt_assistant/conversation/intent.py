@@ -105,9 +105,8 @@ def _discount(figure: Figure, earlier: Decimal | None) -> Decimal | None:
 def _is_instalments(figure: Figure) -> bool:
     if figure.kind == "number":
         return bool(re.search(r"\b(?:parcel|divid)\w+ em $", figure.before))
-    return figure.kind == "instalments" and not re.search(
-        r"\b(?:ja|falei|disse|liguei|pedi)\b", figure.before
-    )
+    tells_of_the_past = re.search(r"\b(?:ja|falei|disse|liguei|pedi)\b", figure.before)
+    return figure.kind == "instalments" and not tells_of_the_past
 
 
 def _is_money(figure: Figure) -> bool:

@@ -45,7 +45,7 @@ def open_negotiation(manager: StateManager, debtor_id: str) -> Answer:
     if isinstance(table, Answer):
         return table
     lead = f"{replies.greeting(table.account)} {replies.balance(table.account)} "
-    return _state(table, policy.Quote(table.terms), lead)
+    return _offer(table, policy.Quote(table.terms), lead)
 
 
 def accepts(intent: Intent, table: Table) -> bool:
@@ -62,16 +62,16 @@ def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
     account, cash = table.account, table.cash_cents
     match intent:
         case Proposal():
-            return _state(table, policy.quote(account, intent, cash))
+            return _offer(table, policy.quote(account, intent, cash))
         case "instalments":
             longest = policy.quote(account, Proposal(instalments=policy.MAX_INSTALMENTS), cash)
-            return _state(table, replace(longest, limited=longest.terms.instalments == 1))
+            return _offer(table, replace(longest, limited=longest.terms.instalments == 1))
         case "cash":
-            return _state(table, policy.Quote(Terms(cash)))
+            return _offer(table, policy.Quote(Terms(cash)))
         case "balance":
-            return _state(table, policy.Quote(table.terms), f"{replies.balance(account)} ")
+            return _offer(table, policy.Quote(table.terms), f"{replies.balance(account)} ")
         case "yes" | "unsure_yes":
-            return _state(table, policy.Quote(table.terms))
+            return _offer(table, policy.Quote(table.terms))
         case "no":
             return small_talk(replies.DECLINED)
     return None
@@ -90,7 +90,7 @@ def _to_checkout(terms: Terms) -> Answer:
     return Answer(replies.agreement(terms), CHECKOUT, {"agreement": asdict(terms), "offer_stated_at": None})
 
 
-def _state(table: Table, quote: policy.Quote, lead: str = "") -> Answer:
+def _offer(table: Table, quote: policy.Quote, lead: str = "") -> Answer:
     terms = quote.terms
     offer = {
         **asdict(terms),

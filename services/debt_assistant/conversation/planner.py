@@ -119,14 +119,12 @@ def _is_offered(figure: Figure, table: Table) -> bool:
     if figure.kind == "instalments":
         return figure.value == terms.instalments
     # A real figure in the wrong role is an invented one: the price offered as the discount, say.
-    if _follows(figure, _AS_DISCOUNT) or re.match(
-        r"(?: reais| ?%)? de (?:desconto|abatimento)", figure.after
-    ):
+    called_a_discount = re.match(r"(?: reais| ?%)? de (?:desconto|abatimento)", figure.after)
+    if _follows(figure, _AS_DISCOUNT) or called_a_discount:
         if _follows(figure, "mais|outros"):
             return False
-        return figure.value == (
-            Decimal(100 * saved) / balance if figure.kind == "percent" else Decimal(saved) / 100
-        )
+        discount = Decimal(100 * saved) / balance if figure.kind == "percent" else Decimal(saved) / 100
+        return figure.value == discount
     if figure.kind == "percent":
         return False
     if _follows(figure, _AS_PAYMENT):
@@ -136,11 +134,9 @@ def _is_offered(figure: Figure, table: Table) -> bool:
     if _follows(figure, _AS_BALANCE):
         return figure.cents == balance
     split = re.match(r"(?: reais)?,? (?:parcelad|dividid|em parcelas)", figure.after)
-    return (
-        _follows(figure, _AS_PRICE)
-        and figure.cents == terms.total_cents
-        and not (split and terms.instalments == 1)
-    )
+    if split and terms.instalments == 1:
+        return False
+    return _follows(figure, _AS_PRICE) and figure.cents == terms.total_cents
 
 
 def _follows(figure: Figure, words: str) -> bool:

@@ -1,6 +1,7 @@
 """The only code that sets a discount or a number of instalments."""
 
 from dataclasses import dataclass
+from math import ceil
 
 from debt_assistant.conversation.intent import Proposal
 from debt_assistant.records.values import Account, Terms
@@ -34,7 +35,7 @@ def quote(account: Account, asked: Proposal, cash_cents: int) -> Quote:
         total = account.balance_cents - int(account.balance_cents * asked.percent / 100)
     if asked.payment_cents is not None:
         if count is None:
-            count = -(-opening // max(asked.payment_cents, 1))
+            count = ceil(opening / max(asked.payment_cents, 1))
         else:
             total = count * asked.payment_cents
     wanted = max(count or 1, 1)

@@ -89,9 +89,8 @@ class StateManager:
             return "code_limit"
         debtor = self._ledger.debtor(debtor_id)
         if debtor is None or debtor.phone is None:
-            return (
-                None  # Answered like a delivery, so that typing documents does not reveal who is on record.
-            )
+            # Answered like a delivery, so that typing documents does not reveal who is on record.
+            return None
         try:
             self.sender.send(self.key.tenant_id, debtor.phone, code)
         except CodeRefused:

@@ -110,9 +110,8 @@ class Bling(Erp):
     def _grant(self, app: Mapping[str, str], **form: str) -> dict[str, str]:
         def attempt() -> dict[str, str]:
             basic = b64encode(f"{app['client_id']}:{app['client_secret']}".encode()).decode()
-            reply = self._line.send(
-                "POST", "/oauth/token", _JWT | {"Authorization": f"Basic {basic}"}, data=form
-            )
+            headers = _JWT | {"Authorization": f"Basic {basic}"}
+            reply = self._line.send("POST", "/oauth/token", headers, data=form)
             if reply.status == 200 and reply.body:
                 return {name: reply.body[name] for name in ("access_token", "refresh_token")}
             if reply.body.get("error", {}).get("type") in ("invalid_grant", "invalid_client"):

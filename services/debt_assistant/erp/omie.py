@@ -28,12 +28,20 @@ class _Listing(NamedTuple):
 _TITLES = _Listing(
     "/financas/pesquisartitulos/",
     "PesquisarLancamentos",
-    *("nPagina", "nRegPorPagina", "nTotPaginas", "nTotRegistros", "titulosEncontrados"),
+    page="nPagina",
+    size="nRegPorPagina",
+    pages="nTotPaginas",
+    total="nTotRegistros",
+    rows="titulosEncontrados",
 )
 _CUSTOMERS = _Listing(
     "/geral/clientes/",
     "ListarClientes",
-    *("pagina", "registros_por_pagina", "total_de_paginas", "total_de_registros", "clientes_cadastro"),
+    page="pagina",
+    size="registros_por_pagina",
+    pages="total_de_paginas",
+    total="total_de_registros",
+    rows="clientes_cadastro",
 )
 _BLOCK_SECONDS, _REDUNDANCY_SECONDS = 1800, 60
 

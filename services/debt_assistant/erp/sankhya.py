@@ -100,12 +100,8 @@ class Sankhya(Erp):
 
     def _authenticate(self, keys: Mapping[str, str]) -> None:
         form = {name: keys[name] for name in ("client_id", "client_secret")}
-        reply = self._line.send(
-            "POST",
-            "/authenticate",
-            {"X-Token": keys["x_token"]},
-            data=form | {"grant_type": "client_credentials"},
-        )
+        form["grant_type"] = "client_credentials"
+        reply = self._line.send("POST", "/authenticate", {"X-Token": keys["x_token"]}, data=form)
         if reply.status != 200 or not reply.body:
             raise self._failure(reply, refusals=(400, 401, 403))
         self._token = reply.body["access_token"]
@@ -138,4 +134,6 @@ def _named(entities: dict[str, Any]) -> list[dict[str, str]]:
 
 def _several(value: Any) -> list[dict[str, Any]]:
     """A list of one arrives as a bare object, and an empty one not at all."""
-    return value if isinstance(value, list) else [value] if value else []
+    if isinstance(value, list):
+        return value
+    return [value] if value else []

@@ -80,9 +80,8 @@ def _account(services: Services, tenant_id: str, name: str) -> Account:
     if name not in ERPS:
         raise ErpError("not_connected", f"That is not a supported ERP. Choose one of {', '.join(NAMES)}.")
     leases = Leases(services.records.engine, tenant_id, name)
-    return Account(
-        services.vault, leases, tenant_id, name, None if services.live else SAMPLE_CREDENTIALS[name]
-    )
+    sample = None if services.live else SAMPLE_CREDENTIALS[name]
+    return Account(services.vault, leases, tenant_id, name, sample)
 
 
 @contextmanager

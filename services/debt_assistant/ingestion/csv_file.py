@@ -31,9 +31,8 @@ def read_csv(data: bytes) -> Sheet:
         del lines[0]  # Excel hides it, and the headers tell the separator anyway.
 
     def known_headers(separator: str) -> int:
-        return max(
-            (Layout(cells).score for _, cells in islice(_rows(lines, separator), SEARCHED_ROWS)), default=0
-        )
+        first_rows = islice(_rows(lines, separator), SEARCHED_ROWS)
+        return max((Layout(cells).score for _, cells in first_rows), default=0)
 
     separator = max(";,\t|", key=known_headers)
     check_rows(sum(1 for _ in _rows(lines, separator)))

@@ -70,7 +70,7 @@ def load(
     changed = [row for row in rows if _changes_its_debt(row)]
     still_open = set(unread)
     gone = [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
-    _name(new, {debt.id for debt in stored})
+    _assign_ids(new, {debt.id for debt in stored})
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
@@ -100,10 +100,12 @@ def _changes_its_debt(row: Entry) -> bool:
 
 
 def _is_gone(debt: Entry, source: str) -> bool:
-    return not debt.settled and (debt.twin.settled if debt.twin else debt.source == source != FILE)
+    if debt.settled:
+        return False
+    return debt.twin.settled if debt.twin else (source != FILE and debt.source == source)
 
 
-def _name(new: Sequence[Entry], taken: set[str]) -> None:
+def _assign_ids(new: Sequence[Entry], taken: set[str]) -> None:
     """Derive ids from content, so that two workers importing one file write the same rows."""
     copies: Counter[str] = Counter()
     for row in new:

@@ -37,16 +37,15 @@ class Staging:
         }
         with self._records.engine.begin() as db:
             db.execute(staged.delete().where(staged.c.at < now.astimezone(UTC) - REPORT_LASTS))
-            db.execute(staged.delete().where(self._is(import_id)))
+            db.execute(staged.delete().where(self._has_id(import_id)))
             db.execute(staged.insert().values(tenant_id=self._tenant_id, id=import_id, **row))
 
     def load(self, import_id: str, now: datetime) -> Loaded | None:
         """None when the preview is too old to trust: debts may have been paid since."""
         fresh = staged.c.at >= now.astimezone(UTC) - PREVIEW_LASTS
+        query = sa.select(staged.c.source, staged.c.rows).where(self._has_id(import_id), fresh)
         with reading(self._records.engine) as db:
-            row = db.execute(
-                sa.select(staged.c.source, staged.c.rows).where(self._is(import_id), fresh)
-            ).first()
+            row = db.execute(query).first()
         if row is None:
             return None
         debts, settled, unread = _Rows.validate_json(zlib.decompress(row.rows))
@@ -54,12 +53,12 @@ class Staging:
 
     def discard(self, import_id: str) -> None:
         with self._records.engine.begin() as db:
-            db.execute(staged.delete().where(self._is(import_id)))
+            db.execute(staged.delete().where(self._has_id(import_id)))
 
     def report(self, import_id: str) -> bytes | None:
         with reading(self._records.engine) as db:
-            report: bytes | None = db.scalar(sa.select(staged.c.report).where(self._is(import_id)))
+            report: bytes | None = db.scalar(sa.select(staged.c.report).where(self._has_id(import_id)))
         return report
 
-    def _is(self, import_id: str) -> sa.ColumnElement[bool]:
+    def _has_id(self, import_id: str) -> sa.ColumnElement[bool]:
         return sa.and_(staged.c.tenant_id == self._tenant_id, staged.c.id == import_id)

@@ -117,9 +117,8 @@ def _valid_phone(text: str) -> str | None:
 def _brazilian_phones() -> re.Pattern[str]:
     """Landlines and mobiles, by libphonenumber's patterns. Its own check tries ten other kinds first."""
     brazil: Any = PhoneMetadata.metadata_for_region("BR")
-    return re.compile(
-        f"55(?:{brazil.mobile.national_number_pattern}|{brazil.fixed_line.national_number_pattern})"
-    )
+    mobile, landline = brazil.mobile.national_number_pattern, brazil.fixed_line.national_number_pattern
+    return re.compile(f"55(?:{mobile}|{landline})")
 
 
 def _whole_number(text: str) -> str:

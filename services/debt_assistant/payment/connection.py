@@ -73,7 +73,7 @@ class Connection:
             if reset.isdecimal() and int(reset) > _LONGEST_RATE_WAIT:
                 break
             time.sleep(int(reset) if reset.isdecimal() else self._pause * attempt / 2)
-        cause = "no reply" if status is None else "an unreadable reply" if status == 200 else f"HTTP {status}"
+        cause = {None: "no reply", 200: "an unreadable reply"}.get(status, f"HTTP {status}")
         raise AsaasUnavailable(f"{method} {path} at Asaas got {cause}. Try again later.")
 
     def search(self, path: str, **filters: str) -> list[Json]:

@@ -58,10 +58,8 @@ class Charges(Ledger):
 
     def issues(self, instalment: Instalment) -> list[Issue]:
         """Oldest first."""
-        columns = t.charges.c
-        rows = self._rows(
-            t.charges, columns.bill_id == instalment.bill_id, columns.number == instalment.number
-        )
+        same_bill = t.charges.c.bill_id == instalment.bill_id
+        rows = self._rows(t.charges, same_bill, t.charges.c.number == instalment.number)
         return sorted(map(_issue, rows), key=lambda found: found.issue)
 
     def reserve(self, instalment: Instalment, issue: int, conversation: ConversationKey) -> None:
@@ -103,9 +101,8 @@ class Charges(Ledger):
         self._change(reference, sa.true(), status="paid")
 
     def _change(self, reference: str, condition: sa.ColumnElement[bool], **values: object) -> bool:
-        change = t.charges.update().where(
-            self._mine(t.charges), t.charges.c.reference == reference, condition
-        )
+        this_charge = self._mine(t.charges) & (t.charges.c.reference == reference)
+        change = t.charges.update().where(this_charge, condition)
         with self._engine.begin() as db:
             return db.execute(change.values(**values)).rowcount == 1
 

@@ -61,12 +61,12 @@ class Ledger:
         return next(iter(self._rows(t.debtors, t.debtors.c.id == debtor_id)), None)
 
     def account(self, debtor_id: str, today: date) -> Account:
-        debtor, contractor = self.debtor(debtor_id), self._rows(t.contractors)
+        debtor, contractor = self.debtor(debtor_id), self.contractor()
         debts = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
         unpaid = self.open_agreement(debtor_id)
         return Account(
             name=debtor.name if debtor else "",
-            creditor=contractor[0].name if contractor else self._tenant_id,
+            creditor=contractor.name if contractor else self._tenant_id,
             debt_ids=sorted(debt.id for debt in debts),
             balance_cents=sum(debt.cents for debt in debts),
             # The newest debt counts, so that one old debt does not earn its discount for all the others.
@@ -153,9 +153,8 @@ class Ledger:
         """Cover all of `debt_ids` or, if another agreement has any of them, raise and change nothing."""
         debts = t.debts.c
         free = debts.agreement_id.is_(None) | (debts.agreement_id == agreement_id)
-        cover = t.debts.update().where(
-            self._mine(t.debts), debts.debtor_id == debtor_id, debts.id.in_(debt_ids), free
-        )
+        named = (debts.debtor_id == debtor_id) & debts.id.in_(debt_ids)
+        cover = t.debts.update().where(self._mine(t.debts), named, free)
         row = self._insert(
             t.agreements, id=agreement_id, debtor_id=debtor_id, at=at.astimezone(UTC), **vars(terms)
         )

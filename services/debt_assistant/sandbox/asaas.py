@@ -174,9 +174,8 @@ class AsaasSandbox(Sandbox):
         # Outside the lock, because the receiver reads the charge back before it answers.
         for webhook in webhooks * (2 if twice or self.deliver_twice else 1):
             if webhook.get("enabled") and event["event"] in webhook["events"]:
-                self.deliveries.append(
-                    {"url": webhook["url"], "body": event, "status": _post(webhook, event)}
-                )
+                answer = _post(webhook, event)
+                self.deliveries.append({"url": webhook["url"], "body": event, "status": answer})
 
     def _now(self) -> datetime:
         return self.clock().astimezone(ZoneInfo("America/Sao_Paulo"))
@@ -214,7 +213,6 @@ def _post(webhook: Json, event: Json) -> int | str:
         return "not sent: not http on loopback"
     headers = {"asaas-access-token": webhook["authToken"]}
     with suppress(httpx.HTTPError):
-        return httpx.post(
-            webhook["url"], json=event, headers=headers, timeout=10, trust_env=False
-        ).status_code
+        response = httpx.post(webhook["url"], json=event, headers=headers, timeout=10, trust_env=False)
+        return response.status_code
     return "no reply"

@@ -27,18 +27,18 @@ class WhatsApp:
         """`exposed` says that the gateway listens beyond loopback, where a public secret proves nothing."""
         self._settings, self._numbers = settings, numbers
         self._app_secret, self._verify_token = settings.secrets
-        self._barred = (SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN) if exposed else ()
+        self._public_secrets = (SANDBOX_APP_SECRET, SANDBOX_VERIFY_TOKEN) if exposed else ()
         self._api = CloudApi(settings)
 
     def handshake(self, query: Mapping[str, str]) -> str:
         proven = _same(query.get("hub.verify_token"), self._verify_token)
-        if not proven or self._verify_token in self._barred or query.get("hub.mode") != "subscribe":
+        if not proven or self._verify_token in self._public_secrets or query.get("hub.mode") != "subscribe":
             raise Forged("Send hub.mode=subscribe, and WHATSAPP_VERIFY_TOKEN as hub.verify_token.")
         return query.get("hub.challenge", "")
 
     def receive(self, headers: Mapping[str, str], body: bytes) -> tuple[list[Inbound], list[Receipt]]:
         proven = _same(headers.get("x-hub-signature-256"), signature(self._app_secret, body))
-        if not proven or self._app_secret in self._barred:
+        if not proven or self._app_secret in self._public_secrets:
             raise Forged("X-Hub-Signature-256 is not this body's signature. Check WHATSAPP_APP_SECRET.")
         return read_event(body, self._numbers)
 
@@ -75,9 +75,8 @@ class WhatsApp:
                 {"type": "button", "sub_type": "url", "index": 0, "parameters": parameters},
             ],
         }
-        self._api.send(
-            number, {"to": f"+{phone.removeprefix('+')}", "type": "template", "template": template}
-        )
+        to = f"+{phone.removeprefix('+')}"
+        self._api.send(number, {"to": to, "type": "template", "template": template})
 
     def close(self) -> None:
         self._api.close()

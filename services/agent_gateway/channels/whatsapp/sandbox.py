@@ -90,9 +90,8 @@ class WhatsAppSandbox(Sandbox):
             case "POST", [_, number, "messages"]:
                 return self._accept(unquote(number), request.json())
             case "GET", ["files", media_id] if media_id in self._files:
-                return Response(
-                    body=self._files[media_id], headers={"Content-Type": "application/octet-stream"}
-                )
+                headers = {"Content-Type": "application/octet-stream"}
+                return Response(body=self._files[media_id], headers=headers)
             case "GET", [_, media_id] if media_id in self.media:
                 return Response(body=self.media[media_id])
         return _error(100, 404)
@@ -100,9 +99,8 @@ class WhatsAppSandbox(Sandbox):
     def _write(self, order: Json) -> Json:
         """A customer writes to one of the business's numbers."""
         message: Json = {"id": f"wamid.{uuid4().hex}", "timestamp": str(int(time.time()))}
-        name, sender = (
-            ("from", _wa_id(order["from"])) if "from" in order else ("from_user_id", order["user_id"])
-        )
+        name = "from" if "from" in order else "from_user_id"
+        sender = _wa_id(order["from"]) if "from" in order else order["user_id"]
         if "filename" in order:
             content = (
                 base64.b64decode(order["base64"]) if "base64" in order else str(order["content"]).encode()

@@ -61,7 +61,7 @@ def signed(tenant_id: str) -> Answer:
 
 def not_signed(problem: str, tenant_id: str, context: Context) -> Answer:
     correctable = problem in FIELDS or problem == ANY_FIELD
-    refusals = context.get("refusals", 0) + correctable
+    refusals = context.get("refusals", 0) + (1 if correctable else 0)
     if problem == _UNAVAILABLE:
         answer = Answer(replies.TRY_AGAIN, CONTRACT)
     elif correctable and refusals < _MAX_REFUSALS:

@@ -82,9 +82,8 @@ def _company_type(text: str) -> str | None:
     text = plain(text)
     if re.search(r"\bnao\b", text):
         return None
-    return _only(
-        [kind for kind, (_, words) in _COMPANY_TYPES.items() if re.search(rf"\b(?:{words})\b", text)]
-    )
+    named = [kind for kind, (_, words) in _COMPANY_TYPES.items() if re.search(rf"\b(?:{words})\b", text)]
+    return _only(named)
 
 
 def _birth_date(text: str) -> str | None:

@@ -53,9 +53,8 @@ def correct(manager: StateManager, changes: Mapping[str, str], context: Context)
 def collect(manager: StateManager, text: str, context: Context) -> Answer:
     details = dict(context["registration"])
     name = str(fields.missing(details))
-    values = fields.read(
-        name, re.sub(r"(?i)^\s*(?:me chamo|sou [oa]|é|eh|fica n[oa])\s", "", text), _today(manager)
-    )
+    without_lead = re.sub(r"(?i)^\s*(?:me chamo|sou [oa]|é|eh|fica n[oa])\s", "", text)
+    values = fields.read(name, without_lead, _today(manager))
     if name == "address_number" and values:  # "Rua das Flores 120" had it already
         details["address"] = details["address"].removesuffix(f" {values[name]}")
     return ask_next({**details, **values}, "" if values else FIELDS[name].hint)

@@ -39,15 +39,12 @@ def preview(found: Preview, *, confirm: bool) -> str:
     if found.sample:
         lines.insert(0, "Sandbox: estes títulos são de uma conta de exemplo.")
     if found.without_phone:
-        lines.append(
-            f"Sem celular para receber o código: {_count(found.without_phone, 'devedor', 'devedores')}."
-        )
+        unreachable = _count(found.without_phone, "devedor", "devedores")
+        lines.append(f"Sem celular para receber o código: {unreachable}.")
     if found.rejected:
         lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
-    lines.append(
-        "Responda SIM para importar ou NÃO para descartar." if confirm else "Não há nada para importar."
-    )
-    return "\n".join(lines)
+    last = "Responda SIM para importar ou NÃO para descartar." if confirm else "Não há nada para importar."
+    return "\n".join([*lines, last])
 
 
 def loaded(done: Loaded) -> str:

@@ -53,9 +53,8 @@ def guide(text: str, attachments: Attachments, context: Context) -> Answer:
 
 def preview_file(imports: Imports, attachment: Mapping[str, Any], context: Context) -> Answer:
     content = attachment["content"]
-    found = imports.read_file(
-        context["contractor_id"], content.encode() if isinstance(content, str) else content
-    )
+    data = content.encode() if isinstance(content, str) else content
+    found = imports.read_file(context["contractor_id"], data)
     if isinstance(found, Unreadable):
         return Answer(replies.file_refused(found.cause), INGESTION, {"import_id": None})
     return _previewed(found, worth_confirming=bool(found.debts or found.settled))

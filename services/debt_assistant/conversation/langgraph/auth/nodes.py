@@ -52,9 +52,8 @@ def ask_code(state: AuthState) -> AuthState:
 
 def verify(state: AuthState) -> AuthState:
     # Its effect is not deferred either: an attempt is counted before the code is compared.
-    right, attempts = auth.try_code(
-        state["state_manager_ref"], state["challenge"], str(state["submitted_otp"])
-    )
+    submitted = str(state["submitted_otp"])
+    right, attempts = auth.try_code(state["state_manager_ref"], state["challenge"], submitted)
     return {"otp_verified": right, "attempts": attempts}
 
 

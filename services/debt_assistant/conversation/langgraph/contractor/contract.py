@@ -36,9 +36,8 @@ def identify(state: ContractState) -> ContractState:
 def sign(state: ContractState, runtime: Runtime[Turn]) -> ContractState:
     # Called, not deferred: the reply depends on what Asaas says.
     user_id = runtime.context.metadata.get("user_id")
-    return {
-        "problem": contract.sign(state["state_manager_ref"], state["tenant_id"], user_id, state["context"])
-    }
+    problem = contract.sign(state["state_manager_ref"], state["tenant_id"], user_id, state["context"])
+    return {"problem": problem}
 
 
 def welcome(state: ContractState) -> TurnState:

@@ -27,9 +27,8 @@ def welcome(state: OnboardingState) -> TurnState:
 
 
 def collect(state: OnboardingState) -> TurnState:
-    return finish(
-        state, onboarding.collect(state["state_manager_ref"], state["user_input"], state["context"])
-    )
+    answer = onboarding.collect(state["state_manager_ref"], state["user_input"], state["context"])
+    return finish(state, answer)
 
 
 def review(state: OnboardingState) -> TurnState:

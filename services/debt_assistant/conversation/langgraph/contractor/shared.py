@@ -20,9 +20,8 @@ def screen(state: SignupState, runtime: Runtime[Turn]) -> SignupState | TurnStat
 
 
 def correct(state: SignupState) -> TurnState:
-    return finish(
-        state, onboarding.correct(state["state_manager_ref"], state["corrections"], state["context"])
-    )
+    answer = onboarding.correct(state["state_manager_ref"], state["corrections"], state["context"])
+    return finish(state, answer)
 
 
 def screened(

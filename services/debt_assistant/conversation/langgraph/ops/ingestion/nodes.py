@@ -33,9 +33,8 @@ def confirm(state: IngestionState) -> TurnState:
 
 def discard(state: IngestionState) -> TurnState:
     imports, context = state["state_manager_ref"].imports, state["context"]
-    return finish(
-        state, steps.discarded(), imports.discard.defer(context["contractor_id"], context["import_id"])
-    )
+    deletion = imports.discard.defer(context["contractor_id"], context["import_id"])
+    return finish(state, steps.discarded(), deletion)
 
 
 def guide(state: IngestionState, runtime: Runtime[Turn]) -> TurnState:

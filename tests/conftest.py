@@ -6,6 +6,8 @@ import pytest
 import structlog
 from hypothesis import settings
 
+from turnout._runtime import log
+
 pytest_plugins = ["tests.databases"]
 
 os.environ.update(
@@ -71,3 +73,4 @@ def nothing_reached_beyond_loopback():
 def logging_as_a_new_process_has_it():
     yield
     structlog.reset_defaults()
+    log._warned.clear()

@@ -28,6 +28,7 @@ from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, PolledSource
 from turnout._flags.standing import Standing
 from turnout._guard.settings import Guard
+from turnout._journal import advice
 from turnout._journal.journal import Journal
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, can_take, finish
 from turnout._runtime.tracing import flush_traces, tracing_is_on
@@ -79,6 +80,7 @@ class Dispatcher:
             raise ConfigError(
                 "A dispatcher's name is 1 to 64 letters, digits, spaces or the signs _ . : / -."
             )
+        advice.check_crewai()
         self.name = name
         self.states = None if states is None else frozenset(states)
         self.routes: Mapping[str, Route] = MappingProxyType(_by_state(routes, self.states))

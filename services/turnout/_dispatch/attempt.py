@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from asyncio import CancelledError
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,9 +13,10 @@ from turnout._core.outcome import EffectCall, Engine, Outcome, Reason, deferred_
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import read_outcome
 from turnout._dispatch.graph_engine import GraphEngine
+from turnout._journal import advice
 from turnout._journal.run import Run
 from turnout._runtime import log
-from turnout._runtime.callers import Caller
+from turnout._runtime.callers import Caller, is_async
 from turnout._runtime.tracing import traced
 
 Legacy = Callable[[Turn], Any]
@@ -44,6 +46,10 @@ class Attempt:
         try:
             with run:
                 answer = await (self._traced(legacy) if self._traces else self._caller.call(legacy, turn))
+        except CancelledError:
+            if is_async(legacy):  # a sync one goes on, on its thread
+                run.end()
+            raise
         except Exception as error:
             if run.refusal is not None:
                 raise self._failure(str(run.refusal)) from error
@@ -64,6 +70,7 @@ class Attempt:
     ) -> Outcome:
         """The graph's answer or, if it fails, that of `fallback` from the untouched turn."""
         self.engine, run = "graph", self.run
+        advice.check_crewai()
         try:
             with run:
                 outcome, self.graph_values = await graph.answer(

@@ -82,7 +82,7 @@ class RollbackEvent:
 
 
 def is_excused(event: TurnEvent) -> bool:
-    """Whether the store, a lost lease or a stale redelivery failed the turn, and not its engine."""
+    """Whether the store, a lost lease or another delivery failed the turn, and not its engine."""
     return event._excused
 
 

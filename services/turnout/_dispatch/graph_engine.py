@@ -11,9 +11,10 @@ from turnout._core.errors import InvalidOutcome, TurnFailed
 from turnout._core.outcome import Outcome, Reason
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import as_mapping, read_outcome
-from turnout._dispatch.inspection import check_graph, input_keys, styles
+from turnout._dispatch.inspection import check_graph, input_keys, retries_nodes, styles
 from turnout._dispatch.route import Route
 from turnout._dispatch.stream import Streamed
+from turnout._journal.scope import current
 from turnout._runtime.callers import Caller
 from turnout._runtime.copying import private_copy
 from turnout._runtime.tracing import traced, tracing_is_on
@@ -36,6 +37,7 @@ class GraphEngine:
         self._states = states
         self._takes = input_keys(route.graph)
         self._styles = styles(route.graph)
+        self._retries = retries_nodes(route.graph)
         self._traces = tracing_is_on()
 
     async def answer(
@@ -110,6 +112,10 @@ class GraphEngine:
             # LangGraph would copy it here itself, into a ChainMap that slows every step.
             "metadata": {"thread_id": configurable["thread_id"], **(theirs.get("metadata") or {})},
         }
+        if self._retries and (run := current.get().run):
+            from turnout._dispatch.retries import RetryWatcher
+
+            callbacks = [*callbacks, RetryWatcher(run)]
         if callbacks:
             from langchain_core.runnables.config import merge_configs
 

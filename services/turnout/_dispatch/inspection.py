@@ -30,6 +30,12 @@ def check_graph(route: Route) -> None:
             raise ConfigError(f'{where} does not take and return the context key "{key}". Declare it.')
 
 
+def retries_nodes(graph: Any) -> bool:
+    parts = [graph, *(part for _, part in graph.get_subgraphs(recurse=True))]
+    steps = [*parts, *(node for part in parts for node in getattr(part, "nodes", {}).values())]
+    return any(getattr(step, "retry_policy", None) for step in steps)
+
+
 def input_keys(graph: Any) -> frozenset[str]:
     return frozenset(graph.builder.schemas[graph.builder.input_schema])
 

@@ -69,9 +69,11 @@ class Pipeline:
             else:
                 outcome = await attempt.on_legacy(self.legacy)
         except Exception as error:
+            attempt.run.end()
             request.decided = attempt.decided
             self._report(attempt, decision, error, time.perf_counter() - started)
             raise
+        attempt.run.end()  # not after a cancellation, which a sync engine or effect outlives
         if self.observers.all or log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
         if self.checkpoints and outcome.engine == "graph" and not in_dry_run():
@@ -92,6 +94,7 @@ class Pipeline:
         outcome = end if isinstance(end, Outcome) else None
         error = end if isinstance(end, Exception) else attempt.graph_error
         refused = isinstance(attempt.run.refusal, Refused)
+        redelivered = attempt.run.journal.acted_in_another_state or attempt.run.journal.met_a_rival
         event = TurnEvent(
             key=attempt.turn.key,
             state=attempt.turn.state,
@@ -105,8 +108,7 @@ class Pipeline:
             error=log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self.clock(),
-            _excused=attempt.run.refusal is not None
-            and (not refused or attempt.run.journal.acted_in_another_state),
+            _excused=attempt.run.refusal is not None and (not refused or redelivered),
         )
         level = logging.ERROR if event.failed else logging.DEBUG
         if log.wanted(level):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -11,6 +11,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any
 
+from turnout._core.errors import ConfigError
 from turnout._core.outcome import Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.events import ShadowEvent
@@ -24,6 +25,7 @@ from turnout._parity.compare import Difference, compare
 from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, Overdue, finish
 from turnout._runtime.copying import private_copy
+from turnout._runtime.live import rows_in
 
 _NEEDS_DEPS = (
     "The turn has deps, and no automatic copy of a live object is safe. "
@@ -64,6 +66,7 @@ class Shadows:
             self._skip(turn, _NEEDS_DEPS)
             return None
         try:
+            _require_no_rows(turn.context)
             return private_copy(
                 turn, self._copy_deps(turn.deps) if self._copy_deps and turn.deps is not None else None
             )
@@ -75,6 +78,7 @@ class Shadows:
         self, graph: GraphEngine, before: Turn, outcome: Outcome, journal: Journal, caller: Caller
     ) -> None:
         try:
+            _require_no_rows({**outcome.data, **outcome.context})
             legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
         except Exception as error:  # noqa: BLE001
             self._skip(before, f"Legacy's outcome could not be copied: {log.describe(error)}")
@@ -114,10 +118,13 @@ class Shadows:
             failure = error
             if isinstance(error, Overdue) and error.work is not None:
                 self.pool.note_hung(turn.state, error.work)
+        run.abandon()
+        if run.cannot_run:
+            self._skip(turn, run.cannot_run)
+            return
         found: tuple[Difference, ...] = ()
         if failure is None or run.unrecorded:
-            called = [*run.effects(), *run.unrecorded, *(() if failure else outcome.effects)]
-            effects = [call for at, call in enumerate(called) if call not in called[:at]]
+            effects = run.effects_with(() if failure else outcome.effects)
             # A run that ended at an unrecorded effect has no answer, so only its effects can differ.
             answer = replace(legacy if run.unrecorded else outcome, effects=effects)
             found = compare(legacy, answer, rules=route.compare, ignore=route.ignore)
@@ -142,3 +149,10 @@ class Shadows:
                 _golden=None if match else partial(golden_case, turn, legacy, journal),
             )
         )
+
+
+def _require_no_rows(values: Mapping[str, Any]) -> None:
+    """A shadow run could write through a shared row, and a copy cannot load its relations."""
+    for key, value in values.items() if rows_in(values) else ():
+        if rows := rows_in(value):
+            raise ConfigError(f'"{key}" holds a live {type(rows[0]).__name__}. Keep its id there instead.')

@@ -55,7 +55,7 @@ def telling_values(turn: Turn, journal: Journal) -> list[Any]:
     """What gives personal data away beyond the context: the session id, metadata, arguments and results."""
     values: list[Any] = [{"token": turn.key.session_id}, turn.metadata]
     for entry in _entries(journal):
-        stored = entry.as_stored()
+        stored = entry.as_json()
         values += [entry.args, stored]
         name = entry.name.rpartition(".")[2]
         if stored and isinstance(stored[0], str) and _names_its_result(name, stored[0]):
@@ -78,5 +78,5 @@ def _answer(entry: Entry) -> dict[str, Any] | None:
         error = type(entry.error).__name__ if entry.error else "EffectInDoubt"
         # "returns" tells masking that this name is a function's, not a person's.
         return {"name": entry.name, "returns": None, "raises": error}
-    stored = entry.as_stored()
+    stored = entry.as_json()
     return {"name": entry.name, "returns": stored[0]} if stored else None

@@ -6,35 +6,48 @@ import hashlib
 import inspect
 import json
 import logging
-import typing
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
+from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
-from functools import cached_property, partial
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
-from turnout._core.errors import ConfigError, EffectInDoubt
+from turnout._core.errors import ConfigError
+from turnout._journal.results import Results
 from turnout._runtime import log
 from turnout._runtime.callers import can_take, is_async
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 NotPerformed = Callable[[Any], bool] | type[Exception] | tuple[type[Exception], ...]
 
 
+# The names that this process has marked.
+known_names: set[str] = set()
+
+
 @dataclass(frozen=True)
 class Call:
-    """`args` are the compared arguments as JSON values; `key` is the business key's JSON text."""
+    """`args` are the compared arguments as JSON values; `key` is the business key's JSON text.
+
+    `defaults` names the arguments that have their default value. `occurrence` tells apart the equal calls of
+    an effect with `repeat=True`, and is empty for the first.
+    """
 
     mark: Mark
     args: dict[str, Any]
     key: str | None
+    defaults: frozenset[str] = frozenset()
+    occurrence: tuple[str, ...] = ()
 
     @cached_property
     def text(self) -> str:
         return _to_text(self.args)
+
+    def text_in_release_of(self, earlier_args: Mapping[str, Any]) -> str:
+        """`text` as the release that stored `earlier_args` would write it, if a parameter came or went."""
+        added = self.defaults - earlier_args.keys()
+        gone = {} if self.mark.takes_any_keyword else earlier_args
+        return _to_text({**gone, **{name: value for name, value in self.args.items() if name not in added}})
 
 
 class Deferred(NamedTuple):
@@ -56,6 +69,7 @@ class Mark:
         key: Callable[..., object] | None = None,
         idempotent: bool = False,
         not_performed: NotPerformed | None = None,
+        repeat: bool = False,
     ) -> None:
         if not callable(function):
             raise ConfigError(
@@ -67,7 +81,10 @@ class Mark:
         self.function = function
         self.name: str = name or function.__qualname__
         self.signature = inspect.signature(function)
+        self.is_named = bool(name)
+        self.results = Results(function, self.name)
         self.key = key
+        self.repeat = repeat
         self.idempotent = idempotent
         self._not_performed = not_performed
         self._ignore = frozenset([ignore] if isinstance(ignore, str) else ignore)
@@ -76,6 +93,8 @@ class Mark:
             raise ConfigError(f"{self.name} is a generator, whose results cannot be recorded. Return a list.")
         if is_async(not_performed) or is_async(key):
             raise ConfigError(f"The key= and not_performed= of {self.name} must be plain functions.")
+        if repeat and key is not None:
+            raise ConfigError(f"{self.name} has key=, which means once, and repeat=True. Keep one.")
         parameters = self.signature.parameters
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
         if (unknown := self._ignore - set(parameters)) and not self._keywords:
@@ -85,6 +104,11 @@ class Mark:
                 f"The key= of {self.name} must be a function that takes all of its arguments by keyword, "
                 "such as lambda order_id, **_: order_id."
             )
+        known_names.add(self.name)
+
+    @property
+    def takes_any_keyword(self) -> bool:
+        return self._keywords is not None
 
     def bind(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
         bound = self.signature.bind(*args, **kwargs)
@@ -100,7 +124,9 @@ class Mark:
         key = self.key(**given, **extra)
         if key is None or key == "":
             raise self._unusable(f"The key of {self.name} is empty, so it names no operation.")
-        return Call(self, values, _to_text(_as_words(self._as_json("key", key))))
+        parameters = self.signature.parameters
+        defaults = frozenset(name for name in given if _is_default(given[name], parameters[name]))
+        return Call(self, values, _to_text(_as_words(self._as_json("key", key))), defaults)
 
     def did_nothing(self, error_or_result: object) -> bool:
         """What `not_performed=` says. A predicate that cannot judge this value has not said so."""
@@ -110,60 +136,6 @@ class Mark:
             return self._not_performed is not None and bool(self._not_performed(error_or_result))
         except Exception:  # noqa: BLE001 - it gets errors and results alike, and may expect only one
             return False
-
-    @property
-    def annotation(self) -> Any:
-        """The return annotation as written, or Any."""
-        written = self.signature.return_annotation
-        return Any if written is self.signature.empty else written
-
-    @property
-    def namespace(self) -> dict[str, Any]:
-        """The globals of the module that wrote the function, also behind a partial or a callable object."""
-        inner = inspect.unwrap(self.function)
-        while isinstance(inner, partial):
-            inner = inspect.unwrap(inner.func)
-        return getattr(inner, "__globals__", None) or getattr(
-            inspect.unwrap(type(inner).__call__), "__globals__", {}
-        )
-
-    @cached_property
-    def returns(self) -> TypeAdapter[Any]:
-        """Writes and rebuilds results according to the return annotation."""
-        from pydantic import PydanticUserError, TypeAdapter
-
-        # Only the return annotation: those of the parameters may name types that exist only for mypy.
-        only_return = SimpleNamespace(__annotations__={"return": self.annotation})
-        try:
-            hints = typing.get_type_hints(only_return, self.namespace, None, True)
-            return TypeAdapter(hints["return"])
-        except (NameError, PydanticUserError) as error:
-            raise ConfigError(
-                f"The result of {self.name} cannot be rebuilt from JSON. Annotate it with a module-level "
-                "dataclass, pydantic model or plain type."
-            ) from error
-
-    def dump(self, result: object) -> list[Any]:
-        """The result as JSON in a list of one, or an empty list if it could not be rebuilt from that."""
-        try:
-            if self.signature.return_annotation is self.signature.empty:
-                return [json.loads(json.dumps(result))]
-            return [
-                self.returns.dump_python(result, mode="json", by_alias=True, round_trip=True, warnings=False)
-            ]
-        except (ConfigError, TypeError, ValueError):
-            return []
-
-    def rebuild(self, stored: list[Any]) -> Any:
-        try:
-            return self.returns.validate_python(stored[0], strict=False)
-        except (ConfigError, IndexError, ValueError) as error:
-            raise EffectInDoubt(
-                f"{self.name} has already run, but its result cannot be rebuilt from the store. "
-                "It must fit a return annotation that pydantic can read from JSON. If an operator gave it, "
-                "correct it with `turnout effects ID --performed --result JSON --replace`, "
-                "and the ID that settled it."
-            ) from error
 
     def _as_json(self, name: str, value: object) -> Any:
         try:
@@ -178,6 +150,12 @@ class Mark:
         # CrewAI hands a tool's error to the model, so the turn is answered and nobody else would learn of it.
         log.emit(logging.ERROR, "mark.unusable", function=self.name, error=why)
         return ConfigError(why)
+
+
+def _is_default(value: object, parameter: inspect.Parameter) -> bool:
+    with suppress(Exception):  # an array has no single answer to ==
+        return value is parameter.default or bool(value == parameter.default)
+    return False
 
 
 def _as_words(key: Any) -> Any:

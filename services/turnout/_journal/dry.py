@@ -6,41 +6,67 @@ import builtins
 import pkgutil
 import re
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 from turnout._core.errors import ConfigError
-from turnout._core.outcome import EffectCall
+from turnout._core.outcome import EffectCall, deferred_work
 from turnout._journal.calls import Call, Mark
+from turnout._journal.claims import NoClaims
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
 from turnout._journal.states import Event
 from turnout._runtime.callers import Caller
+from turnout._runtime.live import rows_in
 
 _NOTHING = (None, "None")
 _NAMES_A_CLASS = re.compile(r"(\w+(?:\.\w+)*)(?:: (.*))?", re.DOTALL)
 
 
 class ShadowRun(Run):
-    """Gives back what legacy's effects gave. The first call that legacy did not make ends it."""
+    """Gives back what legacy's effects gave. The first call that legacy did not make ends it.
+
+    `cannot_run` says why nothing that it did counts.
+    """
 
     performs_effects = False
 
     def __init__(self, legacy: Journal) -> None:
         super().__init__(_Copy(legacy))
         self.unrecorded: list[EffectCall] = []
+        self.cannot_run: str | None = None
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        with self.journal.lock:
+            self._require_going_on(call.mark.name)
+            call, _ = self._identify(call, scope, self._effects)
         entry = self.journal.effects.get(self.journal.effect_id(call))
-        if self.refusal is not None:
-            raise self.refusal
-        if entry is None or entry.digest != self.journal.digest(call.text):
+        if entry is None or not self.journal.has_same_arguments(entry, call):
             self.unrecorded.append(EffectCall(call.mark.name, call.args, "refused"))
             self._refuse(f"The shadow run ended at {call.mark.name}, which legacy did not call in that way.")
         return self._replay(entry, call)
+
+    def effects_with(self, deferred: Sequence[EffectCall]) -> list[EffectCall]:
+        """The effects of a live run that had gone like this one, and then performed `deferred`."""
+        ids = self._ids_to_come(deferred_work(each).call for each in deferred)
+        effects, called = [*self.effects(), *self.unrecorded], set(self._claims.called)
+        for entry_id, each in zip(ids, deferred, strict=True):
+            if entry_id not in called or each not in effects:
+                effects.append(each)
+                called.add(entry_id)
+        return effects
+
+    def _replay(self, entry: Entry, call: Call) -> Any:
+        if rows := rows_in(entry.result):
+            self.cannot_run = (
+                f"{entry.name} returned a live {type(rows[0]).__name__}, through which a shadow run "
+                "could write. Return ids or plain data."
+            )
+            self._refuse(self.cannot_run)
+        return super()._replay(entry, call)
 
 
 class _Copy(Journal):
@@ -85,13 +111,11 @@ class GoldenRun(Run):
 
     def __init__(self, journal: Journal, answers: Sequence[Answer]) -> None:
         super().__init__(journal)
+        self._claims = NoClaims(journal)
         self._answers = answers
         self._calls: Counter[str] = Counter()
         self.unused = set(range(len(answers)))
         self.unanswered: set[str] = set()
-
-    def _unclaimed(self, covering: Set[str]) -> list[Entry]:
-        return []  # parity reports an effect that only one engine calls
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         answer = self._next_answer(call)
@@ -99,6 +123,7 @@ class GoldenRun(Run):
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         with self.journal.lock:
+            call, _ = self._identify(call, scope, self._effects)
             entry = self._claim(call, scope)
             starts = entry.may_start(call.mark)
             if starts:
@@ -107,7 +132,7 @@ class GoldenRun(Run):
 
             async def scripted() -> Any:
                 answer = self._next_answer(call)
-                if answer is None and call.mark.annotation not in _NOTHING:
+                if answer is None and call.mark.results.annotation not in _NOTHING:
                     self.unanswered.add(call.mark.name)
                 return None if answer is None else _give(answer, call)
 
@@ -134,7 +159,7 @@ def _give(answer: Answer, call: Call) -> Any:
     from pydantic import ValidationError
 
     try:
-        return call.mark.returns.validate_python(answer.returns)
+        return call.mark.results.adapter.validate_python(answer.returns)
     except ValidationError as error:
         raise ConfigError(
             f'The "returns" given for {call.mark.name} does not fit its return annotation: '
@@ -160,7 +185,7 @@ def _error(written: str, mark: Mark) -> Exception:
 def _error_class(name: str, mark: Mark) -> type[Exception] | None:
     """As the marked function's own module would read the name, or else by its full path."""
     first, *rest = name.split(".")
-    seen = {**vars(builtins), **mark.namespace}
+    seen = {**vars(builtins), **mark.results.namespace}
     try:
         found = reduce(getattr, rest, seen[first]) if first in seen else rest and pkgutil.resolve_name(name)
     except (AttributeError, ImportError, ValueError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import uuid
 from concurrent.futures import Future
-from copy import deepcopy
+from contextlib import suppress
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from turnout._journal.calls import Call, Mark
 from turnout._journal.states import STATUS, TRANSITIONS, Event, State
 from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import Caller
+from turnout._runtime.copying import copy_all_but_rows
+from turnout._runtime.live import holds_an_iterator
 
 # How long a call waits for the same call, still running, before it is in doubt.
 CLAIM_SECONDS = 60.0
@@ -31,7 +33,7 @@ class Entry:
     parents: tuple[str, ...]
     args: dict[str, Any] = field(default_factory=dict)
     state: State = State.NOT_PERFORMED
-    mark: Mark | None = None
+    mark: Mark | None = None  # None until this process has made the call
     result: Any = None
     error: Exception | None = None
     stored: list[Any] | None = None  # from the store: the result's JSON, or nothing if it was not kept
@@ -40,6 +42,10 @@ class Entry:
     @property
     def status(self) -> EffectStatus:
         return STATUS[self.state]
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.last_try is not None and not self.last_try.done()
 
     def move(self, event: Event) -> None:
         self.state = TRANSITIONS[self.state][event]
@@ -60,12 +66,23 @@ class Entry:
             raise self.error
         if self.status == "in_doubt":
             raise EffectInDoubt(f"An earlier call of {self.name} may have happened. It is not run again.")
-        return _snapshot(self.result) if self.stored is None else mark.rebuild(self.stored)
+        if self.stored is not None:
+            return mark.results.rebuild(self.stored)
+        if holds_an_iterator(self.result):
+            raise EffectInDoubt(f"{self.name} has already run, and its iterator cannot be read twice.")
+        return _snapshot(self.result)
 
-    def as_stored(self) -> list[Any]:
-        if self.stored is not None or self.mark is None:
+    def to_store(self) -> list[Any]:
+        """The result in the form that `Results.rebuild` takes."""
+        if self.stored is not None or self.mark is None or holds_an_iterator(self.result):
             return self.stored or []
-        return self.mark.dump(self.result)
+        return self.mark.results.to_store(self.result)
+
+    def as_json(self) -> list[Any]:
+        """The result for a person to read, in a list of one. Empty if it has no such form."""
+        if self.stored is not None or self.mark is None or holds_an_iterator(self.result):
+            return (self.stored or [])[:1]
+        return self.mark.results.as_json(self.result)
 
     def as_call(self) -> EffectCall:
         return EffectCall(self.name, self.args, self.status)
@@ -73,11 +90,13 @@ class Entry:
 
 def _snapshot(value: Any) -> Any:
     """Copy data, so that one engine's changes to a result do not reach the next. Live objects are shared."""
-    if isinstance(value, dict | list | set | tuple) or is_dataclass(value) or hasattr(value, "model_dump"):
-        try:
-            return deepcopy(value)
-        except Exception:  # noqa: BLE001 - it holds something live
-            return value
+    with suppress(Exception):  # it holds something live
+        if (
+            isinstance(value, dict | list | set | tuple)
+            or is_dataclass(value)
+            or hasattr(value, "model_dump")
+        ):
+            return copy_all_but_rows(value)
     return value
 
 
@@ -85,6 +104,7 @@ class Journal:
     """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs."""
 
     acted_in_another_state = False  # an earlier delivery did, and the conversation has since left that state
+    met_a_rival = False  # another delivery of this message was being answered at the same time
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
@@ -101,14 +121,21 @@ class Journal:
     def digest(self, text: str) -> str:
         return sha256(text)
 
-    def effect_id(self, call: Call) -> str:
-        if call.key is not None:
-            return sha256("key", call.mark.name, call.key)
-        return sha256("args", call.mark.name, self.digest(call.text))
+    def effect_id(self, call: Call, name: str | None = None) -> str:
+        """The call's id, or the one that it would have under another `name`."""
+        kind, identity = ("args", self.digest(call.text)) if call.key is None else ("key", call.key)
+        return sha256(kind, name or call.mark.name, identity, *call.occurrence)
 
     def idempotency_key(self, call: Call) -> str:
         operation = (self.message_id, call.text) if call.key is None else (call.key,)
-        return sha256(str(self.turn.key), call.mark.name, *operation)[:32]
+        return sha256(str(self.turn.key), call.mark.name, *operation, *call.occurrence)[:32]
+
+    def has_same_arguments(self, entry: Entry, call: Call) -> bool:
+        texts = [call.text] if entry.mark else [call.text, call.text_in_release_of(entry.args)]
+        return any(self.digest(text) == entry.digest for text in texts)
+
+    def effects_inside(self, entry: Entry) -> list[Entry]:
+        return [inner for inner in self.effects.values() if entry.id in inner.parents]
 
     async def load(self, caller: Caller) -> None:
         """Take in what earlier deliveries of this message recorded."""

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import functools
-import logging
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, overload
 
 from turnout._core.errors import TurnFailed
 from turnout._core.outcome import EffectCall
+from turnout._journal import advice
 from turnout._journal.calls import Call, Deferred, Mark, NotPerformed
 from turnout._journal.run import Body, in_progress
-from turnout._journal.scope import Scope, current, inside
+from turnout._journal.scope import Scope, active_scope, inside
 from turnout._privacy.checksums import sha256
-from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish, is_async
 from turnout._runtime.copying import copy_data
 
@@ -27,7 +26,6 @@ R_co = TypeVar("R_co", covariant=True)
 F = TypeVar("F", bound=Callable[..., Any])
 
 _golden_runs: list[object] = []
-_strays_logged: set[str] = set()
 
 
 class Effect(Protocol[P, R_co]):
@@ -54,6 +52,7 @@ def effect(
     key: Callable[..., object] | None = None,
     idempotent: bool = False,
     not_performed: NotPerformed | None = None,
+    repeat: bool = False,
 ) -> Callable[[Callable[P, R]], Effect[P, R]]: ...
 def effect(
     function: Callable[..., Any] | None = None,
@@ -64,6 +63,7 @@ def effect(
     key: Callable[..., object] | None = None,
     idempotent: bool = False,
     not_performed: NotPerformed | None = None,
+    repeat: bool = False,
 ) -> Any:
     """Mark a function that changes the world, so that a turn performs it at most once.
 
@@ -74,11 +74,18 @@ def effect(
         idempotent: The function finds its own earlier work by `idempotency_key()`, so it may run again.
         not_performed: Gets an error or a result, and says whether the call certainly did nothing.
             An exception class, or a tuple of them, stands for a test of the error's type.
+        repeat: Equal calls are each meant. They all run, and a later attempt claims them in order.
     """
 
     def mark(function: Callable[..., Any]) -> Any:
         marked = Mark(
-            function, name=name, ignore=ignore, key=key, idempotent=idempotent, not_performed=not_performed
+            function,
+            name=name,
+            ignore=ignore,
+            key=key,
+            idempotent=idempotent,
+            not_performed=not_performed,
+            repeat=repeat,
         )
         is_method = next(iter(marked.signature.parameters), None) == "self"
         return _EffectMethod(marked) if is_method else _effect_function(marked)
@@ -118,12 +125,12 @@ _Bind = Callable[[], Call]
 
 
 async def _ask(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
-    scope = current.get()
+    scope = active_scope()
     return await (body() if scope.run is None else scope.run.query(bind(), body, scope, caller))
 
 
 async def _do(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
-    scope = current.get()
+    scope = active_scope()
     if scope.run is not None:
         return await scope.run.effect(bind(), body, scope, caller)
     if _golden_runs:
@@ -131,10 +138,8 @@ async def _do(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
             f"{mark.name} was called outside a turn during a golden run, and was refused. "
             "If it runs on an executor or a bare thread, wrap the function in turnout.carry()."
         )
-    if in_progress and mark.name not in _strays_logged:
-        _strays_logged.add(mark.name)
-        advice = "It is not protected. If a turn started it on another thread, use turnout.carry()."
-        log.emit(logging.WARNING, "effect.outside_turn", effect=mark.name, advice=advice)
+    if in_progress:
+        advice.outside_turn(mark.name)
 
     def key() -> str:
         return sha256(mark.name, str(bind().key))[:32] if mark.key else uuid.uuid4().hex
@@ -182,6 +187,11 @@ class _EffectMethod:
         self._mark = mark
         self._function = _effect_function(mark)
         functools.update_wrapper(self, mark.function)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # pydantic takes any other object in a class's body for a field.
+        return FunctionType
 
     def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
         return self._function if instance is None else _effect_function(self._mark, instance)

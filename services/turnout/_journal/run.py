@@ -1,24 +1,28 @@
-"""One engine's pass over a turn: what it may perform, and what it must claim from earlier passes."""
+"""One engine's pass over a turn: it performs each new call, and is given what earlier passes got."""
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Set
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import Token
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NoReturn
 
 from turnout._core.errors import ConfigError, Refused, TurnFailed
 from turnout._core.outcome import EffectCall
+from turnout._journal import advice
 from turnout._journal.calls import Call
+from turnout._journal.claims import Claims
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
-from turnout._journal.scope import Scope, current, inside
+from turnout._journal.order import Order, Place, Series
+from turnout._journal.scope import Scope, active_scope, current, inside
 from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import Caller
+from turnout._runtime.live import holds_an_iterator
 
 Body = Callable[[], Awaitable[Any]]
 
@@ -34,7 +38,8 @@ def in_dry_run() -> bool:
 class Run:
     """A context manager: marked calls made inside it go through the journal.
 
-    `delegated` are the effects of turns that this run's code handed to another dispatcher.
+    `delegated` are the effects of turns that this run's code handed to another dispatcher. `step` names the
+    node that is running, in a graph that retries its nodes.
     """
 
     performs_effects = True
@@ -43,15 +48,26 @@ class Run:
         self.journal = journal
         self.refusal: TurnFailed | None = None
         self.delegated: list[Entry] = []
-        self.abandoned = False
-        self._claimed: set[str] = set()
-        self._replayed: set[str] = set()
-        self._asked: dict[str, int] = {}
         self.enclosing: tuple[Run, ...] = ()
+        self.abandoned = self.ended = False
+        self.step: Callable[[], str] = str
         self._token: Token[Scope] | None = None
 
+    # Most turns make no marked call, and need none of these three.
+    @cached_property
+    def _claims(self) -> Claims:
+        return Claims(self.journal)
+
+    @cached_property
+    def _queries(self) -> Order:
+        return Order()
+
+    @cached_property
+    def _effects(self) -> Order:
+        return Order()
+
     def __enter__(self) -> None:
-        outer, _, in_effect, _ = current.get()
+        outer, _, in_effect, _ = active_scope()
         run = self
         if outer is not None and self.performs_effects:
             if not outer.performs_effects:
@@ -67,30 +83,36 @@ class Run:
             current.reset(self._token)
 
     def abandon(self) -> None:
-        """Refuse every effect that this run has not started yet."""
+        """Refuse every effect that this run has not started yet, however late it is called."""
         with self.journal.lock:
             self.abandoned = True
 
+    def end(self) -> None:
+        """The turn is over. Unless the run was abandoned, the tasks that it left are outside any turn."""
+        self.ended = not self.abandoned
+
     def effects(self) -> tuple[EffectCall, ...]:
-        """The effects that this run's answer stands on, without those that other effects called."""
         with self.journal.lock:
-            return tuple(
-                entry.as_call()
-                for entry in self.journal.effects.values()
-                if not self._claimed.isdisjoint((entry.id, *entry.parents))
-                and self.journal.effects.keys().isdisjoint(entry.parents)
-            )
+            return self._claims.effects()
 
     def check_claims(self, deferred: Iterable[Call]) -> None:
         """Raise unless the answer, with its deferred calls, accounts for all that the turn has done."""
         with self.journal.lock:
             if self.refusal is not None:
                 raise self.refusal
-            coming = {self.journal.effect_id(call) for call in deferred}
-            for entry in self._unclaimed(self._claimed | coming):
-                if entry.id not in coming:
-                    did = "performed" if entry.status == "performed" else "may have performed"
-                    self._refuse(f"An earlier attempt {did} {entry.name}, which this reply would hide.")
+            if why := self._claims.objection_to_answer(set(self._ids_to_come(deferred))):
+                self._refuse(why)
+
+    def retry(self, step: str) -> None:
+        """A node starts again. If its last try called an effect, it is given what that try was given.
+
+        Otherwise it asks afresh, since a better answer may be just what it is retried for.
+        """
+        with self.journal.lock:
+            acted = self._effects.give_back(step)
+            for place in self._queries.give_back(step):
+                if not acted and _query_id(place) not in self._claims.replayed:
+                    self.journal.queries.pop(_query_id(place), None)
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         if scope.idempotency_key is not None:
@@ -98,67 +120,122 @@ class Run:
             return await body()
         journal = self.journal
         await journal.load(caller)
-        digest = journal.digest(call.text)
-        series = sha256(*scope.parents, call.mark.name, digest)
+        series = Series(scope.parents, call.mark.name, journal.digest(call.text))
         with journal.lock:
-            self._asked[series] = number = self._asked.get(series, 0) + 1
-            entry_id = f"{series}.{number}"
+            entry_id = _query_id(self._queries.take(series, self.step()))
             recorded = journal.queries.get(entry_id)
         if recorded is not None:
             return self._replay(recorded, call)
         with inside(Scope(self, (*scope.parents, entry_id))):
-            result = await body()
-        entry = Entry(entry_id, call.mark.name, digest, scope.parents, state=State.PERFORMED, mark=call.mark)
-        entry.record(_settled(result, call))
+            result = _settled(await body(), call)
+        if holds_an_iterator(result):
+            advice.iterator_returned(call.mark.name)
+            return result
+        entry = Entry(
+            entry_id, series.name, series.digest, scope.parents, state=State.PERFORMED, mark=call.mark
+        )
+        entry.record(result)
         with journal.lock:
             if not self.abandoned:
                 journal.queries.setdefault(entry_id, entry)
         return result
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
-        if call.key is None and scope.operation is not None:
-            # It is part of something that happens once per conversation, whichever message asks.
-            call = replace(call, key=sha256(scope.operation, call.text))
         await self.journal.load(caller)
+        with self.journal.lock:
+            call, is_repeat = self._identify(call, scope, self._effects)
         while True:
             with self.journal.lock:
                 entry = self._claim(call, scope)
-                other_try = entry.last_try if entry.last_try and not entry.last_try.done() else None
+                other_try = entry.last_try if entry.is_under_way else None
                 if other_try is None and entry.may_start(call.mark):
                     our_try = self._start(entry)
                     break
             if other_try is None or not await caller.wait(other_try, CLAIM_SECONDS):
+                if is_repeat:
+                    advice.repeat_dropped(call.mark, entry.status)
                 return self._replay(entry, call)
-        try:
-            return await self._try(entry, call, body, scope, caller)
-        finally:
-            our_try.set_result(None)
+        if not await self._begin(entry, call, our_try, caller):
+            return self._replay(entry, call)
+        # The provider goes on working if this is cut short, and a rerun would not find its work yet.
+        return await caller.shield(self._finish(entry, call, body, scope, our_try, caller))
+
+    def _identify(self, call: Call, scope: Scope, order: Order) -> tuple[Call, bool]:
+        """The call as the journal knows it, and whether this run has made an equal one before."""
+        number = order.take(Series(scope.parents, call.mark.name, call.text), self.step()).number
+        if call.mark.repeat and (scope.parents or number > 1):
+            call = replace(call, occurrence=(*scope.parents, str(number)))
+        if call.key is None and scope.operation is not None:
+            # It is part of something that happens once per conversation, whichever message asks.
+            call = replace(call, key=sha256(scope.operation, call.text))
+        return call, number > 1 and not call.mark.repeat
+
+    def _ids_to_come(self, deferred: Iterable[Call]) -> Iterator[str]:
+        order = self._effects.preview()
+        for call in deferred:
+            yield self.journal.effect_id(self._identify(call, Scope(self), order)[0])
+
+    def _claim(self, call: Call, scope: Scope) -> Entry:
+        """This call's entry, made if it is new. Raises when the call must not happen."""
+        name, journal = call.mark.name, self.journal
+        if scope.idempotency_key is None:  # an effect that has started may finish, with whatever it calls
+            self._require_going_on(name)
+        entry_id, digest = journal.effect_id(call), journal.digest(call.text)
+        entry = journal.effects.get(entry_id)
+        if why := self._claims.objection_to_call(call, entry):
+            self._refuse(f"{name} was refused: {why}", call)
+        if entry is None:
+            entry = journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
+            for run in self.enclosing:
+                run.delegated.append(entry)
+        entry.digest, entry.args, entry.mark = digest, call.args, call.mark
+        self._claims.called.add(entry_id)
+        return entry
+
+    def _require_going_on(self, name: str) -> None:
+        if any(run.abandoned for run in (self, *self.enclosing)):
+            advice.called_too_late(name)
+            raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
+        if self.refusal is not None:
+            raise self.refusal
 
     def _start(self, entry: Entry) -> Future[None]:
         entry.move(Event.START)
         entry.last_try = Future()
         # What an earlier try called has to be claimed again, or it could happen twice.
-        self._claimed -= {inner.id for inner in self._inside(entry)}
+        self._claims.called -= {inner.id for inner in self.journal.effects_inside(entry)}
+        self._effects.restart_inside(entry.id)
         return entry.last_try
 
-    async def _try(self, entry: Entry, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
-        """Record the intent, call the function, and record its end."""
+    async def _begin(self, entry: Entry, call: Call, our_try: Future[None], caller: Caller) -> bool:
+        """Record the intent. Unless that lets the function run, this is the end of the try."""
+        go_ahead = False
         try:
             with self._fatal():
                 go_ahead = await self.journal.begin(entry, call, caller)
         except BaseException:
             entry.move(Event.DO_NOTHING)
             raise
-        if not go_ahead:
-            return self._replay(entry, call)
+        finally:
+            if not go_ahead:
+                our_try.set_result(None)
+        return go_ahead
+
+    async def _finish(
+        self, entry: Entry, call: Call, body: Body, scope: Scope, our_try: Future[None], caller: Caller
+    ) -> Any:
+        """Call the function, and record its end."""
         idempotency_key = partial(self.journal.idempotency_key, call)
         operation = entry.id if call.key else None
         try:
             with inside(Scope(self, (*scope.parents, entry.id), idempotency_key, operation)):
                 return await self._perform(entry, call, body)
         finally:
-            with self._fatal():
-                await self.journal.end(entry, caller)
+            try:
+                with self._fatal():
+                    await self.journal.end(entry, caller)
+            finally:
+                our_try.set_result(None)
 
     async def _perform(self, entry: Entry, call: Call, body: Body) -> Any:
         end = Event.FAIL
@@ -174,58 +251,15 @@ class Run:
         finally:
             with self.journal.lock:
                 # `not_performed=` speaks for the function itself, not for the effects that it called.
-                inner_acted = any(inner.state is not State.NOT_PERFORMED for inner in self._inside(entry))
+                inner = self.journal.effects_inside(entry)
+                inner_acted = any(each.state is not State.NOT_PERFORMED for each in inner)
                 entry.move(Event.FAIL if end is Event.DO_NOTHING and inner_acted else end)
 
     def _replay(self, entry: Entry, call: Call) -> Any:
         with self.journal.lock:
-            self._claimed.add(entry.id)
-            self._replayed.add(entry.id)
+            self._claims.called.add(entry.id)
+            self._claims.replayed.add(entry.id)
         return entry.replay(call.mark)
-
-    def _claim(self, call: Call, scope: Scope) -> Entry:
-        """This call's entry, made if it is new. Raises when the call must not happen."""
-        name = call.mark.name
-        # An effect that has started is allowed to finish, with whatever it calls.
-        if scope.idempotency_key is None:
-            if any(run.abandoned for run in (self, *self.enclosing)):
-                raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
-            if self.refusal is not None:
-                raise self.refusal
-        entry_id, digest = self.journal.effect_id(call), self.journal.digest(call.text)
-        entry = self.journal.effects.get(entry_id)
-        if entry is None or entry.state is State.NOT_PERFORMED:
-            if self.journal.acted_in_another_state:
-                # The "yes" that confirmed a booking must not also agree to the charge asked about next.
-                self._refuse(
-                    f"{name} was refused: this message has already acted in another state. "
-                    "Drop a message that was answered, or use Conversations.",
-                    call,
-                )
-            if any(other.name == name for other in self._unclaimed(self._replayed)):
-                self._refuse(f"{name} was refused: an earlier attempt called it with other arguments.", call)
-        elif entry.digest != digest:
-            self._refuse(f"{name} was refused: its key was already used with other arguments.", call)
-        if entry is None:
-            entry = self.journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
-            for run in self.enclosing:
-                run.delegated.append(entry)
-        entry.digest, entry.args, entry.mark = digest, call.args, call.mark
-        self._claimed.add(entry_id)
-        return entry
-
-    def _inside(self, entry: Entry) -> list[Entry]:
-        return [inner for inner in self.journal.effects.values() if entry.id in inner.parents]
-
-    def _unclaimed(self, covering: Set[str]) -> list[Entry]:
-        """What this turn did or may have done, that this run has not called, nor any call in `covering`."""
-        return [
-            entry
-            for entry in self.journal.effects.values()
-            if entry.state not in (State.NOT_PERFORMED, State.PERFORMED_BEFORE)
-            and entry.id not in self._claimed
-            and covering.isdisjoint(entry.parents)
-        ]
 
     def _refuse(self, why: str, call: Call | None = None) -> NoReturn:
         refused = [EffectCall(call.mark.name, call.args, "refused")] if call else []
@@ -240,6 +274,11 @@ class Run:
         except TurnFailed as failure:
             self.refusal = self.refusal or failure
             raise
+
+
+def _query_id(place: Place) -> str:
+    parents, name, digest = place.series
+    return f"{sha256(*parents, name, digest)}.{place.number}"
 
 
 def _settled(result: Any, call: Call) -> Any:

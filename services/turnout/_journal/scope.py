@@ -32,6 +32,16 @@ class Scope(NamedTuple):
 current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - immutable
 
 
+def active_scope() -> Scope:
+    """The scope that marked calls go by. A task that outlives its turn is outside any."""
+    scope = current.get()
+    run = scope.run
+    if run is None or not run.ended:
+        return scope
+    parents = filter(None, map(run.journal.effects.get, scope.parents))
+    return scope if any(parent.is_under_way for parent in parents) else Scope(None)
+
+
 @contextmanager
 def inside(scope: Scope) -> Iterator[None]:
     token = current.set(scope)

@@ -57,6 +57,9 @@ class Caller(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
+    async def shield(self, work: Awaitable[T]) -> T:
+        """The result of `work`, which goes on to its end if the caller is cancelled."""
+
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         """The result of short blocking work, such as a commit. A cancellation waits for it to end."""
 
@@ -66,6 +69,9 @@ class Blocking:
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251 - this caller has no event loop
+
+    async def shield(self, work: Awaitable[T]) -> T:
+        return await work
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         return function(*args)
@@ -105,6 +111,11 @@ class _Cooperative:
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
+
+    async def shield(self, work: Awaitable[T]) -> T:
+        keep(task := asyncio.ensure_future(work))
+        await asyncio.wait([task])  # unlike awaiting the task, this does not pass a cancellation on
+        return task.result()
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
         future = in_thread(partial(function, *args))

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from turnout._core.turn import Turn
+from turnout._runtime.live import rows_in
 
 _IMMUTABLE = frozenset({str, int, float, bool, type(None)})
 
@@ -14,13 +15,18 @@ def private_copy(turn: Turn, deps: Any) -> Turn:
         key=turn.key,
         state=turn.state,
         user_input=turn.user_input,
-        context=turn.context.copy() if _is_flat(turn.context) else deepcopy(turn.context),
+        context=turn.context.copy() if _is_flat(turn.context) else copy_all_but_rows(turn.context),
         history=[copy_data(dict(message)) for message in turn.history],
         message_id=turn.message_id,
         attachments=copy_data(list(turn.attachments)),
         metadata=copy_data(dict(turn.metadata)),
         deps=deps,
     )
+
+
+def copy_all_but_rows(value: Any) -> Any:
+    """A deep copy that shares ORM rows, so that they stay in their session."""
+    return deepcopy(value, {id(row): row for row in rows_in(value)})
 
 
 def _is_flat(context: object) -> bool:

@@ -13,6 +13,7 @@ from turnout._core.turn import Turn
 from turnout._privacy.masking import mask
 
 _stdlib = logging.getLogger("turnout")
+_warned: set[tuple[str, ...]] = set()
 
 
 def _configured_structlog() -> ModuleType | None:
@@ -41,6 +42,13 @@ def emit(level: int, event: str, **fields: Any) -> None:
     except Exception as error:  # noqa: BLE001 - a broken log processor must not cost a reply
         # No traceback: it would bring along the unmasked error that is being handled.
         _stdlib.error("The log event %s could not be written: %s", event, type(error).__name__)
+
+
+def warn_once(event: str, advice: str, **subject: str) -> None:
+    """A warning about the app's code, once for each subject in a process."""
+    if (key := (event, *subject.values())) not in _warned:
+        _warned.add(key)
+        emit(logging.WARNING, event, **subject, advice=advice)
 
 
 def describe(error: BaseException, turn: Turn | None = None) -> str:

@@ -21,6 +21,9 @@ T = TypeVar("T")
 # Turns wait on models, not on the processor, so asyncio's default of a few threads would queue them.
 _POOL_THREADS = 512
 
+# Our loop's executor passes the turn on, and asyncio's does not. A test must show the worse of the two.
+imitating_a_host_loop = contextvars.ContextVar("turnout_imitating_a_host_loop", default=False)
+
 
 class _Shared:
     """The process's thread pool, and the event loop on which sync callers run async code.
@@ -54,7 +57,8 @@ class _DaemonThreads(ThreadPoolExecutor):
     """Runs the sync nodes of async graphs, where one that hangs must not hold the process's exit."""
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
-        return in_thread(partial(fn, *args, **kwargs), may_hang=True)
+        context = contextvars.Context() if imitating_a_host_loop.get() else contextvars.copy_context()
+        return context.run(in_thread, partial(fn, *args, **kwargs), may_hang=True)
 
 
 _shared = cache(_Shared)

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from turnout._core.errors import Refused, StoreUnavailable, TurnFailed
 from turnout._core.turn import Turn
+from turnout._journal import advice
 from turnout._journal.calls import Call
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
 from turnout._journal.states import Event, State
@@ -83,6 +84,8 @@ class DurableJournal(Journal):
     async def begin(self, entry: Entry, call: Call, caller: Caller) -> bool:
         if not (self.turn.message_id or self._lease or call.key is not None):
             return True
+        if call.mark.key and not call.mark.is_named:
+            advice.key_without_name(call.mark.name)
         intent = _Intent(self._row_id(entry, keyed=call.key is not None))
         deadline = time.monotonic() + CLAIM_SECONDS
         while True:
@@ -112,7 +115,7 @@ class DurableJournal(Journal):
             return
         end = {
             "status": entry.status,
-            "result": entry.as_stored() if entry.status == "performed" else None,
+            "result": entry.to_store() if entry.status == "performed" else None,
             "note": log.describe(entry.error, self.turn) if entry.error else None,
         }
         commit = partial(self._commit_end, intent, end)
@@ -187,10 +190,15 @@ class DurableJournal(Journal):
             found = sa.select(calls, Now().label("now")).where(calls.c.id == intent.row_id).with_for_update()
             earlier = db.execute(found).first()
             if earlier is None or earlier.status == "not_performed":
-                self._check_no_rival(db, entry)
+                if call.mark.key is None:
+                    self._check_no_rival(db, entry)
                 if earlier is not None:
                     entry.move(Event.FIND_NO_DOUBT)
-            elif earlier.digest != digest:
+            elif earlier.digest not in (
+                digest,
+                self._keyed(sha256(call.text_in_release_of(earlier.preview or {}))),
+            ):
+                self.met_a_rival = earlier.message == self.message
                 raise Refused(f"{entry.name} was refused: its key was already used with other arguments.")
             else:
                 status = call_status(db, earlier)
@@ -209,6 +217,7 @@ class DurableJournal(Journal):
             calls.c.name == entry.name, calls.c.kind != "query", calls.c.status != "not_performed"
         )
         if self.turn.message_id and any(row.entry not in self.effects for row in db.execute(rivals).all()):
+            self.met_a_rival = True
             raise Refused(
                 f"{entry.name} was refused: another delivery of this message called it with other arguments."
             )
@@ -239,7 +248,7 @@ class DurableJournal(Journal):
                 "result": stored,
             }
             for entry in entries
-            if entry.stored is None and (stored := entry.as_stored())
+            if entry.stored is None and (stored := entry.to_store())
         ]
 
     def _commit_end(self, intent: _Intent, end: dict[str, Any]) -> None:

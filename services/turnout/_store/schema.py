@@ -132,7 +132,7 @@ calls = sa.Table(
     sa.Column("parents", Json, nullable=False),
     sa.Column("preview", Json),
     _text("status"),  # running | performed | not_performed | in_doubt | owed
-    sa.Column("result", Json),  # a one-item list; NULL when there is none to give back
+    sa.Column("result", Json),  # as `Results` describes; NULL when there is none to give back
     sa.Column("note", Json),  # the masked error, or who settled it and why
     _text("idempotency_key", nullable=True),
     _text("worker", nullable=True),

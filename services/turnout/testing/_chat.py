@@ -14,6 +14,7 @@ from turnout._dispatch.pipeline import Request
 from turnout._flags.router import Given
 from turnout._flags.values import FLAG_NAME, flag_name
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._runtime.threads import imitating_a_host_loop
 
 
 class Chat:
@@ -43,7 +44,11 @@ class Chat:
 
     def send(self, text: str, **turn_fields: Any) -> Outcome:
         """Say `text`. Other fields of the `Turn`, such as `message_id`, go by keyword."""
-        return finish(self._send(text, turn_fields, BLOCKING))
+        token = imitating_a_host_loop.set(True)
+        try:
+            return finish(self._send(text, turn_fields, BLOCKING))
+        finally:
+            imitating_a_host_loop.reset(token)
 
     async def asend(self, text: str, **turn_fields: Any) -> Outcome:
         return await self._send(text, turn_fields, COOPERATIVE)

@@ -60,6 +60,7 @@ def rehearse(
         outcome = finish(wiring_of(dispatcher).pipeline.rehearse(attempt, [steps]))
     except Exception as raised:  # noqa: BLE001 - reported as the case's failure
         error = attempt.graph_error or raised
+    run.abandon()
     unused = tuple(answers[at].name for at in sorted(run.unused))
     return Rehearsed(outcome, error, unused, steps.edges() if outcome else frozenset(), run)
 

@@ -20,7 +20,8 @@ def stoppable(options: dict[str, Any]) -> tuple[dict[str, Any], Callable[[], Non
         control = runtime.RunControl()
         return {**options, "control": control}, control.request_drain
     stopper = _Stopper()
-    return {**options, "config": merge_configs(options["config"], {"callbacks": [stopper]})}, stopper.stop
+    callbacks = merge_configs(options["config"], {"callbacks": [stopper]})["callbacks"]
+    return {**options, "config": {**options["config"], "callbacks": callbacks}}, stopper.stop
 
 
 def text_of(message: BaseMessage) -> str:

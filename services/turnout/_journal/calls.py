@@ -71,7 +71,8 @@ class Mark:
         not_performed: NotPerformed | None = None,
         repeat: bool = False,
     ) -> None:
-        if not callable(function):
+        # A LangChain tool is callable before langchain-core 1.0.
+        if not callable(function) or hasattr(type(function), "tool_call_schema"):
             raise ConfigError(
                 "@effect and @query go directly on a function, under any @tool. "
                 "They take their options by keyword, such as name=."

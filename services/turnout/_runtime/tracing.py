@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from turnout._core.errors import ConfigError
 from turnout._core.turn import Turn
 from turnout._privacy.masking import mask
+from turnout._runtime.threads import in_thread
 
 
 def _setting(*names: str) -> str:
@@ -30,9 +32,11 @@ def start_tracing() -> bool:
         raise ConfigError(
             "LANGSMITH_TRACING is on, but LANGSMITH_API_KEY is not set. Set it, or turn tracing off."
         )
-    from langsmith import configure
+    import langsmith
 
-    configure(client=_client(os.getpid()))
+    if not hasattr(langsmith, "configure"):
+        raise ConfigError("Masking model calls outside turns needs langsmith 0.4.10 or later. Upgrade it.")
+    langsmith.configure(client=_client(os.getpid()))
     return True
 
 
@@ -40,7 +44,16 @@ def start_tracing() -> bool:
 def _client(pid: int) -> Any:
     from langsmith import Client
 
-    return Client(anonymizer=lambda values: mask(_without_live_objects(values)))
+    class Masking(Client):
+        """An old langsmith gives its anonymizer neither errors nor metadata."""
+
+        def create_run(self, *args: Any, **run: Any) -> None:
+            super().create_run(*args, **{**run, "error": mask(run.get("error"))})
+
+        def update_run(self, *args: Any, **run: Any) -> None:
+            super().update_run(*args, **{**run, "error": mask(run.get("error"))})
+
+    return Masking(anonymizer=lambda values: mask(_without_live_objects(values)), hide_metadata=mask)
 
 
 @contextmanager
@@ -60,7 +73,7 @@ def traced(turn: Turn, engine: str) -> Iterator[Any]:
 
 
 def flush_traces(seconds: float) -> None:
-    _client(os.getpid()).flush(seconds)
+    wait([in_thread(_client(os.getpid()).flush, may_hang=True)], seconds)  # an old flush takes no timeout
 
 
 def _without_live_objects(value: Any) -> Any:

@@ -4,8 +4,9 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 # Tests start many processes, and each would compile CrewAI and LangChain again.
 unexport PYTHONDONTWRITEBYTECODE
+PARALLEL := -q -n 2 --dist loadfile
 
-.PHONY: chaos demo phase5 test test-install bench simulate-guard smoke-model lint format lock
+.PHONY: chaos demo phase5 test test-install test-oldest bench simulate-guard smoke-model lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -17,11 +18,25 @@ chaos: $(INSTALLED) ## Run the fault campaign on loopback; needs Postgres's prog
 	$(BIN)/python -m scripts.chaos
 
 test: $(INSTALLED) ## Run the tests and the golden suite
-	$(BIN)/pytest -n 2 --dist loadfile -q
+	$(BIN)/pytest $(PARALLEL)
 	$(BIN)/turnout golden
 
 test-install: $(INSTALLED) ## Install the built distribution elsewhere and use it; needs a package index
 	$(BIN)/pytest -q -m install
+
+# deepeval and crewai lift the library's floors, so the first virtualenv goes without them.
+OLDEST := $(VENV)/oldest
+TEST_TOOLS = $(shell grep -E '^(hypothesis|pytest|pytest-mock|pytest-xdist)==' requirements.txt)
+INSTALL_LOWEST = $(BIN)/uv pip install -q --resolution lowest-direct $(TEST_TOOLS) -r pyproject.toml -e .
+test-oldest: $(INSTALLED) ## Run the library's tests on the lowest declared versions; needs a package index
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(OLDEST)/base
+	$(INSTALL_LOWEST) --python $(OLDEST)/base --extra postgres --extra openfeature --group oldest
+	$(OLDEST)/base/bin/pytest $(PARALLEL) -m 'not extras' tests/library tests/store
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(OLDEST)/all
+	$(INSTALL_LOWEST) --python $(OLDEST)/all --extra all
+	$(OLDEST)/all/bin/pytest -q -m extras tests/library tests/store
+	$(OLDEST)/all/bin/pytest $(PARALLEL) tests/release tests/cli tests/console/test_access.py \
+		tests/debt/test_journey.py tests/gateway/test_template.py
 
 bench: $(INSTALLED) ## Measure beside the peers, which only this installs. BENCH="flag_off shadow" picks rows
 	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements.txt --group bench

@@ -1,10 +1,13 @@
 import ipaddress
 import os
 import sys
+from functools import partialmethod
+from inspect import signature
 
 import pytest
 import structlog
 from hypothesis import settings
+from typer.testing import CliRunner, Result
 
 from turnout._runtime import log
 
@@ -37,6 +40,10 @@ for name in [name for name in os.environ if name.upper().startswith(OURS + PROVI
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
+
+if "mix_stderr" in signature(CliRunner).parameters:  # click before 8.2, as in `make test-oldest`
+    CliRunner.__init__ = partialmethod(CliRunner.__init__, mix_stderr=False)
+    Result.output = property(lambda result: result.stdout + result.stderr)
 
 reached = []
 

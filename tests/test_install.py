@@ -1,5 +1,6 @@
 """The first five minutes of a new user, outside the checkout. Needs the package index."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+from tests.test_docs import blocks
 
 pytestmark = pytest.mark.install
 
@@ -59,3 +62,22 @@ def test_init_and_golden_pass_in_an_empty_folder_without_crewai(source, tmp_path
     empty.mkdir()
     run(python.with_name("turnout"), "init", cwd=empty)
     assert "2 passed, 0 failed" in run(python.with_name("turnout"), "golden", cwd=empty)
+
+
+@pytest.mark.parametrize(
+    "pins",
+    [
+        "python-dotenv==1.0.1 alembic==1.14.0 sqlalchemy==2.0.36 pydantic==2.10.4",
+        "crewai==0.157.0 crewai-tools==0.60.0",
+    ],
+)
+def test_the_readme_example_runs_with_a_store_beside_an_apps_old_pins(source, tmp_path, pins):
+    python, store = tmp_path / "venv/bin/python", "sqlite:///store.db"
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    run(UV, "pip", "install", "--python", python, f"turnout @ {wheel(source)}", *pins.split(), cwd=tmp_path)
+
+    [example], [printed] = (blocks(ROOT / "README.md", language) for language in ("python", "text"))
+    with_a_store = example.replace("Dispatcher(", f"Dispatcher(store={store!r}, ")
+    assert run(python, "-c", with_a_store, cwd=tmp_path) == printed
+    status = json.loads(run(python.with_name("turnout"), "status", "--store", store, "--json", cwd=tmp_path))
+    assert [(it["state"], it["traffic"]["fallbacks"]) for it in status["states"]] == [("AUTH", 1)]

@@ -295,6 +295,7 @@ def test_a_thread_that_dropped_the_journal_is_logged_once():
     assert [log["effect"] for log in logs if log["event"] == "effect.outside_turn"] == ["stray"]
 
 
+@pytest.mark.extras
 def test_it_works_under_the_tool_decorators_of_both_engines(send):
     from crewai.tools import tool as crew_tool
 

@@ -15,8 +15,25 @@ def flag(value=None, evaluator=None):
     return InMemoryFlag("it", {"it": value}, context_evaluator=evaluator)
 
 
+class Provider(InMemoryProvider):
+    """Its flags can change, which the SDK's own allows only from 0.11."""
+
+    def __init__(self, flags):
+        super().__init__({})
+        self.flags = flags
+
+    def update_flag(self, key, flag):
+        self.flags[key] = flag
+
+    def resolve_string_details(self, *arguments, **options):
+        return InMemoryProvider(self.flags).resolve_string_details(*arguments, **options)
+
+    def resolve_boolean_details(self, *arguments, **options):
+        return InMemoryProvider(self.flags).resolve_boolean_details(*arguments, **options)
+
+
 def provide(flags):
-    provider = InMemoryProvider(flags)
+    provider = Provider(flags)
     api.set_provider(provider)
     eventually(lambda: api.get_client().get_provider_status().value == "READY")
     return provider

@@ -95,6 +95,7 @@ def exported(folder):
     return "".join(path.read_text("utf-8") for path in sorted(folder.iterdir()))
 
 
+@pytest.mark.extras
 def test_exported_cases_are_red_with_the_bug_green_without_and_hold_nothing_real(
     worker, store_url, golden, tmp_path, monkeypatch
 ):
@@ -135,6 +136,7 @@ def test_exported_cases_are_red_with_the_bug_green_without_and_hold_nothing_real
     assert [value for value in real if re.search(rf"(?<!\d\.){value}\b", kept)] == []
 
 
+@pytest.mark.extras
 def test_the_debt_assistants_turns_export(golden, tmp_path, monkeypatch):
     from debt_assistant import migration
     from debt_assistant.sandbox import samples

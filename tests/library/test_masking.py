@@ -194,3 +194,32 @@ def test_a_name_and_a_birth_date_have_one_stand_in_throughout():
 )
 def test_escaped_text_in_an_error_is_masked_too(text, masked):
     assert mask_text(text) == masked
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"senha": {"valor": "gatopreto"}},
+        {"senha": {"valor": 4821}},
+        {"senha": [{"novoValor": ["gatopreto"]}]},
+        {"senha": {"status": {"atual": "gatopreto"}}},
+        {"token": {"type": "gatopreto-4821"}},
+        {"otp": {"total": "4821"}},
+        {"senha_valor": "gatopreto"},
+        {"num_documento": 4821},
+        {"cartao": {"num": 4821}},
+    ],
+    ids=str,
+)
+def test_a_readable_key_does_not_uncover_a_secret(value):
+    secret = re.search(r"gatopreto(-4821)?|4821", str(value))[0]
+    for rewrite in (mask, stand_ins.value):
+        assert secret not in str(rewrite([value, f"digitou {secret}"]))
+
+
+def test_remarks_on_a_secret_stay_readable():
+    value = {
+        "otp": {"attempts": 2, "status": "pending", "expires_at": "2026-03-10T12:00:00", "num_sends": 1},
+        "oferta": {"valor": "125000", "num_parcela": 3},
+    }
+    assert mask(value) == stand_ins.value(value) == value

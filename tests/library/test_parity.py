@@ -170,3 +170,40 @@ def test_rules_that_could_never_apply_are_refused(rules, ignore, says):
 )
 def test_a_scale_word_alone_is_an_amount(words, digits):
     assert facts(words) == facts(digits)
+
+
+@pytest.mark.parametrize(
+    ("words", "digits"),
+    [
+        ("duzentos reais", "R$ 200"),
+        ("Novecentas e noventa e uma", "991"),
+        ("mil duzentos e cinquenta reais em treze vezes", "13x de R$ 1.250,00"),
+        ("um milhão, trezentos mil e um", "1.300.001"),
+        ("2 mil e quinhentos", "2500"),
+        ("um milhão e meio, ou meio milhão", "1,5 milhão ou 500 mil"),
+        ("two and a half million", "2500000"),
+        ("sixty days or ninety-nine dollars", "60 days or $99"),
+        ("a hundred and one", "101"),
+        ("twelve hundred", "1200"),
+        ("three billion two hundred thousand, four hundred five", "3000200405"),
+        ("a sixty-day plan", "a 60-day plan"),
+        ("entre vinte e trinta, ou entre mil e dois mil", "20, 30, 1000, 2000"),
+        ("between one hundred and two hundred", "100, 200"),
+        ("dez por cento e vinte dias", "10% e 20 dias"),
+        ("fecho por cento e vinte", "120"),
+        ("um vírgula cinco por cento, ou zero", "1,5% ou 0"),
+        ("por mil, duas vezes", "1000, 2x"),
+        ("vinte e cinco de março ou primeiro de abril", "25/03 ou 01/04"),
+        ("dez de dez de 2026", "10/12/2026"),
+        ("10 de dez", "10/12"),
+        ("3x de dez reais", "3x de R$ 10"),
+        ("a terceira parcela", "a 3ª parcela"),
+        ("um momento: a segunda via, one moment, milhões de clientes", ""),
+    ],
+)
+def test_number_words_are_read_as_their_digits(words, digits):
+    assert facts(words) == facts(digits)
+
+
+def test_number_words_in_a_link_stay_words():
+    assert facts("https://a.example/two") == {Fact("link", "https://a.example/two")}

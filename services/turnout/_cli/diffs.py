@@ -11,7 +11,7 @@ import typer
 from turnout._cli.output import JsonOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._core.errors import ConfigError
-from turnout._parity.compare import MISSING
+from turnout._parity.difference import MISSING
 from turnout._release.output import Output
 
 if TYPE_CHECKING:

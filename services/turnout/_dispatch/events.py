@@ -13,7 +13,7 @@ from typing import Any, Literal
 from turnout._core.outcome import Engine, Reason
 from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision
-from turnout._parity.compare import Difference
+from turnout._parity.difference import Difference
 from turnout._privacy.stand_ins import StandIns
 from turnout._runtime import log
 from turnout._runtime.threads import on_loop

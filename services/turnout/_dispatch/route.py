@@ -9,7 +9,8 @@ from typing import Any
 from turnout._core.errors import ConfigError
 from turnout._core.turn import Turn
 from turnout._flags.values import MASTER_FLAG, flag_name
-from turnout._parity.compare import Rules, check_rules
+from turnout._parity.compare import check_rules
+from turnout._parity.places import Rules
 
 
 @dataclass(frozen=True, eq=False)

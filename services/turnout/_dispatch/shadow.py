@@ -21,7 +21,8 @@ from turnout._dispatch.shadow_case import golden_case, telling_values
 from turnout._dispatch.shadow_pool import ShadowPool
 from turnout._journal.dry import ShadowRun
 from turnout._journal.journal import Journal
-from turnout._parity.compare import Difference, compare
+from turnout._parity.compare import compare
+from turnout._parity.difference import Difference, mask_differences
 from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, Overdue, finish
 from turnout._runtime.copying import private_copy
@@ -144,7 +145,7 @@ class Shadows:
                 turn.state,
                 at,
                 match=match,
-                differences=tuple(difference.masked(beside=beside) for difference in found),
+                differences=mask_differences(found, beside),
                 seconds=perf_counter() - started,
                 _golden=None if match else partial(golden_case, turn, legacy, journal),
             )

@@ -1,10 +1,11 @@
 """The facts in a reply: what must not change when its wording does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+from turnout._parity.number_words import in_digits
 from turnout._privacy.patterns import EMAIL, PIX, UUID, compact
 
 
@@ -29,27 +30,11 @@ _MONTHS = (
     "novembro|november|nov",
     "dezembro|december|dez|dec",
 )
-# "um", "uma" and "one" are missing on purpose: they are mostly articles.
-_NUMBER_WORDS = {
-    "dois|duas|two": 2,
-    "tr[êe]s|three": 3,
-    "quatro|four": 4,
-    "cinco|five": 5,
-    "seis|six": 6,
-    "sete|seven": 7,
-    "oito|eight": 8,
-    "nove|nine": 9,
-    "dez|ten": 10,
-    "onze|eleven": 11,
-    "doze|twelve": 12,
-    "quinze|fifteen": 15,
-    "vinte|twenty": 20,
-    "trinta|thirty": 30,
-    "quarenta|forty": 40,
-    "cinquenta|fifty": 50,
-    "cem|hundred": 100,
+_SCALES = {
+    "bilh(?:[ãa]o|[õo]es)|billion": 10**9,
+    "milh(?:[ãa]o|[õo]es)|million": 10**6,
+    "mil|thousand|k": 10**3,
 }
-_SCALES = {"milh(?:[ãa]o|[õo]es)|million": 10**6, "mil|thousand|k": 10**3}
 _UNITS = {
     "%|por ?cento|per ?cent": "percent",
     "x|×|vez(?:es)?|parcelas?|presta[çc](?:[ãa]o|[õo]es)|instal{1,2}ments?|times": "instalments",
@@ -70,19 +55,17 @@ _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})\b"
 _DAY = r"(?P<day>\d\d?)(?:[º°]|st|nd|rd|th)?"
 _YEAR = r"(?:\.?(?:,? (?:de )?|[/-])(?P<year>(?:19|20)\d\d|(?<=/)\d\d)\b)?"
 _DIGITS = r"\d{1,30}+(?:[.,]\d{1,30}+){0,9}+"
-# "mil reais" and "um milhão" state an amount with no number of their own.
-_LONE_SCALE = (
-    rf"(?:(?P<counted>\d|\b(?:{'|'.join(_NUMBER_WORDS)})) |\b(?:um |one )?)"
-    r"(?P<scale>mil|milh[ãa]o|thousand|million)\b"
-)
+_AFTER_AN_ORDINAL = rf" (?:parcela|presta[çc][ãa]o|instal{{1,2}}ment|(?:de|of) {_MONTH})\b"
 
 # In order of precedence: what one pattern takes, the later ones do not see.
-_PATTERNS = (
+_VERBATIM_PATTERNS = (
     ("verbatim", PIX),
     ("link", r"\b(?:https?://|www\.)[^\s<>\"\[\]\x00]+"),
     ("email", EMAIL),
     ("link", r"(?<![\w.-])(?:[\w-]++\.)+(?:(?-i:[a-z]{2,6})/[^\s<>\"\[\]\x00]+|(?:com|net|org|br|io|app)\b)"),
     ("verbatim", UUID),
+)
+_PATTERNS = (
     ("date", r"(?<![\w-])(?P<year>\d{4})[/-](?P<month>\d\d)[/-](?P<day>\d\d)(?:T|\b)"),
     ("date", r"(?<![\w.-])(?P<day>\d\d?)([/.-])(?P<month>\d\d?)\2(?P<year>\d{4}|\d\d)\b"),
     ("date", r"(?<![\w./-])(?P<day>\d\d?)/(?P<month>\d\d?)(?![\w/])"),
@@ -102,7 +85,7 @@ _PATTERNS = (
         "quantity",
         r"(?:(?<![\w-])(?P<sign>-))?(?:(?<![a-z])(?P<currency>R\$|US\$|\$|€|BRL|USD|EUR) ?(?P<inner_sign>-)?"
         r"|(?<![^\W_])(?<![a-z][-_])|(?<=\dx))"
-        rf"(?P<number>{_DIGITS}|(?:{'|'.join(_NUMBER_WORDS)})\b)[ºª]?"
+        rf"(?P<number>{_DIGITS})[ºª]?"
         rf"(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
         rf"(?: ?(?P<unit>{'|'.join([*_UNITS, *_CURRENCIES])})(?![^\W\d_]|(?<=\$) ?\d)|(?![^\W_]|-[a-z]))",
     ),
@@ -114,11 +97,17 @@ def facts(text: str) -> frozenset[Fact]:
     """The amounts, numbers, percentages, dates, times, links, e-mails and codes that `text` states."""
     found: set[Fact] = set()
     rest = " ".join(text.replace("\u2212", "-").replace("\n", " | ").split())
-    rest = re.sub(_LONE_SCALE, lambda m: m[0] if m["counted"] else f"1 {m['scale']}", rest, flags=re.I)
-    for kind, pattern in _PATTERNS:
-        found.update(fact for match in re.finditer(pattern, rest, re.I) for fact in _read(kind, match))
-        rest = re.sub(pattern, "\x00", rest, flags=re.I)
+    rest = _take(_VERBATIM_PATTERNS, rest, found)
+    _take(_PATTERNS, in_digits(rest, ordinal_before=_AFTER_AN_ORDINAL), found)
     return frozenset(found)
+
+
+def _take(patterns: Iterable[tuple[str, str]], text: str, found: set[Fact]) -> str:
+    """Add the facts that the patterns find, and return the rest of the text."""
+    for kind, pattern in patterns:
+        found.update(fact for match in re.finditer(pattern, text, re.I) for fact in _read(kind, match))
+        text = re.sub(pattern, "\x00", text, flags=re.I)
+    return text
 
 
 def _read(kind: str, match: re.Match[str]) -> Iterator[Fact]:
@@ -165,7 +154,7 @@ def _whole_number(digits: str) -> Fact:
 
 
 def _quantity(match: re.Match[str]) -> Iterator[Fact]:
-    written = _meaning(match["number"], _NUMBER_WORDS) or match["number"]
+    written = match["number"]
     kind = _meaning(match["unit"], _UNITS) or "number"
     currency = _meaning(match["currency"] or match["unit"], _CURRENCIES)
     if currency not in ("", "BRL"):

@@ -1,6 +1,7 @@
 """What the name of a key says about its value."""
 
 import re
+from functools import lru_cache
 
 from turnout._privacy.patterns import READABLE, compact
 
@@ -11,10 +12,10 @@ def _any_of(words: str) -> str:
 
 # Each pattern reads a key as lower-case words with spaces between them.
 _ABOUT_A_VALUE = (
-    r"^(?:max|min|num|is|has|codes(?= sent))\b|"
+    r"^(?:max|min|is|has|codes(?= sent))\b|^num .*s$|"
     r"\b(?:attempts?|tries|retries|resends?|sends|failures|count|left|remaining|"
     r"tentativas|length|ttl|seconds|minutes|ms|at|expires|expiry|until|type|kind|status|channel|usage|limit|"
-    r"step|stage|mode|method|reason|amount|cents|centavos|valor|price|total|balance|saldo)$"
+    r"step|stage|mode|method|reason|amount|cents|centavos|price|total|balance|saldo)$"
 )
 _THINGS = (
     "agent|app|class|column|dispatcher|effect|engine|event|field|file|flag|function|graph|group|host|metric|"
@@ -39,10 +40,21 @@ _KINDS = (
 )
 
 
+@lru_cache(maxsize=4096)
 def kind_of(key: str) -> str | None:
     """The kind of personal data under this key; READABLE for an amount, counter or time; else None."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", key)
-    words = " ".join(compact(word).lower() for word in re.findall(r"[^\W\d_]+", spaced))
+    words = _words(key)
     if re.search(_ABOUT_A_VALUE, words):
         return READABLE
-    return next((kind for kind, pattern in _KINDS if re.search(pattern, words)), None)
+    otherwise = READABLE if means_value(key) else None
+    return next((kind for kind, pattern in _KINDS if re.search(pattern, words)), otherwise)
+
+
+def means_value(key: str) -> bool:
+    """Alone, "valor" is an amount and "num" a count. With a sensitive word, they are that very thing."""
+    return re.search(r"^num\b(?! .*s$)|\bvalor$", _words(key)) is not None
+
+
+def _words(key: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", key)
+    return " ".join(compact(word).lower() for word in re.findall(r"[^\W\d_]+", spaced))

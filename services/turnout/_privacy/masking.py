@@ -28,7 +28,12 @@ def mask(value: object) -> Any:
     A value found by key name is also masked where the same structure repeats it. An object of an unknown
     type becomes the name of its type: its repr could hold anything.
     """
-    return rewrite(value, _label, _as_json)
+    return mask_beside(value, None)
+
+
+def mask_beside(value: object, beside: object) -> Any:
+    """`mask`, which also hides what the key names in `beside` give away."""
+    return rewrite(value, _label, _as_json, beside)
 
 
 def _label(kind: str, _: Scalar) -> str:

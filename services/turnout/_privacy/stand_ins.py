@@ -12,8 +12,9 @@ from decimal import Decimal
 from typing import Any
 
 from turnout._privacy.checksums import is_card, is_cnpj, is_cpf
+from turnout._privacy.known import NAME_PARTICLES
 from turnout._privacy.patterns import EMAIL, KEY_PREFIX, PIX, compact
-from turnout._privacy.structure import NAME_PARTICLES, Scalar, rewrite
+from turnout._privacy.structure import Scalar, rewrite
 
 _NATIONAL_PHONE = r"[1-9]{2}9?[0-9]{8}"
 _PHONE = rf"{_NATIONAL_PHONE}|9?[0-9]{{8}}"

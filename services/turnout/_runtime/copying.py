@@ -33,8 +33,13 @@ def _is_flat(context: object) -> bool:
     return type(context) is dict and _IMMUTABLE.issuperset(map(type, context.values()))
 
 
-def copy_data(value: Any) -> Any:
-    """Copy nested dicts and lists, and share everything else, which may be large or live."""
-    if type(value) is dict:
-        return {key: copy_data(item) for key, item in value.items()}
-    return list(map(copy_data, value)) if type(value) is list else value
+def copy_data(value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """Copy nested dicts and lists, each once, and share everything else, which may be large or live."""
+    if type(value) not in (dict, list):
+        return value
+    copies = {} if copies is None else copies
+    if id(value) not in copies:
+        copy = copies[id(value)] = value.copy()
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            copy[key] = copy_data(item, copies)
+    return copies[id(value)]

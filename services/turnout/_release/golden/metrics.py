@@ -8,7 +8,7 @@ from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
 
 from turnout._core.outcome import Outcome
-from turnout._parity.compare import Difference
+from turnout._parity.difference import Difference
 from turnout._release.config import JudgeSettings
 from turnout._release.golden.cases import Expect, Step
 from turnout._release.golden.expectations import show, unmet

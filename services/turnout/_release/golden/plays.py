@@ -11,7 +11,8 @@ from turnout._app.dispatcher import Dispatcher
 from turnout._core.outcome import Engine, Outcome
 from turnout._core.turn import ConversationKey, Turn, exchange
 from turnout._journal.dry import Answer, ScriptedError
-from turnout._parity.compare import Difference, compare
+from turnout._parity.compare import compare
+from turnout._parity.difference import Difference
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.cases import GoldenCase, Step
 from turnout._release.golden.rehearsal import Rehearsed, rehearse

@@ -18,6 +18,7 @@ from turnout._dispatch.shadow import ShadowLimits
 from turnout._flags.decision import Decision
 from turnout._flags.sources import FlagSource
 from turnout._guard.settings import Guard
+from turnout._intercept.settings import Intercept
 from turnout._journal.marks import effect, query
 from turnout._journal.scope import carry, idempotency_key
 
@@ -32,6 +33,7 @@ __all__ = [
     "EffectInDoubt",
     "FlagSource",
     "Guard",
+    "Intercept",
     "KeyTooLong",
     "Outcome",
     "RollbackEvent",

@@ -28,6 +28,8 @@ from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, PolledSource
 from turnout._flags.standing import Standing
 from turnout._guard.settings import Guard
+from turnout._intercept.install import install
+from turnout._intercept.settings import Intercept
 from turnout._journal import advice
 from turnout._journal.journal import Journal
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, can_take, finish
@@ -54,6 +56,7 @@ class Dispatcher:
         checkpointer: Any LangGraph saver. It gets one checkpoint for each turn that a graph answers.
         shadow_deps: Given a turn's `deps` before legacy runs, returns those for its shadow run.
         shadow_limits: Bounds on shadow work.
+        intercept: Protects the calls that nobody marked, by patching the host's client libraries.
         name: Scopes this dispatcher's rows in the store.
         clock: Returns an aware `datetime`, which dates events and the ledger.
     """
@@ -71,6 +74,7 @@ class Dispatcher:
         checkpointer: Any = None,
         shadow_deps: Callable[[Any], Any] | None = None,
         shadow_limits: ShadowLimits | None = None,
+        intercept: bool | Intercept = False,
         name: str = "default",
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
@@ -80,7 +84,8 @@ class Dispatcher:
             raise ConfigError(
                 "A dispatcher's name is 1 to 64 letters, digits, spaces or the signs _ . : / -."
             )
-        advice.check_crewai()
+        if not intercept:
+            advice.check_crewai()
         self.name = name
         self.states = None if states is None else frozenset(states)
         self.routes: Mapping[str, Route] = MappingProxyType(_by_state(routes, self.states))
@@ -89,11 +94,23 @@ class Dispatcher:
         graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
         checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
         listeners = Observers(observers)
-        shadows = Shadows(shadow_limits or ShadowLimits(), shadow_deps, listeners.publish, clock)
+        interception = _start_intercepting(intercept, self.routes.values())
+        shadows = Shadows(
+            legacy, interception, shadow_limits or ShadowLimits(), shadow_deps, listeners.publish, clock
+        )
         self._link = link = _link_to(os.environ.get("TURNOUT_STORE_URL") if store is None else store, name)
         open_journal = link.journal if link else lambda turn, _: Journal(turn)
         self._pipeline = Pipeline(
-            name, legacy, graphs, open_journal, listeners, shadows, checkpoints, clock, tracing_is_on()
+            name,
+            legacy,
+            graphs,
+            open_journal,
+            listeners,
+            shadows,
+            checkpoints,
+            clock,
+            tracing_is_on(),
+            interception,
         )
 
         flags = {state: route.flags for state, route in self.routes.items()}
@@ -161,6 +178,20 @@ def wiring_of(dispatcher: Dispatcher) -> Wiring:
 
 def store_link_of(dispatcher: Dispatcher) -> StoreLink | None:
     return dispatcher._link
+
+
+def _start_intercepting(intercept: bool | Intercept, routes: Iterable[Route]) -> Intercept | None:
+    if not isinstance(intercept, bool | Intercept):
+        raise ConfigError("intercept is True, False or an Intercept(allow=[...]).")
+    if intercept:
+        install()
+        return Intercept() if intercept is True else intercept
+    if state := next((route.state for route in routes if route.baseline), None):
+        raise ConfigError(
+            f'Route "{state}" has a baseline, which plays legacy again and would repeat its unmarked writes. '
+            "Pass Dispatcher(intercept=True)."
+        )
+    return None
 
 
 def _link_to(url: str | None, name: str) -> StoreLink | None:

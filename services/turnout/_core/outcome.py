@@ -28,6 +28,14 @@ class EffectCall:
         return {"name": self.name, "args": dict(self.args), "status": self.status}
 
 
+@dataclass(frozen=True, slots=True)
+class UnmarkedWrite:
+    """A write that no `@effect` covers: where it went, without ids, and the file and line that made it."""
+
+    place: str
+    source: str
+
+
 class UnchangedContext(dict[str, Any]):
     """The default context of an `Outcome`, told apart from a context that an engine emptied."""
 

@@ -70,7 +70,8 @@ class Attempt:
     ) -> Outcome:
         """The graph's answer or, if it fails, that of `fallback` from the untouched turn."""
         self.engine, run = "graph", self.run
-        advice.check_crewai()
+        if run.interceptor is None:
+            advice.check_crewai()
         try:
             with run:
                 outcome, self.graph_values = await graph.answer(
@@ -96,7 +97,7 @@ class Attempt:
             state=self.turn.state,
             error=log.describe(self.graph_error, self.turn),
         )
-        self.engine, self.reason, self.run = "legacy", "fallback", Run(run.journal)
+        self.engine, self.reason, self.run = "legacy", "fallback", run.fall_back()
         return await self.on_legacy(fallback)
 
     async def _traced(self, legacy: Legacy) -> Any:

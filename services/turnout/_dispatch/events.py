@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from turnout._core.outcome import Engine, Reason
+from turnout._core.outcome import Engine, Reason, UnmarkedWrite
 from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision
 from turnout._parity.difference import Difference
@@ -24,7 +24,8 @@ class TurnEvent:
     """One turn, answered or not. It does not hold the message or the reply.
 
     `engine` ran last. `next_state` is None when the turn `failed`. `error` is masked, and after a fallback
-    it is the graph's. `refused` says that the journal stopped the turn.
+    it is the graph's. `refused` says that the journal stopped the turn. `unmarked` are the writes that
+    interception saw outside any `@effect`.
     """
 
     key: ConversationKey
@@ -39,6 +40,7 @@ class TurnEvent:
     error: str | None
     seconds: float
     at: datetime
+    unmarked: tuple[UnmarkedWrite, ...] = ()
     _excused: bool = field(default=False, repr=False)
 
     @property
@@ -51,6 +53,8 @@ class ShadowEvent:
     """One turn in shadow mode. `differences` are masked, and include the ignored ones.
 
     When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room.
+    `request_difference` is where the graph first asked the model something new. `baseline` is how
+    legacy differed from itself, if it was played a second time.
     """
 
     key: ConversationKey
@@ -61,6 +65,10 @@ class ShadowEvent:
     skipped: str | None = None
     dropped: bool = False
     seconds: float = 0.0
+    model_calls: int = 0
+    model_calls_replayed: int = 0
+    request_difference: Difference | None = None
+    baseline: tuple[Difference, ...] | None = None
     _golden: Callable[[StandIns], dict[str, Any]] | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from turnout._core.errors import Refused
+from turnout._core.errors import ConfigError, Refused
 from turnout._core.outcome import Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.attempt import Attempt, Legacy
@@ -19,6 +19,9 @@ from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.shadow import Shadows
 from turnout._flags.decision import Decision
 from turnout._flags.router import Router
+from turnout._intercept.install import first_gap
+from turnout._intercept.interceptor import Interceptor
+from turnout._intercept.settings import Intercept
 from turnout._journal.journal import Journal
 from turnout._journal.run import Run, in_dry_run
 from turnout._runtime import log
@@ -52,6 +55,7 @@ class Pipeline:
     checkpoints: Checkpoints | None
     clock: Callable[[], datetime]
     traces: bool
+    intercept: Intercept | None
 
     async def answer(self, request: Request) -> Outcome:
         turn, caller = request.turn, request.caller
@@ -59,7 +63,11 @@ class Pipeline:
         decision = request.router.decide(turn.key, turn.state)
         journal = self.open_journal(turn, request.lease)
         attempt = Attempt(turn, decision.reason, Run(journal), caller, self.traces)
-        before = self.shadows.snapshot(turn) if decision.mode == "shadow" and not in_dry_run() else None
+        before = None
+        if decision.mode == "shadow" and not in_dry_run():
+            before = self.shadows.snapshot(turn, self.graphs[turn.state].route)
+        if self.intercept is not None:
+            Interceptor(attempt.run, self.intercept, records=decision.mode == "graph" or before is not None)
         if request.lease is not None:
             await journal.load(caller)  # even a turn with no marked call must not hide an earlier attempt's
         started = time.perf_counter()
@@ -84,6 +92,10 @@ class Pipeline:
 
     async def rehearse(self, attempt: Attempt, callbacks: Sequence[Any]) -> Outcome:
         """Play one engine alone, with no flags, fallback or observers: the graph if the reason is flag_on."""
+        if self.intercept is not None:
+            if gap := first_gap():
+                raise ConfigError(gap)
+            Interceptor(attempt.run, self.intercept, records=True)
         if attempt.reason == "flag_on":
             return await attempt.on_graph(self.graphs[attempt.turn.state], None, callbacks)
         return await attempt.on_legacy(self.legacy)
@@ -108,6 +120,7 @@ class Pipeline:
             error=log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self.clock(),
+            unmarked=tuple(attempt.run.interceptor.writes) if self.intercept else (),
             _excused=attempt.run.refusal is not None and (not refused or redelivered),
         )
         level = logging.ERROR if event.failed else logging.DEBUG

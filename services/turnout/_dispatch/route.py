@@ -29,6 +29,7 @@ class Route:
         to_input: Builds the graph's input from the turn, in place of the standard keys.
         to_outcome: Builds the outcome from the graph's final values and the turn.
         invoke_options: Gives `invoke` its own `context` or `config`.
+        baseline: The share of shadowed turns on which legacy is played again, to measure its own noise.
     """
 
     state: str
@@ -44,6 +45,7 @@ class Route:
     to_input: Callable[[Turn], Any] | None = None
     to_outcome: Callable[[Any, Turn], Any] | None = None
     invoke_options: Callable[[Turn], Mapping[str, Any]] | None = None
+    baseline: float = 0.0
 
     def __post_init__(self) -> None:
         if not isinstance(self.state, str) or not self.state.strip():
@@ -56,6 +58,8 @@ class Route:
             raise ConfigError(
                 f'Route "{self.state}": context_keys is a list, such as ["{self.context_keys}"].'
             )
+        if not 0 <= self.baseline <= 1:
+            raise ConfigError(f'Route "{self.state}": baseline is a share between 0 and 1, such as 0.1.')
         check_rules(self.compare, self.ignore)
 
     @property

@@ -8,26 +8,36 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from random import SystemRandom
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from turnout._core.errors import ConfigError
 from turnout._core.outcome import Outcome
 from turnout._core.turn import Turn
+from turnout._dispatch.answers import read_outcome
+from turnout._dispatch.attempt import Legacy
 from turnout._dispatch.events import ShadowEvent
 from turnout._dispatch.graph_engine import GraphEngine
-from turnout._dispatch.host_loop import LoopUnavailable, OnHostLoop, running_loop
+from turnout._dispatch.host_loop import OnHostLoop, running_loop
+from turnout._dispatch.route import Route
 from turnout._dispatch.shadow_case import golden_case, telling_values
+from turnout._dispatch.shadow_play import DryEngine, ShadowPlay
 from turnout._dispatch.shadow_pool import ShadowPool
-from turnout._journal.dry import ShadowRun
+from turnout._intercept.install import first_gap
+from turnout._intercept.settings import Intercept
 from turnout._journal.journal import Journal
-from turnout._parity.compare import compare
-from turnout._parity.difference import Difference, mask_differences
+from turnout._parity.difference import mask_differences
 from turnout._runtime import log
-from turnout._runtime.callers import BLOCKING, Caller, Overdue, finish
+from turnout._runtime.callers import BLOCKING, Caller, Overdue
 from turnout._runtime.copying import private_copy
 from turnout._runtime.live import rows_in
 
+_RISKS = (
+    "A shadow run repeats every write that is not marked with @effect, and pays for model answers of its "
+    "own, whose wording differs by chance. Pass Dispatcher(intercept=True)."
+)
+_dice = SystemRandom()  # the host may have seeded the shared one
 _NEEDS_DEPS = (
     "The turn has deps, and no automatic copy of a live object is safe. "
     "Pass Dispatcher(shadow_deps=fn), where fn returns a snapshot or a read-only view of them."
@@ -47,46 +57,60 @@ class ShadowLimits:
     queue: int = 500
 
 
+class Snapshot(NamedTuple):
+    """A turn as it was before legacy ran: a copy for the graph, and perhaps one for a baseline play."""
+
+    turn: Turn
+    for_baseline: Turn | None
+
+
 class Shadows:
     def __init__(
         self,
+        legacy: Legacy | None,
+        intercept: Intercept | None,
         limits: ShadowLimits,
         copy_deps: Callable[[Any], Any] | None,
         publish: Callable[[ShadowEvent], None],
         clock: Callable[[], datetime],
     ) -> None:
         self.pool = ShadowPool(limits.workers, limits.queue)
+        self._legacy = legacy
+        self._intercept = intercept
         self._deadline = limits.deadline
         self._copy_deps = copy_deps
         self._publish = publish
         self._clock = clock
 
-    def snapshot(self, turn: Turn) -> Turn | None:
-        """The turn as it is before legacy runs. None, with an event that says why, if it is not shadowed."""
+    def snapshot(self, turn: Turn, route: Route) -> Snapshot | None:
+        """None, with an event that says why, if the turn is not shadowed."""
+        if self._intercept is None:
+            log.warn_once("shadow.not_intercepted", _RISKS)
+        elif gap := first_gap():
+            self._skip(turn, gap)
+            return None
         if turn.deps is not None and self._copy_deps is None:
             self._skip(turn, _NEEDS_DEPS)
             return None
         try:
             _require_no_rows(turn.context)
-            return private_copy(
-                turn, self._copy_deps(turn.deps) if self._copy_deps and turn.deps is not None else None
-            )
+            return Snapshot(self._copy(turn), self._copy(turn) if _dice.random() < route.baseline else None)
         except Exception as error:  # noqa: BLE001 - a shadow never costs a reply
             self._skip(turn, f"The turn could not be copied: {log.describe(error)}")
             return None
 
     def submit(
-        self, graph: GraphEngine, before: Turn, outcome: Outcome, journal: Journal, caller: Caller
+        self, graph: GraphEngine, before: Snapshot, outcome: Outcome, journal: Journal, caller: Caller
     ) -> None:
         try:
             _require_no_rows({**outcome.data, **outcome.context})
             legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
         except Exception as error:  # noqa: BLE001
-            self._skip(before, f"Legacy's outcome could not be copied: {log.describe(error)}")
+            self._skip(before.turn, f"Legacy's outcome could not be copied: {log.describe(error)}")
             return
         loop = running_loop() if caller.can_await else None
         self.pool.submit(
-            before.state,
+            before.turn.state,
             partial(
                 self._run,
                 graph,
@@ -96,60 +120,82 @@ class Shadows:
                 self._clock(),
                 OnHostLoop(loop) if loop else BLOCKING,
             ),
-            partial(self._skip, before, dropped=True),
+            partial(self._skip, before.turn, dropped=True),
         )
 
     def _skip(self, turn: Turn, why: str, *, dropped: bool = False) -> None:
         self._publish(ShadowEvent(turn.key, turn.state, self._clock(), skipped=why, dropped=dropped))
 
+    def _copy(self, turn: Turn) -> Turn:
+        return private_copy(
+            turn, self._copy_deps(turn.deps) if self._copy_deps and turn.deps is not None else None
+        )
+
     def _run(
-        self, graph: GraphEngine, turn: Turn, legacy: Outcome, journal: Journal, at: datetime, caller: Caller
+        self,
+        graph: GraphEngine,
+        before: Snapshot,
+        legacy: Outcome,
+        journal: Journal,
+        at: datetime,
+        caller: Caller,
     ) -> None:
-        route, run, started = graph.route, ShadowRun(journal), perf_counter()
-        outcome, failure = legacy, None
-        try:
-            with run:
-                outcome, _ = finish(
-                    graph.answer(turn, "shadow", caller, timeout=route.timeout or self._deadline)
-                )
-        except LoopUnavailable:
-            self._run(graph, turn, legacy, journal, at, BLOCKING)
+        turn, route, started = before.turn, graph.route, perf_counter()
+        timeout = route.timeout or self._deadline
+
+        async def on_graph(caller: Caller) -> Outcome:
+            return (await graph.answer(turn, "shadow", caller, timeout=timeout)).outcome
+
+        play = self._play(on_graph, caller, journal, replays_models=True)
+        if play.run.cannot_run:
+            self._skip(turn, play.run.cannot_run)
             return
-        except BaseException as error:  # noqa: BLE001 - whatever ends a shadow run is a finding
-            failure = error
-            if isinstance(error, Overdue) and error.work is not None:
-                self.pool.note_hung(turn.state, error.work)
-        run.abandon()
-        if run.cannot_run:
-            self._skip(turn, run.cannot_run)
-            return
-        found: tuple[Difference, ...] = ()
-        if failure is None or run.unrecorded:
-            effects = run.effects_with(() if failure else outcome.effects)
-            # A run that ended at an unrecorded effect has no answer, so only its effects can differ.
-            answer = replace(legacy if run.unrecorded else outcome, effects=effects)
-            found = compare(legacy, answer, rules=route.compare, ignore=route.ignore)
-        ended_by = run.refusal or failure
-        if ended_by is not None and all(difference.ignored for difference in found):
-            found += (Difference("error", None, log.describe(ended_by)),)
-        beside = found and [turn.context, legacy.context, outcome.context, *telling_values(turn, run.journal)]
-        match = all(difference.ignored for difference in found)
-        if not match:
-            paths = [difference.path for difference in found if not difference.ignored]
+        seconds, found = perf_counter() - started, play.differences(legacy, route)
+        noise = None
+        if before.for_baseline is not None:
+            again = partial(self._on_legacy, before.for_baseline)
+            noise = self._play(again, caller, journal, replays_models=False).differences(legacy, route)
+        if paths := [difference.path for difference in found if not difference.ignored]:
             log.emit(
                 logging.INFO, "shadow.differed", conversation=str(turn.key), state=turn.state, paths=paths
             )
+        watched = play.interceptor
+        beside = None
+        if found or noise or (watched and watched.first_new_question):
+            contexts = [turn.context, legacy.context, play.outcome and play.outcome.context]
+            beside = [*contexts, *telling_values(turn, play.run.journal)]
         self._publish(
             ShadowEvent(
                 turn.key,
                 turn.state,
                 at,
-                match=match,
+                match=not paths,
                 differences=mask_differences(found, beside),
-                seconds=perf_counter() - started,
-                _golden=None if match else partial(golden_case, turn, legacy, journal),
+                seconds=seconds,
+                model_calls=watched.model_calls if watched else 0,
+                model_calls_replayed=watched.model_calls_replayed if watched else 0,
+                request_difference=play.request_difference(beside),
+                baseline=None
+                if noise is None
+                else mask_differences(noise, beside),
+                _golden=partial(golden_case, turn, legacy, journal) if paths else None,
             )
         )
+
+    async def _on_legacy(self, turn: Turn, caller: Caller) -> Outcome:
+        assert self._legacy is not None  # without it no state is ever in shadow
+        own = private_copy(turn, turn.deps)
+        return read_outcome(
+            await caller.call(self._legacy, own, timeout=self._deadline), own, "legacy", "shadow"
+        )
+
+    def _play(
+        self, engine: DryEngine, caller: Caller, journal: Journal, *, replays_models: bool
+    ) -> ShadowPlay:
+        play = ShadowPlay(engine, caller, journal, self._intercept, replays_models=replays_models)
+        if isinstance(play.failure, Overdue) and play.failure.work is not None:
+            self.pool.note_hung(journal.turn.state, play.failure.work)
+        return play
 
 
 def _require_no_rows(values: Mapping[str, Any]) -> None:

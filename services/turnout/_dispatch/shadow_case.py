@@ -70,7 +70,8 @@ def _names_its_result(name: str, result: str) -> bool:
 
 def _entries(journal: Journal) -> list[Entry]:
     with journal.lock:
-        return [*journal.queries.values(), *journal.effects.values()]
+        entries = [*journal.queries.values(), *journal.effects.values()]
+    return [entry for entry in entries if not entry.unmarked]
 
 
 def _answer(entry: Entry) -> dict[str, Any] | None:

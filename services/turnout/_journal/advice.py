@@ -20,7 +20,9 @@ def repeat_dropped(mark: Mark, status: EffectStatus) -> None:
 
 
 def outside_turn(name: str) -> None:
-    advice = "It is not protected. If a turn started it on another thread, use turnout.carry()."
+    advice = (
+        "It is not protected. If a turn started it on another thread, use intercept=True or turnout.carry()."
+    )
     warn_once("effect.outside_turn", advice, effect=name)
 
 
@@ -50,6 +52,6 @@ def check_crewai() -> None:
     if major.isdigit() and minor.isdigit() and (int(major), int(minor)) < (1, 11):
         advice = (
             "Before 1.11, CrewAI runs async tasks and agents with max_execution_time on threads that drop "
-            "the turn, so a fallback can repeat their effects. Upgrade it."
+            "the turn, so a fallback can repeat their effects. Pass Dispatcher(intercept=True)."
         )
         warn_once("crewai.drops_turn", advice, version=version)

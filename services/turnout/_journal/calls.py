@@ -8,6 +8,7 @@ import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, fields, is_dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -18,6 +19,7 @@ from turnout._journal.results import Results
 from turnout._runtime import log
 from turnout._runtime.callers import can_take, is_async
 
+Same = Callable[[Mapping[str, Any], Mapping[str, Any]], bool]
 NotPerformed = Callable[[Any], bool] | type[Exception] | tuple[type[Exception], ...]
 
 
@@ -42,6 +44,16 @@ class Call:
     @cached_property
     def text(self) -> str:
         return _to_text(self.args)
+
+    def is_same_as(self, earlier_args: Mapping[str, Any]) -> bool:
+        """What `same=` says. A function that raises has not said so."""
+        try:
+            return self.mark.same is not None and bool(
+                self.mark.same(deepcopy(earlier_args), deepcopy(self.args))
+            )
+        except Exception as error:  # noqa: BLE001
+            log.emit(logging.ERROR, "mark.unusable", function=self.mark.name, error=log.describe(error))
+            return False
 
     def text_in_release_of(self, earlier_args: Mapping[str, Any]) -> str:
         """`text` as the release that stored `earlier_args` would write it, if a parameter came or went."""
@@ -70,6 +82,7 @@ class Mark:
         idempotent: bool = False,
         not_performed: NotPerformed | None = None,
         repeat: bool = False,
+        same: Same | None = None,
     ) -> None:
         # A LangChain tool is callable before langchain-core 1.0.
         if not callable(function) or hasattr(type(function), "tool_call_schema"):
@@ -86,19 +99,24 @@ class Mark:
         self.results = Results(function, self.name)
         self.key = key
         self.repeat = repeat
+        self.same = same
         self.idempotent = idempotent
         self._not_performed = not_performed
-        self._ignore = frozenset([ignore] if isinstance(ignore, str) else ignore)
+        paths = [path.split(".") for path in ([ignore] if isinstance(ignore, str) else ignore)]
+        self._ignore = frozenset(path[0] for path in paths if len(path) == 1)
+        self._ignored_parts = [path for path in paths if len(path) > 1]
         bodies = (function, type(function).__call__)
         if any(inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body) for body in bodies):
             raise ConfigError(f"{self.name} is a generator, whose results cannot be recorded. Return a list.")
         if is_async(not_performed) or is_async(key):
             raise ConfigError(f"The key= and not_performed= of {self.name} must be plain functions.")
+        if same is not None and (is_async(same) or not can_take(same, {}, {})):
+            raise ConfigError(f"The same= of {self.name} must be a plain function of two mappings.")
         if repeat and key is not None:
             raise ConfigError(f"{self.name} has key=, which means once, and repeat=True. Keep one.")
         parameters = self.signature.parameters
         self._keywords = next((p.name for p in parameters.values() if p.kind is p.VAR_KEYWORD), None)
-        if (unknown := self._ignore - set(parameters)) and not self._keywords:
+        if (unknown := {path[0] for path in paths} - set(parameters)) and not self._keywords:
             raise ConfigError(f"{self.name} has no parameter {min(unknown)!r} to ignore.")
         if key is not None and not (callable(key) if self._keywords else can_take(key, **parameters)):
             raise ConfigError(
@@ -120,6 +138,8 @@ class Mark:
         values = {
             name: self._as_json(name, value) for name, value in compared.items() if name not in self._ignore
         }
+        for path in self._ignored_parts:
+            _remove(values, path)
         if self.key is None:
             return Call(self, values, None)
         key = self.key(**given, **extra)
@@ -151,6 +171,20 @@ class Mark:
         # CrewAI hands a tool's error to the model, so the turn is answered and nobody else would learn of it.
         log.emit(logging.ERROR, "mark.unusable", function=self.name, error=why)
         return ConfigError(why)
+
+
+def _remove(value: Any, path: list[str]) -> None:
+    """Take a part out of a JSON value. In a list, a name applies to each item, as `*` does."""
+    name, *rest = path
+    if isinstance(value, list):
+        for item in value:
+            _remove(item, rest if name == "*" and rest else path)
+    elif isinstance(value, dict):
+        for key in [key for key in value if name in (key, "*")]:
+            if rest:
+                _remove(value[key], rest)
+            else:
+                del value[key]
 
 
 def _is_default(value: object, parameter: inspect.Parameter) -> bool:

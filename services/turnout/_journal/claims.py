@@ -75,6 +75,7 @@ class Claims:
             entry
             for entry in self._journal.effects.values()
             if entry.state not in (State.NOT_PERFORMED, State.PERFORMED_BEFORE)
+            and not entry.unmarked
             and entry.id not in self.called
             and covering.isdisjoint(entry.parents)
         ]

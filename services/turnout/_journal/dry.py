@@ -27,7 +27,7 @@ _NAMES_A_CLASS = re.compile(r"(\w+(?:\.\w+)*)(?:: (.*))?", re.DOTALL)
 
 
 class ShadowRun(Run):
-    """Gives back what legacy's effects gave. The first call that legacy did not make ends it.
+    """Gives back what legacy's effects gave. A call of an effect that legacy did not call as often ends it.
 
     `cannot_run` says why nothing that it did counts.
     """
@@ -38,35 +38,63 @@ class ShadowRun(Run):
         super().__init__(_Copy(legacy))
         self.unrecorded: list[EffectCall] = []
         self.cannot_run: str | None = None
+        # The calls whose arguments legacy did not use, each with legacy's call that answered it.
+        self._near: dict[tuple[str, str], tuple[EffectCall, Entry]] = {}
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        call = self.journal.as_earlier(call)
         with self.journal.lock:
-            self._require_going_on(call.mark.name)
-            call, _ = self._identify(call, scope, self._effects)
-        entry = self.journal.effects.get(self.journal.effect_id(call))
-        if entry is None or not self.journal.has_same_arguments(entry, call):
+            self.require_going_on(call.mark.name)
+            call, _ = self._identify(call, scope, self.effect_order)
+            entry = self.journal.effects.get(self.journal.effect_id(call))
+            is_equal = entry is not None and self.journal.has_same_arguments(entry, call)
+            entry = entry if is_equal else self._nearest(call, entry)
+        if entry is None:
             self.unrecorded.append(EffectCall(call.mark.name, call.args, "refused"))
-            self._refuse(f"The shadow run ended at {call.mark.name}, which legacy did not call in that way.")
-        return self._replay(entry, call)
+            self.refuse(f"The shadow run ended at {call.mark.name}, which legacy did not call in that way.")
+        if is_equal:
+            return self._replay(entry, call)
+        self._require_no_rows(entry)
+        return entry.replay(call.mark)
 
     def effects_with(self, deferred: Sequence[EffectCall]) -> list[EffectCall]:
         """The effects of a live run that had gone like this one, and then performed `deferred`."""
-        ids = self._ids_to_come(deferred_work(each).call for each in deferred)
-        effects, called = [*self.effects(), *self.unrecorded], set(self._claims.called)
-        for entry_id, each in zip(ids, deferred, strict=True):
-            if entry_id not in called or each not in effects:
-                effects.append(each)
+        effects = [*self.effects(), *(call for call, _ in self._near.values()), *self.unrecorded]
+        called = {*self.claims.called, *(entry_id for entry_id, _ in self._near)}
+        calls = [self.journal.as_earlier(deferred_work(each).call) for each in deferred]
+        for entry_id, call in zip(self._ids_to_come(calls), calls, strict=True):
+            coming = EffectCall(call.mark.name, call.args, "deferred")
+            if entry_id not in called or coming not in effects:
+                effects.append(coming)
                 called.add(entry_id)
         return effects
 
+    def _nearest(self, call: Call, of_its_key: Entry | None) -> Entry | None:
+        """Of legacy's calls that are still free, the one with the most arguments in common with this."""
+        identity = (self.journal.effect_id(call), call.text)
+        if identity not in self._near:
+            taken = {*self.claims.called, *(entry.id for _, entry in self._near.values())}
+            entries = [of_its_key] if of_its_key else self.journal.effects.values()
+            free = [entry for entry in entries if entry.name == call.mark.name and entry.id not in taken]
+            if not free:
+                return None
+            nearest = max(
+                free, key=lambda entry: sum(pair in call.args.items() for pair in entry.args.items())
+            )
+            self._near[identity] = EffectCall(call.mark.name, call.args), nearest
+        return self._near[identity][1]
+
     def _replay(self, entry: Entry, call: Call) -> Any:
+        self._require_no_rows(entry)
+        return super()._replay(entry, call)
+
+    def _require_no_rows(self, entry: Entry) -> None:
         if rows := rows_in(entry.result):
             self.cannot_run = (
                 f"{entry.name} returned a live {type(rows[0]).__name__}, through which a shadow run "
                 "could write. Return ids or plain data."
             )
-            self._refuse(self.cannot_run)
-        return super()._replay(entry, call)
+            self.refuse(self.cannot_run)
 
 
 class _Copy(Journal):
@@ -104,14 +132,16 @@ class ScriptedError(RuntimeError):
 class GoldenRun(Run):
     """Answers marked calls from a script: a name's answers in order, the last of them for ever.
 
-    `unanswered` names the effects that may return something, and got None for lack of an answer.
+    `unanswered` names the effects that may return something, and got None for lack of an answer. `earlier` is
+    the journal of legacy's play of the same turn.
     """
 
     performs_effects = False
 
-    def __init__(self, journal: Journal, answers: Sequence[Answer]) -> None:
+    def __init__(self, journal: Journal, answers: Sequence[Answer], earlier: Journal | None) -> None:
         super().__init__(journal)
-        self._claims = NoClaims(journal)
+        self._earlier = earlier
+        self.claims = NoClaims(journal)
         self._answers = answers
         self._calls: Counter[str] = Counter()
         self.unused = set(range(len(answers)))
@@ -122,8 +152,9 @@ class GoldenRun(Run):
         return await super().query(call, body, scope, caller) if answer is None else _give(answer, call)
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
+        call = self.journal.as_earlier(self._earlier.as_earlier(call) if self._earlier else call)
         with self.journal.lock:
-            call, _ = self._identify(call, scope, self._effects)
+            call, _ = self._identify(call, scope, self.effect_order)
             entry = self._claim(call, scope)
             starts = entry.may_start(call.mark)
             if starts:

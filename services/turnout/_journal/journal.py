@@ -6,7 +6,7 @@ import threading
 import uuid
 from concurrent.futures import Future
 from contextlib import suppress
-from dataclasses import dataclass, field, is_dataclass
+from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 from turnout._core.errors import EffectInDoubt
@@ -37,6 +37,7 @@ class Entry:
     result: Any = None
     error: Exception | None = None
     stored: list[Any] | None = None  # from the store: the result's JSON, or nothing if it was not kept
+    unmarked: bool = False  # it was intercepted, and is named after its place
     last_try: Future[None] | None = None  # ends when the try has, and the store has been told
 
     @property
@@ -60,13 +61,13 @@ class Entry:
     def record(self, result: Any) -> None:
         self.result, self.stored = _snapshot(result), None
 
-    def replay(self, mark: Mark) -> Any:
+    def replay(self, mark: Mark | None = None) -> Any:
         """What the call gave, again."""
         if self.error is not None:
             raise self.error
         if self.status == "in_doubt":
             raise EffectInDoubt(f"An earlier call of {self.name} may have happened. It is not run again.")
-        if self.stored is not None:
+        if self.stored is not None and mark is not None:
             return mark.results.rebuild(self.stored)
         if holds_an_iterator(self.result):
             raise EffectInDoubt(f"{self.name} has already run, and its iterator cannot be read twice.")
@@ -133,6 +134,20 @@ class Journal:
     def has_same_arguments(self, entry: Entry, call: Call) -> bool:
         texts = [call.text] if entry.mark else [call.text, call.text_in_release_of(entry.args)]
         return any(self.digest(text) == entry.digest for text in texts)
+
+    def as_earlier(self, call: Call) -> Call:
+        """The call with the arguments of a recorded one, if its `same=` takes the two for one."""
+        if call.mark.same is None:
+            return call
+        with self.lock:
+            entries = [entry for entry in self.effects.values() if entry.name == call.mark.name]
+        own = [entry for entry in entries if entry.id == self.effect_id(call)]
+        for entry in own if own or call.key else entries:
+            earlier = replace(call, args=entry.args)
+            # A stored call's arguments are of use only where masking has left them as they were.
+            if self.has_same_arguments(entry, earlier) and call.is_same_as(entry.args):
+                return earlier
+        return call
 
     def effects_inside(self, entry: Entry) -> list[Entry]:
         return [inner for inner in self.effects.values() if entry.id in inner.parents]

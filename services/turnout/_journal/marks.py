@@ -12,7 +12,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar, cast, o
 from turnout._core.errors import TurnFailed
 from turnout._core.outcome import EffectCall
 from turnout._journal import advice
-from turnout._journal.calls import Call, Deferred, Mark, NotPerformed
+from turnout._journal.calls import Call, Deferred, Mark, NotPerformed, Same
 from turnout._journal.run import Body, in_progress
 from turnout._journal.scope import Scope, active_scope, inside
 from turnout._privacy.checksums import sha256
@@ -53,6 +53,7 @@ def effect(
     idempotent: bool = False,
     not_performed: NotPerformed | None = None,
     repeat: bool = False,
+    same: Same | None = None,
 ) -> Callable[[Callable[P, R]], Effect[P, R]]: ...
 def effect(
     function: Callable[..., Any] | None = None,
@@ -64,17 +65,20 @@ def effect(
     idempotent: bool = False,
     not_performed: NotPerformed | None = None,
     repeat: bool = False,
+    same: Same | None = None,
 ) -> Any:
     """Mark a function that changes the world, so that a turn performs it at most once.
 
     Args:
         name: What calls are compared by. The default is the qualified name without its module.
         ignore: Parameters that do not tell calls apart: `self`, a client, text that a model wrote.
+            "lead.note" is one part of an argument.
         key: Gets the arguments by keyword, and names an operation that happens once per conversation.
         idempotent: The function finds its own earlier work by `idempotency_key()`, so it may run again.
         not_performed: Gets an error or a result, and says whether the call certainly did nothing.
             An exception class, or a tuple of them, stands for a test of the error's type.
         repeat: Equal calls are each meant. They all run, and a later attempt claims them in order.
+        same: Gets an earlier and a later call's JSON arguments, and says whether they are one call.
     """
 
     def mark(function: Callable[..., Any]) -> Any:
@@ -86,6 +90,7 @@ def effect(
             idempotent=idempotent,
             not_performed=not_performed,
             repeat=repeat,
+            same=same,
         )
         is_method = next(iter(marked.signature.parameters), None) == "self"
         return _EffectMethod(marked) if is_method else _effect_function(marked)

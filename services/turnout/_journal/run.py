@@ -17,7 +17,7 @@ from turnout._journal import advice
 from turnout._journal.calls import Call
 from turnout._journal.claims import Claims
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
-from turnout._journal.order import Order, Place, Series
+from turnout._journal.order import Order, Series
 from turnout._journal.scope import Scope, active_scope, current, inside
 from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
@@ -39,7 +39,7 @@ class Run:
     """A context manager: marked calls made inside it go through the journal.
 
     `delegated` are the effects of turns that this run's code handed to another dispatcher. `step` names the
-    node that is running, in a graph that retries its nodes.
+    node that is running, in a graph that retries its nodes. `interceptor` sees the calls that nobody marked.
     """
 
     performs_effects = True
@@ -51,19 +51,20 @@ class Run:
         self.enclosing: tuple[Run, ...] = ()
         self.abandoned = self.ended = False
         self.step: Callable[[], str] = str
+        self.interceptor: Any = None
         self._token: Token[Scope] | None = None
 
     # Most turns make no marked call, and need none of these three.
     @cached_property
-    def _claims(self) -> Claims:
+    def claims(self) -> Claims:
         return Claims(self.journal)
 
     @cached_property
-    def _queries(self) -> Order:
+    def query_order(self) -> Order:
         return Order()
 
     @cached_property
-    def _effects(self) -> Order:
+    def effect_order(self) -> Order:
         return Order()
 
     def __enter__(self) -> None:
@@ -82,6 +83,13 @@ class Run:
         if self._token is not None:
             current.reset(self._token)
 
+    def fall_back(self) -> Run:
+        """The run of the engine that takes over from this one."""
+        run = Run(self.journal)
+        if self.interceptor is not None:
+            self.interceptor.hand_over(run)
+        return run
+
     def abandon(self) -> None:
         """Refuse every effect that this run has not started yet, however late it is called."""
         with self.journal.lock:
@@ -93,15 +101,16 @@ class Run:
 
     def effects(self) -> tuple[EffectCall, ...]:
         with self.journal.lock:
-            return self._claims.effects()
+            return self.claims.effects()
 
     def check_claims(self, deferred: Iterable[Call]) -> None:
         """Raise unless the answer, with its deferred calls, accounts for all that the turn has done."""
+        deferred = list(map(self.journal.as_earlier, deferred))
         with self.journal.lock:
             if self.refusal is not None:
                 raise self.refusal
-            if why := self._claims.objection_to_answer(set(self._ids_to_come(deferred))):
-                self._refuse(why)
+            if why := self.claims.objection_to_answer(set(self._ids_to_come(deferred))):
+                self.refuse(why)
 
     def retry(self, step: str) -> None:
         """A node starts again. If its last try called an effect, it is given what that try was given.
@@ -109,10 +118,10 @@ class Run:
         Otherwise it asks afresh, since a better answer may be just what it is retried for.
         """
         with self.journal.lock:
-            acted = self._effects.give_back(step)
-            for place in self._queries.give_back(step):
-                if not acted and _query_id(place) not in self._claims.replayed:
-                    self.journal.queries.pop(_query_id(place), None)
+            acted = self.effect_order.give_back(step)
+            for position in self.query_order.give_back(step):
+                if not acted and position.id not in self.claims.replayed:
+                    self.journal.queries.pop(position.id, None)
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         if scope.idempotency_key is not None:
@@ -122,7 +131,7 @@ class Run:
         await journal.load(caller)
         series = Series(scope.parents, call.mark.name, journal.digest(call.text))
         with journal.lock:
-            entry_id = _query_id(self._queries.take(series, self.step()))
+            entry_id = self.query_order.take(series, self.step()).id
             recorded = journal.queries.get(entry_id)
         if recorded is not None:
             return self._replay(recorded, call)
@@ -142,8 +151,9 @@ class Run:
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         await self.journal.load(caller)
+        call = self.journal.as_earlier(call)
         with self.journal.lock:
-            call, is_repeat = self._identify(call, scope, self._effects)
+            call, is_repeat = self._identify(call, scope, self.effect_order)
         while True:
             with self.journal.lock:
                 entry = self._claim(call, scope)
@@ -171,7 +181,7 @@ class Run:
         return call, number > 1 and not call.mark.repeat
 
     def _ids_to_come(self, deferred: Iterable[Call]) -> Iterator[str]:
-        order = self._effects.preview()
+        order = self.effect_order.preview()
         for call in deferred:
             yield self.journal.effect_id(self._identify(call, Scope(self), order)[0])
 
@@ -179,20 +189,20 @@ class Run:
         """This call's entry, made if it is new. Raises when the call must not happen."""
         name, journal = call.mark.name, self.journal
         if scope.idempotency_key is None:  # an effect that has started may finish, with whatever it calls
-            self._require_going_on(name)
+            self.require_going_on(name)
         entry_id, digest = journal.effect_id(call), journal.digest(call.text)
         entry = journal.effects.get(entry_id)
-        if why := self._claims.objection_to_call(call, entry):
-            self._refuse(f"{name} was refused: {why}", call)
+        if why := self.claims.objection_to_call(call, entry):
+            self.refuse(f"{name} was refused: {why}", EffectCall(name, call.args, "refused"))
         if entry is None:
             entry = journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
             for run in self.enclosing:
                 run.delegated.append(entry)
         entry.digest, entry.args, entry.mark = digest, call.args, call.mark
-        self._claims.called.add(entry_id)
+        self.claims.called.add(entry_id)
         return entry
 
-    def _require_going_on(self, name: str) -> None:
+    def require_going_on(self, name: str) -> None:
         if any(run.abandoned for run in (self, *self.enclosing)):
             advice.called_too_late(name)
             raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
@@ -203,8 +213,8 @@ class Run:
         entry.move(Event.START)
         entry.last_try = Future()
         # What an earlier try called has to be claimed again, or it could happen twice.
-        self._claims.called -= {inner.id for inner in self.journal.effects_inside(entry)}
-        self._effects.restart_inside(entry.id)
+        self.claims.called -= {inner.id for inner in self.journal.effects_inside(entry)}
+        self.effect_order.restart_inside(entry.id)
         return entry.last_try
 
     async def _begin(self, entry: Entry, call: Call, our_try: Future[None], caller: Caller) -> bool:
@@ -257,12 +267,11 @@ class Run:
 
     def _replay(self, entry: Entry, call: Call) -> Any:
         with self.journal.lock:
-            self._claims.called.add(entry.id)
-            self._claims.replayed.add(entry.id)
+            self.claims.called.add(entry.id)
+            self.claims.replayed.add(entry.id)
         return entry.replay(call.mark)
 
-    def _refuse(self, why: str, call: Call | None = None) -> NoReturn:
-        refused = [EffectCall(call.mark.name, call.args, "refused")] if call else []
+    def refuse(self, why: str, *refused: EffectCall) -> NoReturn:
         with self._fatal():
             raise Refused(why, effects=refused)
 
@@ -274,11 +283,6 @@ class Run:
         except TurnFailed as failure:
             self.refusal = self.refusal or failure
             raise
-
-
-def _query_id(place: Place) -> str:
-    parents, name, digest = place.series
-    return f"{sha256(*parents, name, digest)}.{place.number}"
 
 
 def _settled(result: Any, call: Call) -> Any:

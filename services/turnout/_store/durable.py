@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -194,10 +194,7 @@ class DurableJournal(Journal):
                     self._check_no_rival(db, entry)
                 if earlier is not None:
                     entry.move(Event.FIND_NO_DOUBT)
-            elif earlier.digest not in (
-                digest,
-                self._keyed(sha256(call.text_in_release_of(earlier.preview or {}))),
-            ):
+            elif not self._has_arguments_of(earlier, call):
                 self.met_a_rival = earlier.message == self.message
                 raise Refused(f"{entry.name} was refused: its key was already used with other arguments.")
             else:
@@ -210,6 +207,13 @@ class DurableJournal(Journal):
             if queries:
                 db.execute(self._store.insert(calls).values(at=Now()).on_conflict_do_nothing(), queries)
         return None, False
+
+    def _has_arguments_of(self, earlier: sa.Row[Any], call: Call) -> bool:
+        preview = earlier.preview or {}
+        texts = [call.text, call.text_in_release_of(preview)]
+        if call.is_same_as(preview):  # its digest then shows whether masking has changed the preview
+            texts.append(replace(call, args=preview).text)
+        return any(self._keyed(sha256(text)) == earlier.digest for text in texts)
 
     def _check_no_rival(self, db: sa.Connection, entry: Entry) -> None:
         """Refuse if another delivery of this message has called it with other arguments since the load."""

@@ -44,7 +44,7 @@ class Chat:
 
     def send(self, text: str, **turn_fields: Any) -> Outcome:
         """Say `text`. Other fields of the `Turn`, such as `message_id`, go by keyword."""
-        token = imitating_a_host_loop.set(True)
+        token = imitating_a_host_loop.set(wiring_of(self._dispatcher).pipeline.intercept is None)
         try:
             return finish(self._send(text, turn_fields, BLOCKING))
         finally:

@@ -46,7 +46,7 @@ def rehearse(
 ) -> Rehearsed:
     """Play `turn`. The query results of `after`, an earlier play of the same turn, are replayed."""
     journal = Journal(turn)
-    run = GoldenRun(journal, answers)
+    run = GoldenRun(journal, answers, after.run.journal if after else None)
     if after is not None:
         journal.queries.update(after.run.journal.queries)
         # Effects that a query called come with its recorded result.

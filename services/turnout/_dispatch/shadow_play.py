@@ -1,0 +1,121 @@
+"""One dry play of a turn that legacy has answered, and how it differs from that answer."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any
+
+from turnout._core.outcome import Outcome
+from turnout._dispatch.host_loop import LoopUnavailable
+from turnout._dispatch.route import Route
+from turnout._intercept.interceptor import MODEL, Interceptor
+from turnout._intercept.questions import first_parting
+from turnout._intercept.settings import Intercept
+from turnout._journal.dry import ShadowRun
+from turnout._journal.journal import Journal
+from turnout._journal.states import State
+from turnout._parity.compare import compare
+from turnout._parity.difference import MISSING, Difference
+from turnout._privacy.masking import mask
+from turnout._runtime import log
+from turnout._runtime.callers import BLOCKING, Caller, finish
+
+DryEngine = Callable[[Caller], Awaitable[Outcome]]
+
+_EXCERPT = 80
+
+
+class ShadowPlay:
+    """Plays `engine` at once. `outcome` is None if it failed, and `failure` then says how."""
+
+    run: ShadowRun
+    interceptor: Interceptor | None = None
+
+    def __init__(
+        self,
+        engine: DryEngine,
+        caller: Caller,
+        legacy: Journal,
+        intercept: Intercept | None,
+        *,
+        replays_models: bool,
+    ) -> None:
+        self._legacy = legacy
+        self.outcome: Outcome | None = None
+        self.failure: BaseException | None = None
+        for each in (caller, BLOCKING):
+            self.run = ShadowRun(legacy)
+            if intercept is not None:
+                self.interceptor = Interceptor(self.run, intercept, records=False)
+                self.interceptor.replays_models = replays_models
+            try:
+                self.outcome = finish(self._play(engine, each))
+            except LoopUnavailable:
+                continue
+            except BaseException as error:  # noqa: BLE001 - whatever ends a shadow run is a difference
+                self.failure = error
+            return
+
+    async def _play(self, engine: DryEngine, caller: Caller) -> Outcome:
+        try:
+            with self.run:
+                return await engine(caller)
+        finally:
+            self.run.abandon()
+
+    def differences(self, legacy: Outcome, route: Route) -> list[Difference]:
+        """Unmasked, with the ignored ones."""
+        run = self.run
+        if self.interceptor and self.interceptor.blocked:
+            return [Difference("unmarked", MISSING, str(run.refusal))]
+        found: list[Difference] = []
+        if self.outcome or run.unrecorded:
+            effects = run.effects_with(self.outcome.effects if self.outcome else ())
+            # A run that ended at an unrecorded effect has no answer, so only its effects can differ.
+            answer = legacy if run.unrecorded or self.outcome is None else self.outcome
+            found += compare(
+                legacy, replace(answer, effects=effects), rules=route.compare, ignore=route.ignore
+            )
+        if (ended_by := run.refusal or self.failure) is None:
+            found += (
+                Difference("unmarked", f"A write to {place}", MISSING) for place in self._writes_left_out()
+            )
+        elif all(difference.ignored for difference in found):
+            found.append(Difference("error", None, log.describe(ended_by, self._legacy.turn)))
+        return found
+
+    def request_difference(self, beside: object) -> Difference | None:
+        """Where the first model request that was not replayed parts from legacy's next one, masked."""
+        asked = self.interceptor and self.interceptor.first_new_question
+        theirs = (
+            entry.result.question
+            for entry in self._legacy.queries.values()
+            if entry.unmarked and entry.name == MODEL and entry.id not in self.run.claims.replayed
+        )
+        if not asked or (earlier := next(theirs, None)) is None:
+            return None
+        path, *sides = first_parting(earlier, asked)
+        legacy, graph = _excerpts(*mask([beside, sides])[1])
+        return Difference(f"model.{path}", legacy, graph, ignored=True)
+
+    def _writes_left_out(self) -> Iterator[str]:
+        entries = self.run.journal.effects.values()
+        made = (entry for entry in entries if entry.unmarked and entry.state is not State.NOT_PERFORMED)
+        return iter(dict.fromkeys(entry.name for entry in made if entry.id not in self.run.claims.replayed))
+
+
+def _excerpts(legacy: Any, graph: Any) -> tuple[Any, ...]:
+    """Of two long texts, only what stands around their first difference."""
+    if not (isinstance(legacy, str) and isinstance(graph, str)):
+        return tuple(
+            side if len(str(side)) <= 2 * _EXCERPT else f"{str(side)[: 2 * _EXCERPT]}…"
+            for side in (legacy, graph)
+        )
+    alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(legacy, graph, strict=False)))
+    start = max(alike - _EXCERPT // 2, 0)
+    end = start + 2 * _EXCERPT
+    return tuple(
+        ("…" if start else "") + text[start:end] + ("…" if text[end:] else "") for text in (legacy, graph)
+    )

@@ -1,0 +1,64 @@
+"""urllib3, and so requests and botocore."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from wrapt import wrap_function_wrapper
+
+from turnout._intercept.clients.file_like import parsed, record_reads
+from turnout._intercept.interceptor import Exchange, active_interceptor
+from turnout._intercept.messages import Recording, Reply, Request
+from turnout._runtime.callers import BLOCKING, finish
+
+
+def patch(urllib3: ModuleType) -> None:
+    names = list(inspect.signature(urllib3.HTTPConnectionPool.urlopen).parameters)[1:]
+
+    def never_left(error: Exception) -> bool:
+        cause = getattr(error, "reason", None) or error
+        return isinstance(cause, urllib3.exceptions.ConnectTimeoutError)  # a refused connection is one too
+
+    def urlopen(original: Callable[..., Any], pool: Any, args: Any, kwargs: Any) -> Any:
+        if (interceptor := active_interceptor()) is None:
+            return original(*args, **kwargs)
+        given = {**dict(zip(names, args, strict=False)), **kwargs}
+        method, url = given["method"], given["url"]
+        preloads, decodes = given.get("preload_content", True), given.get("decode_content", True)
+
+        async def send(recording: Recording | None) -> Any:
+            response = original(*args, **kwargs)
+            if recording is not None:
+                recording.start(response.status, response.headers.items())
+                if preloads:
+                    recording.add(response.data or b"", decoded=decodes)
+                    recording.end()
+                else:
+                    record_reads(response, recording)
+            return response
+
+        async def rebuild(reply: Reply) -> Any:
+            raw = parsed(reply, method)
+            return urllib3.HTTPResponse(
+                body=raw,
+                headers=raw.getheaders(),
+                status=raw.status,
+                reason=raw.reason,
+                preload_content=preloads,
+                decode_content=decodes,
+                original_response=raw,
+                request_method=method,
+                request_url=url,
+                enforce_content_length=True,
+            )
+
+        host = f"[{pool.host}]" if ":" in pool.host else pool.host
+        port = f":{pool.port}" if pool.port else ""
+        address = f"{pool.scheme}://{host}{port}{url}" if url.startswith("/") else url  # whole, for a proxy
+        seen = Request(method, address, given.get("headers") or pool.headers, given.get("body"))
+        return finish(interceptor.exchange(Exchange(seen, send, rebuild, BLOCKING, never_left)))
+
+    wrap_function_wrapper(urllib3, "HTTPConnectionPool.urlopen", urlopen)

@@ -1,0 +1,229 @@
+"""Decides about one run's unmarked calls. A read is a query in the journal, and a write is an effect."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from turnout._core.outcome import EffectCall, UnmarkedWrite
+from turnout._intercept import stack
+from turnout._intercept.messages import Recording, Reply, Request
+from turnout._intercept.models.dialect import Dialect
+from turnout._intercept.models.known import dialect_of
+from turnout._intercept.places import allows_url, url_place
+from turnout._intercept.questions import Question, question_of
+from turnout._intercept.settings import Intercept
+from turnout._journal.journal import CLAIM_SECONDS, Entry
+from turnout._journal.order import Series
+from turnout._journal.run import Run
+from turnout._journal.scope import Scope, active_scope, current, inside
+from turnout._journal.states import Event, State
+from turnout._runtime.callers import Caller
+from turnout._runtime.log import warn_once
+
+R = TypeVar("R")
+
+MODEL = "a model"
+_READS = ("GET", "HEAD", "OPTIONS")
+_STOP_ASKING = Reply(
+    400,
+    (("Content-Type", "application/json"),),
+    b'{"error": {"type": "invalid_request_error", "message": "turnout has ended this run."}}',
+)
+
+
+@dataclass(slots=True)
+class Exchange(Generic[R]):
+    """One HTTP call, as a client's adapter offers it.
+
+    Attributes:
+        send: Makes the real call and, given a recording, arranges to fill it.
+        rebuild: Makes the client's own kind of response from a recorded one.
+        never_left: Whether an error says that the request certainly did not leave.
+    """
+
+    request: Request
+    send: Callable[[Recording | None], Awaitable[R]]
+    rebuild: Callable[[Reply], Awaitable[R]]
+    caller: Caller
+    never_left: Callable[[Exception], bool]
+
+
+class Asked(NamedTuple):
+    """The result of an intercepted query."""
+
+    question: Question
+    recording: Recording
+
+
+def active_interceptor() -> Interceptor | None:
+    """The one in charge of the running code. There is none outside a turn, or inside a marked function."""
+    if current.get().run is None:
+        return None
+    run, parents, _, _ = active_scope()
+    if run is None or parents:
+        return None
+    return run.interceptor or next(filter(None, (outer.interceptor for outer in run.enclosing)), None)
+
+
+class Interceptor:
+    """`records` says that a later run may want the answers. `writes` are the turn's, for its event."""
+
+    def __init__(
+        self, run: Run, settings: Intercept, *, records: bool, writes: dict[UnmarkedWrite, None] | None = None
+    ) -> None:
+        self.settings = settings
+        self.writes = {} if writes is None else writes
+        self.blocked: UnmarkedWrite | None = None
+        self.model_calls = self.model_calls_replayed = 0
+        self.first_new_question: Question | None = None
+        self.replays_models = True
+        self._run = run
+        self._records = records
+        self._room = settings.max_recorded_bytes
+        entries = run.journal.effects
+        self._earlier_writes = [entry for entry in entries.values() if entry.unmarked] if entries else []
+        self._follows = bool(entries or run.journal.queries) or not run.performs_effects
+        run.interceptor = self
+
+    def hand_over(self, fallback: Run) -> None:
+        Interceptor(fallback, self.settings, records=False, writes=self.writes)
+
+    async def exchange(self, exchange: Exchange[R]) -> R:
+        request = exchange.request
+        dialect = dialect_of(request)
+        allow = self.settings.allow
+        reads = dialect or request.method in _READS or (allow and allows_url(allow, request.url))
+        if (reads and not (self._records or self._follows)) or stack.is_reporting():
+            return await self._send(exchange, None, "")
+        return await (self._read(exchange, dialect) if reads else self._write(exchange))
+
+    def write_to(self, place: str) -> None:
+        """Before a write that has no answer to replay, such as mail or SQL. Raises if it must not be sent."""
+        if not stack.is_reporting():
+            with self._run.journal.lock:
+                self._admit(place, place, {}).move(Event.SUCCEED)
+
+    async def _read(self, exchange: Exchange[R], dialect: Dialect | None) -> R:
+        run, request = self._run, exchange.request
+        if dialect and run.refusal is not None and not run.abandoned:
+            # Clients and crews retry an exception many times, and nobody will use the answer.
+            return await exchange.rebuild(_STOP_ASKING)
+        if request.body is None:
+            return await self._send(exchange, None, "")
+        question = question_of(request, dialect)
+        series = Series((), MODEL if dialect else url_place(request.url), question.digest)
+        with run.journal.lock:
+            position = run.query_order.take(series, run.step())
+            entry = run.journal.queries.get(position.id) if self.replays_models or not dialect else None
+        reply = None if entry is None else _usable(entry.result.recording.reply(), dialect, request)
+        with run.journal.lock:
+            if reply is not None:
+                run.claims.replayed.add(position.id)
+            if dialect:
+                self._count_model_call(question, replayed=reply is not None)
+        if reply is not None:
+            return await exchange.rebuild(reply)
+        recording = Recording(request.method, self._reserve) if self._records else None
+        answered = False
+        try:
+            response = await self._send(exchange, recording, position.id)
+            answered = not (dialect and recording and recording.status >= 300)
+        finally:
+            with run.journal.lock:
+                if not answered:  # a model's error is never replayed, so the client's retry takes its place
+                    run.query_order.release(position)
+                elif recording and not run.abandoned and self._reserve(len(question.text)):
+                    entry = Entry(
+                        position.id, series.name, series.digest, (), state=State.PERFORMED, unmarked=True
+                    )
+                    entry.result = Asked(question, recording)
+                    run.journal.queries[entry.id] = entry
+        return response
+
+    async def _write(self, exchange: Exchange[R]) -> R:
+        run, request = self._run, exchange.request
+        place = url_place(request.url)
+        comparable = (self._records or self._follows) and request.body is not None
+        series = Series((), place, question_of(request, None).digest if comparable else uuid.uuid4().hex)
+        with run.journal.lock:
+            # No step is given: a node that is retried because this failed must be able to send it again.
+            entry_id = run.effect_order.take(series).id
+            earlier = run.journal.effects.get(entry_id)
+            if earlier is not None and (earlier.state is not State.NOT_PERFORMED or not run.performs_effects):
+                run.require_going_on(place)
+                run.claims.replayed.add(entry_id)
+            else:
+                earlier, entry = None, self._admit(entry_id, place, {"method": request.method})
+                entry.last_try = our_try = Future[None]()
+        if earlier is not None:
+            if earlier.last_try is not None:
+                await exchange.caller.wait(earlier.last_try, CLAIM_SECONDS)
+            return await exchange.rebuild(earlier.replay().reply())
+        entry.result = recording = Recording(request.method, self._reserve) if self._records else None
+        with _ending(entry, our_try, exchange.never_left):
+            return await self._send(exchange, recording, entry_id)
+
+    def _admit(self, entry_id: str, place: str, args: dict[str, str]) -> Entry:
+        """The started entry of a write that is about to be sent. Raises if it must not be."""
+        run, write = self._run, UnmarkedWrite(place, stack.users_line())
+        run.require_going_on(place)
+        cure = f"Mark the function that makes it with @effect ({write.source})."
+        refused = EffectCall(place, args, "refused")
+        if not run.performs_effects:
+            self.blocked = write
+            run.refuse(f"A write to {place} was not sent, because this run is dry. {cure}", refused)
+        if any(each.name == place and each.state is not State.NOT_PERFORMED for each in self._earlier_writes):
+            run.refuse(f"A write to {place} was refused: the graph had written there. {cure}", refused)
+        self.writes[write] = None
+        entry = run.journal.effects[entry_id] = Entry(entry_id, place, "", (), args, unmarked=True)
+        entry.move(Event.START)
+        for outer in run.enclosing:
+            outer.delegated.append(entry)
+        return entry
+
+    async def _send(self, exchange: Exchange[R], recording: Recording | None, entry_id: str) -> R:
+        # As inside a marked function: one client may send through another, which must not be seen again.
+        with inside(Scope(current.get().run, (entry_id,))):
+            return await exchange.send(recording)
+
+    def _count_model_call(self, question: Question, *, replayed: bool) -> None:
+        self.model_calls += 1
+        self.model_calls_replayed += replayed
+        if not replayed and self.first_new_question is None:
+            self.first_new_question = question
+
+    def _reserve(self, size: int) -> bool:
+        if size > self._room:
+            advice = (
+                "A later run asks again, or finds the answer cut short. See Intercept(max_recorded_bytes=)."
+            )
+            warn_once("intercept.too_large", advice, state=self._run.journal.turn.state)
+            return False
+        self._room -= size
+        return True
+
+
+def _usable(reply: Reply, dialect: Dialect | None, request: Request) -> Reply | None:
+    if dialect is not None:
+        return dialect.answer(reply, request)
+    return reply if reply.whole else None
+
+
+@contextmanager
+def _ending(entry: Entry, our_try: Future[None], never_left: Callable[[Exception], bool]) -> Iterator[None]:
+    end = Event.FAIL
+    try:
+        yield
+        end = Event.SUCCEED
+    except Exception as error:
+        entry.error = error
+        end = Event.DO_NOTHING if never_left(error) else Event.FAIL
+        raise
+    finally:
+        entry.move(end)
+        our_try.set_result(None)

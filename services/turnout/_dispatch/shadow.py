@@ -175,9 +175,7 @@ class Shadows:
                 model_calls=watched.model_calls if watched else 0,
                 model_calls_replayed=watched.model_calls_replayed if watched else 0,
                 request_difference=play.request_difference(beside),
-                baseline=None
-                if noise is None
-                else mask_differences(noise, beside),
+                baseline=None if noise is None else mask_differences(noise, beside),
                 _golden=partial(golden_case, turn, legacy, journal) if paths else None,
             )
         )

@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 unexport PYTHONDONTWRITEBYTECODE
 PARALLEL := -q -n 2 --dist loadfile
 
-.PHONY: chaos demo phase5 test test-install test-oldest bench simulate-guard smoke-model lint format lock
+.PHONY: chaos demo phase5 test test-install test-oldest test-providers bench simulate-guard smoke-model lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -37,6 +37,11 @@ test-oldest: $(INSTALLED) ## Run the library's tests on the lowest declared vers
 	$(OLDEST)/all/bin/pytest -q -m extras tests/library tests/store
 	$(OLDEST)/all/bin/pytest $(PARALLEL) tests/release tests/cli tests/console/test_access.py \
 		tests/debt/test_journey.py tests/gateway/test_template.py
+
+test-providers: $(INSTALLED) ## Run real OpenFeature providers against local mocks; needs a package index
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)/providers
+	$(BIN)/uv pip install -q --python $(VENV)/providers $(TEST_TOOLS) -e '.[openfeature,postgres]' --group providers
+	$(VENV)/providers/bin/pytest -q tests/providers/real_providers.py
 
 bench: $(INSTALLED) ## Measure beside the peers, which only this installs. BENCH="flag_off shadow" picks rows
 	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements.txt --group bench

@@ -195,3 +195,48 @@ else:
     os.wait()
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "True\n"
+
+
+def ignored(logs):
+    return {log["setting"]: log["advice"] for log in logs if log["event"] == "flags.ignored"}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "MIGRATE_AUHT_TO_LANGGRAPH",
+        "MIGRATE_AUTH_TO_LANGRAPH",
+        "MIGARTE_AUTH_TO_LANGGRAPH",
+        "MIGRATE_AUTH",
+        FLAG.lower(),
+    ],
+)
+def test_a_misspelt_name_is_logged_once_with_the_right_one_and_no_value(monkeypatch, name):
+    monkeypatch.setenv(name, "hunter2")
+    with capture_logs() as logs:
+        for app in (dispatcher(), dispatcher()):
+            app.dispatch(turn())
+    [warning] = [log for log in logs if log["event"] == "flags.ignored"]
+    assert warning["setting"] == name
+    assert f"Did you mean {FLAG}?" in warning["advice"]
+    assert "hunter2" not in str(logs)
+
+
+def test_an_empty_name_and_the_flag_of_a_dispatcher_built_later_are_not_logged(monkeypatch):
+    monkeypatch.setenv("MIGRATE_REFUND_TO_LANGGRAPH", "true")
+    monkeypatch.setenv("MIGRATE_SOON_TO_LANGGRAPH", "")
+    with capture_logs() as logs:
+        first = dispatcher()
+        with dispatcher(route={"group": "REFUND"}):
+            first.dispatch(turn())
+    assert ignored(logs) == {}
+
+
+def test_what_has_no_effect_in_the_file_is_logged_as_it_appears(flags_file):
+    flags_file.write_text(f"{FLAG}=true\nDEBUG=1\n\n# roll back\n\nfalse\n")
+    with capture_logs() as logs, dispatcher() as app:
+        assert list(ignored(logs)) == ["line 6"]
+        assert app.dispatch(turn()).engine == "graph"
+        flags_file.write_text("MIGRATE_AUHT_TO_LANGGRAPH=false\r\nauth=false\r\nroll it back\r\n")
+        eventually(lambda: len(ignored(logs)) == 4)
+    assert set(ignored(logs)) == {"line 6", "MIGRATE_AUHT_TO_LANGGRAPH", "AUTH", "line 3"}

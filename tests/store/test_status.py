@@ -2,6 +2,7 @@ import time
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from tests.library.support import dispatcher
 from tests.release.project import project
 from tests.store.fleet import fleet
 from tests.store.fleet_worker import build
@@ -98,3 +99,29 @@ def test_commands_count_as_neither_workers_nor_traffic(fleet, project, monkeypat
     assert project.json("status")["dispatchers"][0]["flags_from"] == "app"
     assert fleet.run("rollback", "AUTH").exit_code == 1
     assert fleet.rows(schema.workers) == fleet.rows(schema.hours) == []
+
+
+def test_settings_that_no_worker_reads_are_listed(fleet, tmp_path):
+    (tmp_path / "flags").write_text("false\n")
+    shared = {"MIGRATE_AUHT_TO_LANGGRAPH": "false", "MIGRATE_BILLING_TO_LANGGRAPH": "true"}
+    fleet.start(TURNOUT_FLAGS_FILE=str(tmp_path / "flags"), **shared)
+    assert len(fleet.json("status")["problems"]) == 3
+    with dispatcher(route={"group": "BILLING"}, store=fleet.url, name="billing"):
+        misspelt, bare = fleet.json("status", "--dispatcher", "default")["problems"]
+    assert misspelt.endswith(f"(env) has no effect. No route reads it. Did you mean {AUTH}?")
+    assert bare.startswith("Line 1 of the flags file")
+
+
+def test_the_report_of_a_worker_that_looks_for_no_strays_is_read(fleet):
+    build(store=fleet.url).close()
+    [worker] = fleet.rows(schema.workers)
+    report = {key: value for key, value in worker.report.items() if key != "strays"}
+    with fleet.store.transaction() as db:
+        db.execute(schema.workers.update().values(report=report))
+    assert fleet.json("status")["states"][0]["state"] == "AUTH"
+
+
+def test_with_no_store_the_commands_own_settings_are_checked(project, monkeypatch):
+    monkeypatch.setenv("MIGRATE_TO_LANGRAPH", "false")
+    [problem] = project.json("status")["problems"]
+    assert problem.endswith("Did you mean MIGRATE_TO_LANGGRAPH?")

@@ -27,6 +27,7 @@ from turnout._flags.decision import Decision
 from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, PolledSource
 from turnout._flags.standing import Standing
+from turnout._flags.strays import StrayFinder
 from turnout._guard.settings import Guard
 from turnout._intercept.install import install
 from turnout._intercept.settings import Intercept
@@ -115,13 +116,18 @@ class Dispatcher:
 
         flags = {state: route.flags for state, route in self.routes.items()}
         names = sorted({flag for own in flags.values() for flag in own})
-        sources = list(flag_sources)
-        if path := os.environ.get("TURNOUT_FLAGS_FILE"):
-            sources.insert(0, FlagsFile(Path(path)))
+        path = os.environ.get("TURNOUT_FLAGS_FILE")
+        file = FlagsFile(Path(path)) if path else None
+        strays = StrayFinder(names, file)
+        sources = [file, *flag_sources] if file else flag_sources
         self._polled = [PolledSource(source, names) for source in sources]
         runtime = link.worker.sources if link else ()
-        self._router = Router(flags, [ENVIRONMENT, *self._polled, *runtime], self.has_legacy)
-        self._wiring = Wiring(self._pipeline, self._router, self.states, guard if self.has_legacy else None)
+        self._router = Router(
+            flags, [ENVIRONMENT, *self._polled, *runtime], self.has_legacy, strays.start_serving
+        )
+        self._wiring = Wiring(
+            self._pipeline, self._router, self.states, guard if self.has_legacy else None, strays
+        )
         if link:
             link.start(self._wiring)
 

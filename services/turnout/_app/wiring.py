@@ -7,6 +7,7 @@ from typing import Any
 
 from turnout._dispatch.pipeline import Pipeline
 from turnout._flags.router import Router
+from turnout._flags.strays import StrayFinder
 from turnout._guard.settings import Guard
 
 
@@ -16,6 +17,7 @@ class Wiring:
     router: Router
     states: frozenset[str] | None
     guard: Guard | None
+    strays: StrayFinder
 
     def report(self) -> dict[str, Any]:
         """What a worker tells the store about itself, so that commands need not import the app."""
@@ -32,6 +34,7 @@ class Wiring:
         return {
             "routes": routes,
             "states": sorted(self.states or ()),
+            "strays": [list(stray) for stray in self.strays.find()],
             "has_legacy": self.pipeline.legacy is not None,
             "checkpoints": self.pipeline.checkpoints is not None,
             "guard": guard and {"window": guard.window_seconds, "max_failure_rate": guard.max_failure_rate},

@@ -19,7 +19,13 @@ from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision
 from turnout._flags.values import ACCEPTED
 from turnout._release.output import Output
-from turnout._release.status_report import describe_origin, invalid_flags, print_status, status_document
+from turnout._release.status_report import (
+    describe_origin,
+    ignored_settings,
+    invalid_flags,
+    print_status,
+    status_document,
+)
 from turnout._store.report import reported_decision
 
 if TYPE_CHECKING:
@@ -163,7 +169,8 @@ def _reports(
 def _status_of_app(out: Output, dispatcher: Dispatcher, as_json: bool) -> None:
     unrouted = sorted(set(dispatcher.states or ()) - set(dispatcher.routes))
     standings = {state: dispatcher.standing(state) for state in [*dispatcher.routes, *unrouted]}
-    problems = invalid_flags(standings.values())
+    reports = [wiring_of(dispatcher).report()]
+    problems = invalid_flags(standings.values()) + ignored_settings(reports, reports)
     if as_json:
         states = [{**_identify(dispatcher, state), **asdict(s)} for state, s in standings.items()]
         out.json({"name": dispatcher.name, "states": states, "problems": problems})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from turnout._core.turn import ConversationKey
@@ -46,11 +46,16 @@ class Router:
     """Reads each routed state's flags from every source, and parses them only when they change."""
 
     def __init__(
-        self, flags: Mapping[str, Sequence[str]], sources: Sequence[Values], has_legacy: bool
+        self,
+        flags: Mapping[str, Sequence[str]],
+        sources: Sequence[Values],
+        has_legacy: bool,
+        on_first_decision: Callable[[], None] | None = None,
     ) -> None:
         self.flags = flags
         self._sources = sources
         self._has_legacy = has_legacy
+        self._on_first_decision = on_first_decision
         self._readings: dict[str, _Reading] = {}
         self._invalid: set[Opinion] = set()
 
@@ -58,6 +63,9 @@ class Router:
         return Router(self.flags, sources, self._has_legacy)
 
     def decide(self, key: ConversationKey, state: str) -> Decision:
+        if notify := self._on_first_decision:
+            self._on_first_decision = None
+            notify()
         if state not in self.flags:
             return _NO_ROUTE
         if not self._has_legacy:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from dotenv.parser import parse_stream
 
@@ -31,6 +31,14 @@ class FlagSource(Protocol):
         """The current values of those of `flags` that are set. Raise when they cannot be read."""
 
 
+class FileContent(NamedTuple):
+    """Each flag's value, every name that is set, and the numbers of the lines that set nothing."""
+
+    values: Mapping[str, str]
+    names: Sequence[str] = ()
+    unreadable: Sequence[int] = ()
+
+
 class FlagsFile:
     """A dotenv-style file."""
 
@@ -38,37 +46,46 @@ class FlagsFile:
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
-        self._content: bytes | None = None
-        self._values: dict[str, str] = {}
+        self._bytes: bytes | None = None
+        self.content = FileContent({})
+        self.on_change: Callable[[], None] = lambda: None
 
     def read(self, flags: Sequence[str]) -> Mapping[str, str]:
-        content = self._path.read_bytes()
-        if content == self._content:
-            return self._values
-        if self._content is not None:
+        saved = self._path.read_bytes()
+        if saved == self._bytes:
+            return self.content.values
+        if self._bytes is not None:
             # An editor empties the file before it writes, and an empty file would lift a rollback.
             time.sleep(_SETTLE_SECONDS)
-            if content != self._path.read_bytes():
-                return self._values
-        self._values = self._parse(as_text(content))
-        self._content = content
-        return self._values
+            if saved != self._path.read_bytes():
+                return self.content.values
+        self.content = _parse(as_text(saved))
+        self._bytes = saved
+        self.on_change()
+        return self.content.values
 
-    @staticmethod
-    def _parse(text: str) -> dict[str, str]:
-        values: dict[str, str] = {}
-        for line in parse_stream(io.StringIO(text)):
-            if line.key is not None and line.value is not None and FLAG_NAME.fullmatch(line.key.upper()):
-                flag = line.key.upper()
-                agrees = values.get(flag, line.value) == line.value
-                values[flag] = line.value if agrees else f"set twice, again at line {line.original.line}"
-            elif line.error or line.key is not None:
-                # Skipping the line could drop a rollback, so a flag that it names gets an invalid value.
-                named = (line.key if line.value is not None else None) or line.original.string
-                visible = "".join(filter(str.isprintable, named))
-                for flag in FLAG_NAME.findall(visible.upper()):
-                    values[flag] = f"unreadable line {line.original.line}"
-        return values
+
+def _parse(text: str) -> FileContent:
+    values: dict[str, str] = {}
+    names, unreadable = [], []
+    for line in parse_stream(io.StringIO(text, newline=None)):
+        written = line.original.string
+        # The parser counts the blank lines above as part of this one.
+        number = line.original.line + written.removesuffix(written.lstrip()).count("\n")
+        name = (line.key or "").upper()
+        if line.value is not None and FLAG_NAME.fullmatch(name):
+            agrees = values.get(name, line.value) == line.value
+            values[name] = line.value if agrees else f"set twice, again at line {number}"
+        elif line.error or line.key is not None:
+            # Skipping the line could drop a rollback, so a flag that it names gets an invalid value.
+            visible = "".join(filter(str.isprintable, written if line.value is None else name))
+            named = FLAG_NAME.findall(visible.upper())
+            values.update(dict.fromkeys(named, f"unreadable line {number}"))
+            if line.value is None and not named:
+                unreadable.append(number)
+            elif line.value and not named:
+                names.append(visible)
+    return FileContent(values, [*(flag for flag in values if values[flag]), *names], unreadable)
 
 
 class PolledSource:

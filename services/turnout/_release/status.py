@@ -10,6 +10,7 @@ from typing import Any, Literal
 from turnout._app.dispatcher import Dispatcher, wiring_of
 from turnout._core.errors import ConfigError
 from turnout._release.positions import Position, require_dispatcher
+from turnout._release.status_report import ignored_settings
 from turnout._store.doubts import list_doubts
 from turnout._store.fleet import Member, members, past_reports
 from turnout._store.report import reported_standing
@@ -49,6 +50,7 @@ class DispatcherStatus:
     states: tuple[StateStatus, ...]
     effects_in_doubt: int
     effects_owed: int
+    ignored_settings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -112,8 +114,15 @@ def read_status(
     owed = Counter(doubt.dispatcher for doubt in doubts if doubt.cause == "owed")
     only_in_ledger = {*traffic, *doubted, *owed} - {routing.name for routing in routings}
     routings += [Routing(name, "none") for name in sorted(only_in_ledger) if dispatcher in (None, name)]
+    fleet = [worker.report for worker in members(store)] + [r for each in routings for r in each.reports]
     dispatchers = tuple(
-        DispatcherStatus(each, _states(each, traffic.get(each.name, {})), doubted[each.name], owed[each.name])
+        DispatcherStatus(
+            each,
+            _states(each, traffic.get(each.name, {})),
+            doubted[each.name],
+            owed[each.name],
+            tuple(ignored_settings(each.reports, fleet)),
+        )
         for each in routings
     )
     return MigrationStatus(hours, dispatchers, problem)

@@ -7,11 +7,12 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from turnout._flags.standing import Standing
+from turnout._flags.strays import Stray
 from turnout._flags.values import ACCEPTED
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
-    from turnout._release.status import DispatcherStatus, MigrationStatus, Routing, StateStatus
+    from turnout._release.status import DispatcherStatus, MigrationStatus, Report, Routing, StateStatus
     from turnout._store.traffic import EngineTraffic, ShadowTraffic
 
 _WITHOUT_WORKERS = {
@@ -24,6 +25,14 @@ _WITHOUT_WORKERS = {
 def invalid_flags(standings: Iterable[Standing]) -> list[str]:
     invalid = dict.fromkeys(o for standing in standings for o in standing.opinions if not o.valid)
     return [f"{opinion} is not valid, and counts as false. {ACCEPTED}" for opinion in invalid]
+
+
+def ignored_settings(reports: Iterable[Report], fleet: Iterable[Report]) -> list[str]:
+    """What `reports` found that nobody in `fleet` reads: services often share one environment or file."""
+    flags = {flag for each in fleet for route in each["routes"].values() for flag in route["flags"]}
+    # A worker of an earlier release does not look for strays.
+    strays = dict.fromkeys(Stray(*stray) for each in reports for stray in each.get("strays", ()))
+    return [stray.describe(flags) for stray in strays if stray.name not in flags]
 
 
 def describe_origin(routing: Routing) -> str:
@@ -99,6 +108,7 @@ def _problems(status: DispatcherStatus) -> list[str]:
             if state.traffic.unrecorded
         ),
         *invalid_flags(position.standing for state in states for position in state.positions),
+        *status.ignored_settings,
     ]
 
 

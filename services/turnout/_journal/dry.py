@@ -7,6 +7,7 @@ import pkgutil
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -113,11 +114,15 @@ class _Copy(Journal):
 
 @dataclass(frozen=True)
 class Answer:
-    """What a golden case says that an effect or a query returns or raises: an error's class, or its text."""
+    """What a golden case says that an effect or a query returns or raises: an error's class, or its text.
+
+    `as_typed` is `returns` with text for the numbers that would lose a character, such as 25.50.
+    """
 
     name: str
     returns: Any = None
     raises: str | None = None
+    as_typed: Any = None
 
 
 def refers_to(written: str, name: str) -> bool:
@@ -189,9 +194,16 @@ def _give(answer: Answer, call: Call) -> Any:
         return None
     from pydantic import ValidationError
 
+    rebuild, typed = call.mark.results.adapter.validate_python, None
+    if answer.as_typed not in (None, answer.returns):
+        with suppress(ValidationError):
+            typed = rebuild(answer.as_typed)
     try:
-        return call.mark.results.adapter.validate_python(answer.returns)
+        result = rebuild(answer.returns)
+        return typed if typed is not None and typed == result else result
     except ValidationError as error:
+        if typed is not None:
+            return typed
         raise ConfigError(
             f'The "returns" given for {call.mark.name} does not fit its return annotation: '
             f"{error.errors()[0]['msg']}. Quote text that looks like a number."

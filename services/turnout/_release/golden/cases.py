@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, mo
 from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
 from turnout._release.config import Config
-from turnout._release.golden.yaml_file import as_data, read_entries
+from turnout._release.golden.as_typed import input_data, spelt_data, whole_text
+from turnout._release.golden.yaml_file import read_entries
 from turnout._release.schema import Section, first_mistake, suggest
 
 
@@ -32,30 +33,33 @@ def _check_key(key: str) -> str:
 
 
 _Text = Annotated[str, Field(min_length=1)]
-_Texts = Annotated[list[_Text], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
-_Data = Annotated[Any, BeforeValidator(as_data)]
-_Mapping = Annotated[dict[str, Any], BeforeValidator(as_data)]
+_Prose = Annotated[str, BeforeValidator(whole_text)]
+_Words = Annotated[_Text, BeforeValidator(whole_text)]
+_Texts = Annotated[list[_Words], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+_Data = Annotated[Any, BeforeValidator(input_data)]
+_Mapping = Annotated[dict[str, Any], BeforeValidator(input_data)]
+_Expected = Annotated[dict[str, Any], BeforeValidator(spelt_data)]
 
 
 class ExpectedEffect(Section):
     name: _Text
-    args: _Mapping = Field(default_factory=dict)
+    args: _Expected = Field(default_factory=dict)
 
 
 class Expect(Section):
     """What one turn must produce, on any engine."""
 
-    message: str | None = None
+    message: _Prose | None = None
     contains: _Texts = Field(default_factory=list)
     not_contains: _Texts = Field(default_factory=list)
-    matches: Annotated[_Text, AfterValidator(_check_pattern)] | None = None
+    matches: Annotated[_Words, AfterValidator(_check_pattern)] | None = None
     next_state: _Text | None = None
     handoff: bool | None = None
-    context: _Mapping = Field(default_factory=dict)
-    data: _Mapping = Field(default_factory=dict)
-    telemetry: _Mapping = Field(default_factory=dict)
+    context: _Expected = Field(default_factory=dict)
+    data: _Expected = Field(default_factory=dict)
+    telemetry: _Expected = Field(default_factory=dict)
     effects: list[ExpectedEffect] | None = None
-    judge: _Text | None = None
+    judge: _Words | None = None
 
     @model_validator(mode="after")
     def _refuse_blanks(self) -> Self:
@@ -73,8 +77,8 @@ class Call(Section):
     """The answer to one call of an effect or a query."""
 
     name: _Text
-    returns: _Data = None
-    raises: _Text | None = None
+    returns: Annotated[Any, BeforeValidator(spelt_data)] = None
+    raises: _Words | None = None
 
     @model_validator(mode="after")
     def _one_answer(self) -> Self:
@@ -86,7 +90,7 @@ class Call(Section):
 class Step(Section):
     """One turn of a case."""
 
-    user: str
+    user: _Prose
     calls: list[Call] = Field(default_factory=list)
     metadata: _Mapping = Field(default_factory=dict)
     attachments: list[_Data] = Field(default_factory=list)
@@ -95,7 +99,7 @@ class Step(Section):
 
 class Message(Section):
     role: Literal["user", "assistant"]
-    content: str
+    content: _Prose
 
 
 class Script(Section):

@@ -4,12 +4,14 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
 from turnout._core.outcome import EffectCall, Outcome
 from turnout._journal.dry import refers_to
+from turnout._release.golden.as_typed import with_texts
 from turnout._release.golden.cases import Expect, ExpectedEffect
 from turnout._release.golden.report import Mismatch
 
@@ -33,7 +35,7 @@ def unmet(expect: Expect, outcome: Outcome) -> Iterator[Mismatch]:
             yield from _outside(name, expected, getattr(outcome, name))
     for name in ("context", "data", "telemetry"):
         if expected := getattr(expect, name):
-            yield from _outside(name, expected, _plain(dict(getattr(outcome, name))))
+            yield from _outside(name, expected, dict(getattr(outcome, name)))
     if expect.effects is not None and not _pair_off(expect.effects, outcome.effects):
         yield Mismatch("effects", _show_calls(expect.effects), _show_calls(outcome.effects))
 
@@ -49,6 +51,7 @@ def _composed(text: str) -> str:
 
 def _outside(path: str, expected: Any, actual: Any) -> Iterator[Mismatch]:
     """Where `expected` is not a subset of `actual`. Only mappings may leave things out."""
+    actual = _opened(actual)
     if isinstance(expected, dict) and expected and isinstance(actual, dict):
         for key, value in expected.items():
             if key in actual:
@@ -62,7 +65,25 @@ def _outside(path: str, expected: Any, actual: Any) -> Iterator[Mismatch]:
         yield Mismatch(path, show(expected), show(actual))
 
 
+def _opened(value: Any) -> Any:
+    """As JSON would hold it, but only one level down, and a `Decimal` stays one."""
+    if isinstance(value, dict):
+        return {name: item for key, item in value.items() for name in _plain({key: None})}
+    if isinstance(value, list | tuple):
+        return list(value)
+    plain = value if isinstance(value, Decimal) else _plain(value)
+    if isinstance(plain, dict):  # a dataclass or a model, which may write a field in its own way
+        fields = {name: getattr(value, name, None) for name in plain}
+        return {name: own if _plain(own) == plain[name] else plain[name] for name, own in fields.items()}
+    return plain
+
+
 def _equal(expected: object, actual: object) -> bool:
+    if isinstance(actual, Decimal):
+        is_number = isinstance(expected, int | float) and not isinstance(expected, bool)
+        return Decimal(str(with_texts(expected))) == actual if is_number else expected == str(actual)
+    if isinstance(actual, str):
+        expected = with_texts(expected)
     if isinstance(expected, str) and isinstance(actual, str):
         return _composed(expected) == _composed(actual)
     return expected == actual and isinstance(expected, bool) == isinstance(actual, bool)
@@ -73,8 +94,9 @@ def _pair_off(expected: Sequence[ExpectedEffect], actual: Sequence[EffectCall]) 
     taken: dict[int, ExpectedEffect] = {}
 
     def place(wish: ExpectedEffect, tried: set[int]) -> bool:
-        for index, call in enumerate(actual):
-            if index not in tried and _fits(wish, call):
+        # A free call first: moving the others aside for each new wish would take cubic time.
+        for index in sorted(range(len(actual)), key=taken.__contains__):
+            if index not in tried and _fits(wish, actual[index]):
                 tried.add(index)
                 if index not in taken or place(taken[index], tried):
                     taken[index] = wish

@@ -14,6 +14,7 @@ from turnout._journal.dry import Answer, ScriptedError
 from turnout._parity.compare import compare
 from turnout._parity.difference import Difference
 from turnout._release.crashes import describe_crash
+from turnout._release.golden.as_typed import with_numbers, with_texts
 from turnout._release.golden.cases import GoldenCase, Step
 from turnout._release.golden.rehearsal import Rehearsed, rehearse
 from turnout._release.golden.report import CaseResult, Edge, FailedCheck, Failure
@@ -113,7 +114,10 @@ class CasePlayer:
                 self._dispatcher,
                 self._turn(played.state, earlier),
                 played.engine,
-                answers=[Answer(call.name, deepcopy(call.returns), call.raises) for call in step.calls],
+                answers=[
+                    Answer(call.name, with_numbers(call.returns), call.raises, with_texts(call.returns))
+                    for call in step.calls
+                ],
                 after=reference.rehearsed if reference else None,
             )
             if played.rehearsed.error is not None:

@@ -16,12 +16,18 @@ MAX_VALUES = 500_000
 _TAG = "tag:yaml.org,2002:"
 # YAML 1.1 also reads 012345 as octal and 12:30 as base 60, which would corrupt codes and times.
 _DECIMAL = re.compile(r"[-+]?(0|[1-9][0-9_]*)?(\.[0-9]*([eE][-+][0-9]+)?)?")
+_TAIL = re.compile(r"(?: #[^\s#](?:(?![ \t]#)[^\r\n\0])*)+")
 
 
 class Unquoted(str):
-    """A number, boolean or null without quotes: text where the format wants text, else its `value`."""
+    """A number, boolean or null without quotes: text where the format wants text, else its `value`.
+
+    So is text with a `tail`: the end of its line that YAML takes for a comment, though "#" starts a word.
+    """
 
     value: object
+    tail = ""
+    place = ""
 
 
 def as_data(tree: Any) -> Any:
@@ -57,7 +63,7 @@ class Entry:
 
 def read_entries(path: Path) -> Iterator[Entry]:
     """The items of every document in the file; a mistake is a `ConfigError` with its line."""
-    builder = _TreeBuilder()
+    builder = _TreeBuilder(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise ConfigError(f"{path}: larger than {MAX_BYTES:,} bytes. Split it into several files.")
@@ -85,7 +91,8 @@ def _mistake(node: yaml.Node, problem: str) -> yaml.MarkedYAMLError:
 
 
 class _TreeBuilder:
-    def __init__(self) -> None:
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._values = 0
         self._constructor = yaml.constructor.SafeConstructor()
 
@@ -123,14 +130,24 @@ class _TreeBuilder:
         kind = node.tag.removeprefix(_TAG)
         if kind == "null" and not node.value:
             return None
+        scalar, tail = Unquoted(node.value), _tail(node)
         if kind in ("null", "bool") or (kind in ("int", "float") and _DECIMAL.fullmatch(node.value)):
-            scalar = Unquoted(node.value)
             try:
                 scalar.value = self._constructor.construct_object(node)
             except (KeyError, IndexError, ValueError):
                 raise _mistake(node, f"this is not a valid {kind}. Put it in quotes") from None
-            return scalar
-        return str(node.value)
+        elif tail:
+            scalar.value = str(node.value)
+        else:
+            return str(node.value)
+        scalar.tail, scalar.place = tail, f"{self._path}:{node.end_mark.line + 1}"
+        return scalar
+
+
+def _tail(node: yaml.Node) -> str:
+    is_plain = isinstance(node, yaml.ScalarNode) and not node.style
+    found = _TAIL.match(node.end_mark.buffer or "", node.end_mark.pointer) if is_plain else None
+    return found[0].rstrip() if found else ""
 
 
 def _refuse_split_amounts(node: yaml.SequenceNode) -> None:

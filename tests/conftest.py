@@ -23,7 +23,9 @@ os.environ.update(
     DEEPEVAL_DISABLE_DOTENV="1",
     DEEPEVAL_FILE_SYSTEM="READ_ONLY",
     PYTHON_DOTENV_DISABLED="1",
+    HF_HUB_OFFLINE="1",
 )
+sys.modules["transformers"] = None  # the same tests, and no model, where the extra `judge` is installed
 OURS = ("MIGRATE_", "TURNOUT_", "ASSISTANT_", "DEBT_", "GATEWAY_")
 PROVIDERS = (
     "ASAAS_",

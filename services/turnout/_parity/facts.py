@@ -1,6 +1,7 @@
 """The facts in a reply: what must not change when its wording does."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import NamedTuple
@@ -95,17 +96,40 @@ _PATTERNS = (
 
 def facts(text: str) -> frozenset[Fact]:
     """The amounts, numbers, percentages, dates, times, links, e-mails and codes that `text` states."""
-    found: set[Fact] = set()
+    return frozenset(fact for kind, match in _matches(text) for fact in _read(kind, match))
+
+
+def amounts_differ(one: str, other: str) -> bool:
+    """Whether either text states an amount of money that the other does not."""
+    return not (_amounts(one) <= facts(other) and _amounts(other) <= facts(one))
+
+
+def _amounts(text: str) -> set[Fact]:
+    quantities = (match for kind, match in _matches(text) if kind == "quantity")
+    return {fact for match in filter(_is_money, quantities) for fact in _quantity(match)}
+
+
+def _is_money(match: re.Match[str]) -> bool:
+    if match["currency"] or match["unit"]:
+        return bool(match["currency"]) or _meaning(match["unit"], _UNITS) in ("", "cents")
+    text, start, end = match.string, match.start(), match.end()
+    beside = text[max(start - 2, 0) : start] + text[end : end + 2]
+    has_cents = re.search(r"[.,]\d\d$", match["number"]) is not None
+    return has_cents or any(unicodedata.category(sign) == "Sc" for sign in beside)
+
+
+def _matches(text: str) -> list[tuple[str, re.Match[str]]]:
+    found: list[tuple[str, re.Match[str]]] = []
     rest = " ".join(text.replace("\u2212", "-").replace("\n", " | ").split())
     rest = _take(_VERBATIM_PATTERNS, rest, found)
     _take(_PATTERNS, in_digits(rest, ordinal_before=_AFTER_AN_ORDINAL), found)
-    return frozenset(found)
+    return found
 
 
-def _take(patterns: Iterable[tuple[str, str]], text: str, found: set[Fact]) -> str:
-    """Add the facts that the patterns find, and return the rest of the text."""
+def _take(patterns: Iterable[tuple[str, str]], text: str, found: list[tuple[str, re.Match[str]]]) -> str:
+    """Add what the patterns find, and return the rest of the text."""
     for kind, pattern in patterns:
-        found.update(fact for match in re.finditer(pattern, text, re.I) for fact in _read(kind, match))
+        found += ((kind, match) for match in re.finditer(pattern, text, re.I))
         text = re.sub(pattern, "\x00", text, flags=re.I)
     return text
 

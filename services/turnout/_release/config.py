@@ -77,6 +77,7 @@ class JudgeSettings(Section):
     model: _Text | None = None
     url: _Text | None = None
     threshold: Annotated[_Rate, Field(gt=0)] = 0.7
+    local_model: _Text = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 
 
 class Settings(Section):

@@ -1,0 +1,1 @@
+"""The models that can say whether two replies mean the same."""

@@ -1,6 +1,7 @@
 """Reads what an engine answered, in any of its forms, as an `Outcome`."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from turnout._core.errors import InvalidOutcome
@@ -11,7 +12,7 @@ _MAPPINGS = (dict, Mapping)  # the first is the common case, and far quicker to 
 
 
 def as_mapping(answer: object) -> Mapping[str, Any]:
-    """Any of the three forms that an engine may answer in, as a mapping."""
+    """Any of the forms that an engine may answer in, as a mapping."""
     if isinstance(answer, str):
         return {"message": answer}
     if isinstance(answer, _MAPPINGS):
@@ -23,9 +24,36 @@ def as_mapping(answer: object) -> Mapping[str, Any]:
         if isinstance(answer.context, UnchangedContext) and not answer.context:
             del fields["context"]
         return fields
+    if _is_a_crews(answer):
+        return _crews_answer(answer)
     raise InvalidOutcome(
         f'The answer is a {type(answer).__name__}. Return an Outcome, a string or a mapping with "message".'
     )
+
+
+def structured_answer(structured: Any) -> Mapping[str, Any]:
+    """A model's structured output, which never replaces the context or names an effect."""
+    if is_dataclass(structured) and not isinstance(structured, type):
+        structured = asdict(structured)
+    elif hasattr(structured, "model_dump"):
+        structured = structured.model_dump(mode="json")
+    if not isinstance(structured, _MAPPINGS) or not isinstance(structured.get("message"), str):
+        raise InvalidOutcome(
+            'The answer is structured, and has no "message". Add that field, or build the outcome yourself: '
+            "for a graph, with Route(to_outcome=...)."
+        )
+    fields = {key: structured[key] for key in structured if key not in ("context", "effects", "telemetry")}
+    return {**fields, "next_state": fields.get("next_state") or None}
+
+
+def _is_a_crews(answer: object) -> bool:
+    """What a crew's or an agent's `kickoff()` returns, known by its shape."""
+    return isinstance(getattr(answer, "raw", None), str)
+
+
+def _crews_answer(output: Any) -> Mapping[str, Any]:
+    structured = getattr(output, "pydantic", None) or getattr(output, "json_dict", None)
+    return structured_answer(structured) if structured else {"message": output.raw}
 
 
 def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> Outcome:
@@ -39,7 +67,9 @@ def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> 
     effects = data.pop("effects", None) or ()
     telemetry = data.pop("telemetry", None) or {}
     if not isinstance(message, str):
-        raise InvalidOutcome('The outcome needs a "message" that is a string.')
+        if not _is_a_crews(message):
+            raise InvalidOutcome('The outcome needs a "message" that is a string.')
+        message = _crews_answer(message)["message"]
     if next_state is None:
         next_state = turn.state
     elif not isinstance(next_state, str) or not next_state:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
-from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
-from langchain_core.runnables.config import merge_configs
+from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, Callbacks
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph import errors, runtime
 
 # Newer LangGraph wraps a CancelledError that a node raised. For `except`, where () catches nothing.
 NODE_CANCELLED: type[Exception] | tuple[()] = getattr(errors, "NodeCancelledError", ())
+
+# For `configurable`. The key is private, but nothing else reaches the caches of subgraphs.
+NO_NODE_CACHE = {"__pregel_cache": None}
 
 
 def stoppable(options: dict[str, Any]) -> tuple[dict[str, Any], Callable[[], None]]:
@@ -20,14 +23,42 @@ def stoppable(options: dict[str, Any]) -> tuple[dict[str, Any], Callable[[], Non
         control = runtime.RunControl()
         return {**options, "control": control}, control.request_drain
     stopper = _Stopper()
-    callbacks = merge_configs(options["config"], {"callbacks": [stopper]})["callbacks"]
+    callbacks = _merged(options["config"]["callbacks"], [stopper])
     return {**options, "config": {**options["config"], "callbacks": callbacks}}, stopper.stop
 
 
-def text_of(message: BaseMessage) -> str:
-    """`text` is a method before langchain-core 1.0."""
-    text: Any = message.text
-    return str(text if isinstance(text, str) else text())
+def split_callbacks(graph: Any) -> tuple[Any, Callbacks]:
+    """The graph without the callbacks that `with_config` gave it, and those."""
+    config = dict(graph.config or {})
+    callbacks = config.pop("callbacks", None)
+    return graph.copy({"config": config}) if callbacks else graph, callbacks
+
+
+def all_callbacks(*given: Callbacks) -> Any:
+    """These, and those of the runnable that called us. Older LangGraph would keep only the last."""
+    return _merged((var_child_runnable_config.get() or {}).get("callbacks"), *given)
+
+
+@contextmanager
+def outside_any_runnable() -> Iterator[None]:
+    """A graph that starts here inherits nothing from a runnable that called the dispatcher."""
+    token = var_child_runnable_config.set(None)
+    try:
+        yield
+    finally:
+        var_child_runnable_config.reset(token)
+
+
+def _merged(*given: Callbacks) -> Any:
+    """Not `merge_configs`, which brings in all the rest of a calling runnable's config."""
+    handlers = [handler for each in given if isinstance(each, list) for handler in each]
+    managers = [each for each in given if isinstance(each, BaseCallbackManager)]
+    if not managers:
+        return handlers
+    merged = managers[-1].copy()
+    for handler in (*(h for other in managers[:-1] for h in other.inheritable_handlers), *handlers):
+        merged.add_handler(handler)
+    return merged
 
 
 class _Stopper(BaseCallbackHandler):

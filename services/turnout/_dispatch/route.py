@@ -24,11 +24,11 @@ class Route:
         compare: How replies are judged against legacy's: "exact", "facts", a function, or those by path.
         ignore: Paths whose differences are excused. They stay visible.
         timeout: Seconds after which legacy answers instead. The graph stops at its next node.
-        step_limit: Steps after which legacy answers instead.
+        step_limit: Steps after which legacy answers instead. By default the graph's own limit, or else 25.
         context_keys: Copied from the context to keys of their own in the graph, and back.
         to_input: Builds the graph's input from the turn, in place of the standard keys.
         to_outcome: Builds the outcome from the graph's final values and the turn.
-        invoke_options: Gives `invoke` its own `context` or `config`.
+        invoke_options: Gives `invoke` its own `context` or `config`. Dry runs leave out its callbacks.
         baseline: The share of shadowed turns on which legacy is played again, to measure its own noise.
     """
 
@@ -40,7 +40,7 @@ class Route:
     compare: Rules = "exact"
     ignore: Sequence[str] = ()
     timeout: float | None = None
-    step_limit: int = 25
+    step_limit: int | None = None
     context_keys: Sequence[str] = ()
     to_input: Callable[[Turn], Any] | None = None
     to_outcome: Callable[[Any, Turn], Any] | None = None
@@ -52,7 +52,7 @@ class Route:
             raise ConfigError("A route's state must be a non-empty string.")
         if self.timeout is not None and not self.timeout > 0:
             raise ConfigError(f'Route "{self.state}": timeout must be above 0 seconds, or None.')
-        if self.step_limit < 1 or self.phase < 1:
+        if (self.step_limit is not None and self.step_limit < 1) or self.phase < 1:
             raise ConfigError(f'Route "{self.state}": step_limit and phase start at 1.')
         if isinstance(self.context_keys, str):
             raise ConfigError(

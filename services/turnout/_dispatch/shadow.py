@@ -96,7 +96,7 @@ class Shadows:
             _require_no_rows(turn.context)
             return Snapshot(self._copy(turn), self._copy(turn) if _dice.random() < route.baseline else None)
         except Exception as error:  # noqa: BLE001 - a shadow never costs a reply
-            self._skip(turn, f"The turn could not be copied: {log.describe(error)}")
+            self._skip(turn, f"The turn could not be copied: {log.describe(error, turn)}")
             return None
 
     def submit(
@@ -106,7 +106,9 @@ class Shadows:
             _require_no_rows({**outcome.data, **outcome.context})
             legacy = replace(outcome, context=deepcopy(outcome.context), data=deepcopy(outcome.data))
         except Exception as error:  # noqa: BLE001
-            self._skip(before.turn, f"Legacy's outcome could not be copied: {log.describe(error)}")
+            self._skip(
+                before.turn, f"Legacy's outcome could not be copied: {log.describe(error, before.turn)}"
+            )
             return
         loop = running_loop() if caller.can_await else None
         self.pool.submit(

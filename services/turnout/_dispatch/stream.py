@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from turnout._dispatch.writes import Writes
 
 
 class Streamed:
-    def __init__(self, graph: Any, inputs: Any, options: dict[str, Any]) -> None:
-        self.interrupted = False
+    def __init__(self, graph: Any, inputs: Any, options: dict[str, Any], writes: Writes) -> None:
         self._graph = graph
         self._inputs = inputs
-        self._options = {
-            "output_keys": graph.output_channels,
-            **options,
-            # A static interrupt shows only among the updates.
-            "stream_mode": ["updates", "values"],
-        }
+        # A pause between the graph's own nodes shows only among the updates, which are not free.
+        may_pause = options.get("interrupt_before") or options.get("interrupt_after")
+        self._options = {**options, "stream_mode": ["updates", "values"] if may_pause else ["values"]}
+        self._writes = writes
+        self._paused = False
         self._final: Any = None
+
+    @property
+    def interrupted(self) -> bool:
+        return self._paused or self._writes.interrupted
 
     def invoke(self) -> Any:
         for mode, payload in self._graph.stream(self._inputs, **self._options):
@@ -31,5 +36,6 @@ class Streamed:
     def _see(self, mode: str, payload: Any) -> None:
         if mode == "values":
             self._final = payload
+            self._writes.saw_state(payload)
         elif "__interrupt__" in payload:
-            self.interrupted = True
+            self._paused = True

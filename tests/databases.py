@@ -6,9 +6,10 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
@@ -42,6 +43,20 @@ class Postgres:
 
     def stop(self):
         self._run("stop", "-m", "fast")
+
+    def pause(self):
+        """Freeze this server's processes. Its sockets stay open, and nothing answers on them."""
+        self._each_process(psutil.Process.suspend)
+
+    def resume(self):
+        self._each_process(psutil.Process.resume)
+
+    def _each_process(self, act):
+        main = psutil.Process(int(Path(self.folder, "data/postmaster.pid").read_text().split()[0]))
+        act(main)  # first, so that it starts no more
+        for child in main.children():
+            with suppress(psutil.NoSuchProcess):
+                act(child)
 
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"

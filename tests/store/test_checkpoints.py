@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from tests.library.support import FLAG, KEY, chain, dispatcher, says, turn
 from tests.library.test_journal import recorder
+from tests.waiting import eventually
 from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Route
 from turnout._cli.app import app as cli
 from turnout._release.golden.rehearsal import rehearse
@@ -126,3 +127,18 @@ def test_forget_says_so_when_it_cannot_reach_the_checkpoints(worker, store_url, 
         cli, ["forget", str(KEY), "--store", store_url, "--config", tmp_path / "none"]
     )
     assert (result.exit_code, "Nothing was deleted" in result.stderr) == (2, True)
+
+
+def test_a_sync_call_on_an_async_savers_own_loop_does_not_wait_for_itself(worker, tmp_path):
+    async def scenario():
+        async with AsyncSqliteSaver.from_conn_string(str(tmp_path / "async.db")) as saver:
+            chats = Conversations(worker(checkpointer=saver), "AUTH")
+            assert chats.send(KEY, "oi").engine == "graph"
+            await asyncio.to_thread(eventually, lambda: saver.get(THREAD))
+            with pytest.raises(ConfigError, match="to_thread"):
+                chats.forget(KEY)
+            assert chats.get(KEY)
+            await asyncio.to_thread(chats.forget, KEY)
+            assert (chats.get(KEY), await saver.aget(THREAD)) == (None, None)
+
+    asyncio.run(scenario())

@@ -2,13 +2,14 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from decimal import Decimal
 
 import pytest
 
 from tests.library.support import KEY, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
 from tests.store.support import dump
-from turnout import ConfigError, ConversationKey, Conversations, TurnFailed
+from turnout import ConfigError, ConversationKey, Conversations, Guard, ShadowEvent, TurnFailed
 
 
 def count(turn):
@@ -206,3 +207,52 @@ def test_a_shadow_run_saves_no_turn_and_is_not_traffic(worker, store_url, monkey
         app.dispatch(turn())
     inner.dispatcher.flush()
     assert (inner.get(KEY), dump(store_url, "turnout_turns")) == (None, "[]")
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_a_graph_whose_context_cannot_be_saved_falls_back_before_its_deferred_effects(worker):
+    (charge, done), events = recorder(), []
+    odd = {"message": "paid", "context": {"total": Decimal(1)}, "effects": [charge.defer(1)]}
+    app = worker(says(**odd), observers=[events.append], guard=Guard(consecutive_failures=1))
+    assert Conversations(app, "AUTH").send(KEY, "oi").reason == "fallback"
+    app.flush()
+    assert ('"total" cannot be saved' in events[0].error, app.standing("AUTH").summary) == (True, "legacy")
+    with pytest.raises(TurnFailed, match='"total" cannot be saved'):
+        Conversations(worker(legacy=lambda turn: odd), "OTHER").send(ConversationKey("a", "b", "c"), "oi")
+    assert done == []
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_an_initial_context_that_cannot_be_kept_fails_the_turn_and_not_the_graph(worker):
+    deep, events = {}, []
+    for _ in range(5000):
+        deep = {"in": deep}
+    chats = Conversations(worker(observers=[events.append]), "AUTH")
+    for context in (deep, {"lock": threading.Lock()}, {"total": Decimal(1)}):
+        with pytest.raises(TurnFailed, match=r"context.* cannot be"):
+            chats.send(KEY, "oi", context=context)
+    assert not any(event.failed or event.fell_back for event in events)
+    chats.send(KEY, "oi")
+    assert chats.send(KEY, "oi", context=deep).engine == "graph"
+
+
+def test_data_that_holds_itself_does_not_fail_the_save(worker):
+    loop = []
+    loop.append(loop)
+    chats = Conversations(worker(legacy=lambda turn: {"message": "ok", "loop": loop, "n": 1}), "AUTH")
+    assert [chats.send(KEY, "oi", "m").data["n"] for _ in range(2)] == [1, 1]
+
+
+def test_forget_drops_its_own_shadow_runs_and_waits_for_nobodys(worker, store_url, monkeypatch):
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "shadow")
+    go_on, events, other = threading.Event(), [], ConversationKey("acme", "debt", "other")
+    app = worker(does(go_on.wait), says(), observers=[events.append])
+    chats = Conversations(app, "AUTH")
+    for key in (KEY, other):
+        chats.send(key, "oi")
+    chats.forget(KEY)
+    go_on.set()
+    app.flush()
+    results = [(event.key, event.result) for event in events if isinstance(event, ShadowEvent)]
+    assert results == [(KEY, "dropped"), (other, "differ")]
+    assert dump(store_url, "turnout_comparisons").count("'AUTH'") == 1

@@ -1,4 +1,5 @@
 import random
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -186,3 +187,30 @@ def test_a_verdict_is_reached_when_another_process_did_the_scoring(worker, store
         talk(app, range(60, 70))
     app.flush()
     assert history(store)[0].action == "auto-rollback"
+
+
+def test_failures_within_the_window_count_though_another_worker_scored_too_soon(worker, store):
+    set_flag(store, "true")
+    clock = Clock()
+    app = worker(lambda values: {"outcome": str(1 / int(values["user_input"]))}, clock=clock)
+    ahead = worker(clock=lambda: clock.now + timedelta(minutes=20))
+    talk(app, range(30), "1")
+    app.flush()
+    ahead.flush()
+    talk(app, [0, 0], "0")
+    app.flush()
+    assert read_tallies(store, "default", "AUTH", 0) == [(1.0, True, 30, 1, 0, 0)]
+    talk(app, range(1, 6), "0")
+    app.flush()
+    assert history(store)[0].evidence["graph_bad"] > 1
+
+
+@pytest.mark.parametrize("minutes", [-20, 20])
+def test_windows_go_by_the_databases_clock_when_a_machines_is_wrong(worker, store, mocker, minutes):
+    set_flag(store, "true")
+    wrong = mocker.patch("turnout._guard.visits.time", time=lambda: time.time() + 60 * minutes)
+    with worker(clock=lambda: datetime.fromtimestamp(wrong.time(), UTC)) as app:
+        talk(app, range(3))
+    mocker.stop(wrong)
+    assert score(store, "default", time.time() - 600) == set()
+    assert score(store, "default", time.time() + 60) == {"AUTH"}

@@ -35,6 +35,16 @@ def _refuse_in_dry_run() -> None:
         raise TurnFailed("A shadow or golden run cannot change a conversation. Do that inside an @effect.")
 
 
+def _own_copy(context: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return deepcopy(dict(context))
+    except Exception as error:
+        raise TurnFailed(
+            f"The initial context cannot be copied ({type(error).__name__}), so nothing was done. "
+            "Keep it to plain JSON, and pass live objects as deps."
+        ) from error
+
+
 class _Options(TypedDict, total=False):
     initial_state: str | None
     context: Mapping[str, Any] | None
@@ -73,6 +83,7 @@ class Conversations:
         from turnout._store.leases import Leases
 
         self.dispatcher = dispatcher
+        self._link = link
         self._store = link.store
         self.initial_state = initial_state
         self._history_turns = history_turns
@@ -140,7 +151,11 @@ class Conversations:
         from turnout._store.retention import forget
 
         _refuse_in_dry_run()
-        self.dispatcher.flush()  # or rows still waiting for the ledger would outlive it
+        if self._pipeline.checkpoints:
+            self._pipeline.checkpoints.require_a_free_loop()
+        # Or its shadow runs, and rows still waiting for the ledger, would outlive it.
+        self._pipeline.shadows.pool.forget(key)
+        self._link.flush()
         forget(self._store, key, self.dispatcher.name)
         if self._pipeline.checkpoints:
             self._pipeline.checkpoints.forget(str(key))
@@ -160,6 +175,8 @@ class Conversations:
     async def _send(
         self, key: ConversationKey, text: str, message_id: str | None, options: _Options, caller: Caller
     ) -> Outcome:
+        from turnout._store.transcripts import check_savable, why_unsavable
+
         transcript, lease = self._open(key)
         try:
             try:
@@ -173,17 +190,13 @@ class Conversations:
                 ) from error
             fields: dict[str, Any] = {"history": history, **options}
             initial_state = fields.pop("initial_state", None)
-            initial_context = deepcopy(dict(fields.pop("context", None) or {}))
+            initial_context = fields.pop("context", None) or {}
             state = self._state(row.state or initial_state)
-            turn = Turn(
-                key,
-                state,
-                text,
-                row.context if row.turns else initial_context,
-                message_id=message_id,
-                **fields,
-            )
-            request = Request(turn, caller, self._router, lease)
+            context = row.context if row.turns else _own_copy(initial_context)
+            turn = Turn(key, state, text, context, message_id=message_id, **fields)
+            # No engine is to blame for what the host began with. The save refuses it, if it is still there.
+            check = None if not row.turns and why_unsavable(context) else check_savable
+            request = Request(turn, caller, self._router, lease, check)
             try:
                 outcome = await self._pipeline.answer(request)
             except TurnFailed as failure:

@@ -6,6 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from types import MappingProxyType
@@ -34,6 +35,7 @@ from turnout._intercept.settings import Intercept
 from turnout._journal import advice
 from turnout._journal.journal import Journal
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, can_take, finish
+from turnout._runtime.threads import ThreadContext
 from turnout._runtime.tracing import flush_traces, tracing_is_on
 
 if TYPE_CHECKING:
@@ -60,6 +62,8 @@ class Dispatcher:
         intercept: Protects the calls that nobody marked, by patching the host's client libraries.
         name: Scopes this dispatcher's rows in the store.
         clock: Returns an aware `datetime`, which dates events and the ledger.
+        thread_context: Returns a context manager, which is entered around each piece of the host's sync
+            code that runs on a thread of the library's. Close the thread's database connections there.
     """
 
     def __init__(
@@ -78,12 +82,17 @@ class Dispatcher:
         intercept: bool | Intercept = False,
         name: str = "default",
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        thread_context: ThreadContext | None = None,
     ) -> None:
         if legacy is not None and not can_take(legacy, Turn):
             raise ConfigError("legacy must be a function that takes a Turn and nothing else, or None.")
         if not re.fullmatch(r"[\w.:/ -]{1,64}", name):
             raise ConfigError(
                 "A dispatcher's name is 1 to 64 letters, digits, spaces or the signs _ . : / -."
+            )
+        if thread_context is not None and not can_take(thread_context):
+            raise ConfigError(
+                "thread_context must be a function that takes nothing and returns a context manager."
             )
         if not intercept:
             advice.check_crewai()
@@ -112,6 +121,7 @@ class Dispatcher:
             clock,
             tracing_is_on(),
             interception,
+            thread_context,
         )
 
         flags = {state: route.flags for state, route in self.routes.items()}
@@ -163,11 +173,12 @@ class Dispatcher:
             flush_traces(max(deadline - time.monotonic(), 0))
 
     def close(self, timeout: float = 5.0) -> None:
-        """Flush, and end all background work. Shadow runs still waiting after `timeout` are dropped."""
-        self.flush(timeout)
-        self._pipeline.shadows.pool.close()
-        if self._link:
-            self._link.close()
+        """Flush, and end all background work. Shadow runs not done after `timeout` are dropped."""
+        with self._link.store.waiting_once() if self._link else nullcontext():
+            self.flush(timeout)
+            self._pipeline.shadows.pool.close()
+            if self._link:
+                self._link.close()
         for source in self._polled:
             source.close()
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from turnout._app.dispatcher import wiring_of
 from turnout._core.errors import ConfigError
 from turnout._dispatch.checkpoints import Checkpoints
+from turnout._store.hangs import patiently
 from turnout._store.savers import open_checkpointer
 from turnout._store.schema import workers
 from turnout._store.store import Store
@@ -20,7 +21,7 @@ def find_checkpoints(store: Store, config: Path, dispatcher: str | None) -> Iter
     with store.connection() as db:
         beside_the_store = sa.inspect(db).has_table("checkpoints")
         reports = db.execute(sa.select(workers.c.dispatcher, workers.c.report).distinct()).all()
-    with ExitStack() as stack:
+    with patiently(), ExitStack() as stack:
         if beside_the_store:
             url = store.engine.url.render_as_string(hide_password=False)
             yield Checkpoints(stack.enter_context(open_checkpointer(url)))

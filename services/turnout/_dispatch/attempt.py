@@ -25,7 +25,15 @@ Legacy = Callable[[Turn], Any]
 class Attempt:
     """Answers one turn, and remembers which engine ran last and why."""
 
-    def __init__(self, turn: Turn, reason: Reason, run: Run, caller: Caller, traces: bool = False) -> None:
+    def __init__(
+        self,
+        turn: Turn,
+        reason: Reason,
+        run: Run,
+        caller: Caller,
+        traces: bool = False,
+        check: Callable[[Outcome], None] | None = None,
+    ) -> None:
         self.turn = turn
         self.reason = reason
         self.run = run
@@ -35,6 +43,7 @@ class Attempt:
         self.decided: Outcome | None = None
         self._caller = caller
         self._traces = traces
+        self._check = check
 
     async def on_legacy(self, legacy: Legacy | None) -> Outcome:
         """Legacy's answer. Its exceptions pass through, unless it is standing in for a graph."""
@@ -61,6 +70,8 @@ class Attempt:
             raise
         try:
             outcome = read_outcome(answer, turn, "legacy", self.reason)
+            if self._check:
+                self._check(outcome)
         except InvalidOutcome as error:
             raise self._failure(f"Legacy gave no valid outcome. {error}") from error
         return await self._settle(outcome) if self._has_effects(outcome) else outcome
@@ -77,6 +88,8 @@ class Attempt:
                 outcome, self.graph_values = await graph.answer(
                     self.turn, self.reason, self._caller, timeout=graph.route.timeout, callbacks=callbacks
                 )
+            if self._check:
+                self._check(outcome)
         except BaseException as error:
             run.abandon()
             if not isinstance(error, Exception):

@@ -6,28 +6,34 @@ next, and a turn that legacy answered is never missing.
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import uuid
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import fields, is_dataclass
 from datetime import date, time
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from turnout._core.errors import ConfigError
 from turnout._core.outcome import EffectCall
 from turnout._core.turn import Turn
+from turnout._dispatch.host_loop import running_loop
 from turnout._privacy.masking import mask
 from turnout._privacy.patterns import clean
 from turnout._runtime import log
-from turnout._runtime.callers import BLOCKING, finish
+from turnout._runtime.callers import BLOCKING, Caller, finish
+from turnout._runtime.threads import as_host
 
 _UUID_EPOCH = 0x01B21DD213814000  # 100 ns ticks from 1582 to 1970
 _MAX_DEPTH = 20
+_WAIT_SECONDS = 5.0
 
 
 class Checkpoints:
-    """Every method blocks. An async saver's own loop must be free meanwhile."""
+    """`forget` and `prune` block. An async saver's own loop must be free meanwhile."""
 
     def __init__(self, saver: Any) -> None:
         from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -39,32 +45,27 @@ class Checkpoints:
             )
         self._saver = saver
 
-    def save(self, dispatcher: str, turn: Turn, final: object) -> None:
+    async def save(self, dispatcher: str, turn: Turn, final: object, caller: Caller) -> None:
         """Never raises: a checkpoint is a record, and the reply does not depend on it."""
-        from langgraph.checkpoint.base import empty_checkpoint
-
         try:
-            values = _storable(final, turn.deps, _MAX_DEPTH)
-            values.pop("state_manager_ref", None)
-            checkpoint = empty_checkpoint()
-            # Savers keep one value for each channel and version, and a turn's versions must be its own.
-            version = f"{int(checkpoint['id'][:18].replace('-', ''), 16):032}.{uuid.uuid4().int % 10**16}"
-            checkpoint["channel_values"] = values
-            checkpoint["channel_versions"] = dict.fromkeys(values, version)
-            metadata = {
-                "source": "update",
-                "step": 0,
-                "parents": {},
-                "turnout": dispatcher,
-                "state": turn.state,
-            }
-            self._put(str(turn.key), checkpoint, metadata)
+            if (loop := self._loop) is None:
+                put = partial(self._put_final, dispatcher, turn, final)
+                await caller.complete(as_host(put) if caller.can_await else put)
+                return
+            arguments = _put_arguments(str(turn.key), *_checkpoint_of(dispatcher, turn, final))
+            written = asyncio.run_coroutine_threadsafe(self._saver.aput(*arguments), loop)
+            written.add_done_callback(partial(_log_if_failed, turn))
+            # A sync caller on that very loop would wait for itself. The loop writes it once it is free.
+            if caller.can_await or loop is not running_loop():
+                await caller.wait(written, _WAIT_SECONDS)
         except Exception as error:  # noqa: BLE001
-            log.emit(
-                logging.ERROR,
-                "checkpoint.failed",
-                conversation=str(turn.key),
-                error=log.describe(error, turn),
+            _log_failure(turn, error)
+
+    def require_a_free_loop(self) -> None:
+        if self._loop is not None and self._loop is running_loop():
+            raise ConfigError(
+                "This would block the event loop that the checkpointer needs, so nothing was done. "
+                "Call it through asyncio.to_thread."
             )
 
     def forget(self, thread_id: str) -> int:
@@ -95,9 +96,17 @@ class Checkpoints:
                     self._put(thread_id, saved.checkpoint, saved.metadata)
         return deleted
 
+    @property
+    def _loop(self) -> asyncio.AbstractEventLoop | None:
+        """The loop that an async saver belongs to. Its sync methods wait for that loop, for ever."""
+        loop = getattr(self._saver, "loop", None)
+        return loop if isinstance(loop, asyncio.AbstractEventLoop) else None
+
+    def _put_final(self, dispatcher: str, turn: Turn, final: object) -> None:
+        self._put(str(turn.key), *_checkpoint_of(dispatcher, turn, final))
+
     def _put(self, thread_id: str, checkpoint: Any, metadata: Mapping[str, Any]) -> None:
-        config = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
-        self._call("put", config, checkpoint, metadata, checkpoint["channel_versions"])
+        self._call("put", *_put_arguments(thread_id, checkpoint, metadata))
 
     def _list(self, thread_id: str | None, **search: Any) -> list[Any]:
         config: Any = None if thread_id is None else {"configurable": {"thread_id": thread_id}}
@@ -115,6 +124,35 @@ class Checkpoints:
             getattr(self._saver, method)(*args)
         except NotImplementedError:
             finish(BLOCKING.call(getattr(self._saver, f"a{method}"), *args))
+
+
+def _checkpoint_of(dispatcher: str, turn: Turn, final: object) -> tuple[Any, dict[str, Any]]:
+    """A graph's final values as a checkpoint, and its metadata."""
+    from langgraph.checkpoint.base import empty_checkpoint
+
+    values = _storable(final, turn.deps, _MAX_DEPTH)
+    values.pop("state_manager_ref", None)
+    checkpoint = empty_checkpoint()
+    # Savers keep one value for each channel and version, and a turn's versions must be its own.
+    version = f"{int(checkpoint['id'][:18].replace('-', ''), 16):032}.{uuid.uuid4().int % 10**16}"
+    checkpoint["channel_values"] = values
+    checkpoint["channel_versions"] = dict.fromkeys(values, version)
+    metadata = {"source": "update", "step": 0, "parents": {}, "turnout": dispatcher, "state": turn.state}
+    return checkpoint, metadata
+
+
+def _put_arguments(thread_id: str, checkpoint: Any, metadata: Mapping[str, Any]) -> tuple[Any, ...]:
+    config = {"configurable": {"thread_id": thread_id, "checkpoint_ns": ""}}
+    return config, checkpoint, metadata, checkpoint["channel_versions"]
+
+
+def _log_if_failed(turn: Turn, written: Future[Any]) -> None:
+    if error := asyncio.CancelledError() if written.cancelled() else written.exception():
+        _log_failure(turn, error)
+
+
+def _log_failure(turn: Turn, error: BaseException) -> None:
+    log.emit(logging.ERROR, "checkpoint.failed", conversation=str(turn.key), error=log.describe(error, turn))
 
 
 def _storable(value: Any, deps: object, depth: int) -> Any:

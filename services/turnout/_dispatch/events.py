@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import asyncio
 import concurrent.futures
 import inspect
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
 from turnout._core.outcome import Engine, Reason, UnmarkedWrite
 from turnout._core.turn import ConversationKey
+from turnout._dispatch.host_loop import Errand, running_loop
 from turnout._flags.decision import Decision
 from turnout._parity.difference import Difference
 from turnout._privacy.stand_ins import StandIns
 from turnout._runtime import log
-from turnout._runtime.threads import on_loop
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ class TurnEvent:
 class ShadowEvent:
     """One turn in shadow mode. `differences` are masked, and include the ignored ones.
 
-    When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room.
+    When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room or time.
     `request_difference` is where the graph first asked the model something new. `baseline` is how
     legacy differed from itself, if it was played a second time.
     """
@@ -103,11 +105,15 @@ Observer = Callable[[Any], object]
 
 
 class Observers:
-    """Hands each event to every observer. One that raises is logged and costs nothing else."""
+    """Hands each event to every observer. One that raises is logged and costs nothing else.
+
+    Async ones run on `host_loop`, that of the last async turn, where the host's clients live.
+    """
 
     def __init__(self, observers: Iterable[Observer]) -> None:
         self.all = list(observers)
-        self._pending: set[concurrent.futures.Future[object]] = set()
+        self.host_loop: asyncio.AbstractEventLoop | None = None
+        self._pending: set[Errand] = set()
 
     def publish(self, event: object) -> None:
         for observer in self.all:
@@ -117,16 +123,18 @@ class Observers:
                 self._report(error)
                 continue
             if inspect.isawaitable(result):
-                future = on_loop(result)
-                self._pending.add(future)
-                future.add_done_callback(self._ended)
+                self._pending.add(
+                    errand := Errand(result, self.host_loop and (running_loop() or self.host_loop))
+                )
+                errand.ended.add_done_callback(partial(self._ended, errand))
 
     def flush(self, seconds: float) -> None:
-        concurrent.futures.wait(self._pending.copy(), seconds)
+        able_to_end = [errand.ended for errand in self._pending.copy() if errand.hurry()]
+        concurrent.futures.wait(able_to_end, seconds)
 
-    def _ended(self, future: concurrent.futures.Future[object]) -> None:
-        self._pending.discard(future)
-        if not future.cancelled() and (error := future.exception()):
+    def _ended(self, errand: Errand, ended: concurrent.futures.Future[None]) -> None:
+        self._pending.discard(errand)
+        if error := ended.exception():
             self._report(error)
 
     @staticmethod

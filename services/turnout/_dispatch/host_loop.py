@@ -1,16 +1,19 @@
-"""Runs an async shadow graph on the host's event loop, where the clients that it shares with legacy live."""
+"""Runs async shadow graphs and observers on the host's event loop, where the host's clients live."""
 
 from __future__ import annotations
 
 import asyncio
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import Any
 
 from turnout._runtime.callers import Blocking, Overdue, is_async
-from turnout._runtime.threads import keep
+from turnout._runtime.threads import keep, on_loop
+
+_GRACE_SECONDS = 5.0
 
 _held_up: list[asyncio.AbstractEventLoop | None] = []
 
@@ -34,6 +37,61 @@ def holding_up_the_loop() -> Iterator[None]:
         yield
     finally:
         _held_up.remove(loop)
+
+
+class Errand:
+    """Work that nobody awaits. It runs on the host's loop, or on ours if that one cannot start it."""
+
+    def __init__(self, work: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> None:
+        self.ended: Future[None] = Future()
+        self._work, self._loop = work, loop
+        self._started = threading.Lock()
+        if loop is None or not loop.is_running():
+            self._start_on_our_loop()
+        elif loop is running_loop():
+            self._offer_to_host_loop()
+        else:
+            try:
+                loop.call_soon_threadsafe(self._offer_to_host_loop)
+            except RuntimeError:  # it has just been closed
+                self._start_on_our_loop()
+
+    def hurry(self) -> bool:
+        """Whether it can end while this thread waits, after a move to our loop if that is what it takes."""
+        if self._loop and (self._loop is running_loop() or not self._loop.is_running()):
+            self._start_on_our_loop()
+            return self._loop is None
+        return True
+
+    def _offer_to_host_loop(self) -> None:
+        async def run_unless_moved() -> None:
+            if self._started.acquire(blocking=False):
+                await self._run()
+
+        keep(_Lasting(run_unless_moved()))
+
+    def _start_on_our_loop(self) -> None:
+        if self._started.acquire(blocking=False):
+            self._loop = None
+            on_loop(self._run())
+
+    async def _run(self) -> None:
+        try:
+            await self._work
+        except (Exception, asyncio.CancelledError) as error:  # noqa: BLE001 - handed to whoever waits
+            self.ended.set_exception(error)
+        else:
+            self.ended.set_result(None)
+
+
+class _Lasting(asyncio.Task[None]):
+    """`asyncio.run` ends by cancelling all tasks, while its loop stands still. This one may finish."""
+
+    def cancel(self, msg: Any = None) -> bool:
+        if self.get_loop().is_running():
+            return super().cancel(msg)
+        self.get_loop().call_later(_GRACE_SECONDS, super().cancel, msg)
+        return False
 
 
 class OnHostLoop(Blocking):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -26,11 +27,14 @@ from turnout._journal.journal import Journal
 from turnout._journal.run import Run, in_dry_run
 from turnout._runtime import log
 from turnout._runtime.callers import Caller
+from turnout._runtime.threads import ThreadContext, thread_context
 
 
 @dataclass(slots=True)
 class Request:
     """A turn to answer. `lease` is the store's, and is only handed on to the turn's journal.
+
+    `check` raises `InvalidOutcome` for an outcome that the host could not keep.
 
     The pipeline sets `decided` when the turn fails after its engine has decided: the host still stores that.
     """
@@ -39,12 +43,16 @@ class Request:
     caller: Caller
     router: Router
     lease: Any = None
+    check: Callable[[Outcome], None] | None = None
     decided: Outcome | None = None
 
 
 @dataclass(slots=True)
 class Pipeline:
-    """Serves sync and async hosts alike: it waits only through the request's `caller`."""
+    """Serves sync and async hosts alike: it waits only through the request's `caller`.
+
+    `before_reply`, while it is set, is awaited at the end of each turn, answered or failed.
+    """
 
     name: str
     legacy: Legacy | None
@@ -56,13 +64,36 @@ class Pipeline:
     clock: Callable[[], datetime]
     traces: bool
     intercept: Intercept | None
+    thread_context: ThreadContext | None = None
+    before_reply: Callable[[Caller], Awaitable[None]] | None = None
 
-    async def answer(self, request: Request) -> Outcome:
+    def answer(self, request: Request) -> Coroutine[Any, Any, Outcome]:
+        return (self._hosted if self.thread_context or self.before_reply else self._answer)(request)
+
+    async def _hosted(self, request: Request) -> Outcome:
+        token = thread_context.set(self.thread_context or thread_context.get())
+        try:
+            outcome = await self._answer(request)
+        except Exception:
+            await self._hand_over(request.caller)
+            raise
+        finally:
+            thread_context.reset(token)
+        await self._hand_over(request.caller)
+        return outcome
+
+    async def _hand_over(self, caller: Caller) -> None:
+        if (before_reply := self.before_reply) and not in_dry_run():
+            await before_reply(caller)
+
+    async def _answer(self, request: Request) -> Outcome:
         turn, caller = request.turn, request.caller
+        if caller.can_await:
+            self.observers.host_loop = asyncio.get_running_loop()
         # Read the flags once: a flip halfway through must not split a turn across two engines.
         decision = request.router.decide(turn.key, turn.state)
         journal = self.open_journal(turn, request.lease)
-        attempt = Attempt(turn, decision.reason, Run(journal), caller, self.traces)
+        attempt = Attempt(turn, decision.reason, Run(journal), caller, self.traces, request.check)
         before = None
         if decision.mode == "shadow" and not in_dry_run():
             before = self.shadows.snapshot(turn, self.graphs[turn.state].route)
@@ -85,7 +116,7 @@ class Pipeline:
         if self.observers.all or log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
         if self.checkpoints and outcome.engine == "graph" and not in_dry_run():
-            await caller.complete(self.checkpoints.save, self.name, turn, attempt.graph_values)
+            await self.checkpoints.save(self.name, turn, attempt.graph_values, caller)
         if before is not None:
             self.shadows.submit(self.graphs[turn.state], before, outcome, journal, caller)
         return outcome

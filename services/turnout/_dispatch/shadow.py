@@ -23,7 +23,7 @@ from turnout._dispatch.host_loop import OnHostLoop, running_loop
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow_case import golden_case, telling_values
 from turnout._dispatch.shadow_play import DryEngine, ShadowPlay
-from turnout._dispatch.shadow_pool import ShadowPool
+from turnout._dispatch.shadow_pool import Job, ShadowPool
 from turnout._intercept.install import first_gap
 from turnout._intercept.settings import Intercept
 from turnout._journal.journal import Journal
@@ -74,7 +74,7 @@ class Shadows:
         publish: Callable[[ShadowEvent], None],
         clock: Callable[[], datetime],
     ) -> None:
-        self.pool = ShadowPool(limits.workers, limits.queue)
+        self.pool = ShadowPool(limits.workers, limits.queue, publish)
         self._legacy = legacy
         self._intercept = intercept
         self._deadline = limits.deadline
@@ -111,22 +111,12 @@ class Shadows:
             )
             return
         loop = running_loop() if caller.can_await else None
-        self.pool.submit(
-            before.turn.state,
-            partial(
-                self._run,
-                graph,
-                before,
-                legacy,
-                journal,
-                self._clock(),
-                OnHostLoop(loop) if loop else BLOCKING,
-            ),
-            partial(self._skip, before.turn, dropped=True),
-        )
+        at = self._clock()
+        run = partial(self._run, graph, before, legacy, journal, at, OnHostLoop(loop) if loop else BLOCKING)
+        self.pool.submit(Job(before.turn.key, before.turn.state, at, run))
 
-    def _skip(self, turn: Turn, why: str, *, dropped: bool = False) -> None:
-        self._publish(ShadowEvent(turn.key, turn.state, self._clock(), skipped=why, dropped=dropped))
+    def _skip(self, turn: Turn, why: str) -> None:
+        self._publish(ShadowEvent(turn.key, turn.state, self._clock(), skipped=why))
 
     def _copy(self, turn: Turn) -> Turn:
         return private_copy(
@@ -141,7 +131,7 @@ class Shadows:
         journal: Journal,
         at: datetime,
         caller: Caller,
-    ) -> None:
+    ) -> ShadowEvent:
         turn, route, started = before.turn, graph.route, perf_counter()
         timeout = route.timeout or self._deadline
 
@@ -150,8 +140,10 @@ class Shadows:
 
         play = self._play(on_graph, caller, journal, replays_models=True)
         if play.run.cannot_run:
-            self._skip(turn, play.run.cannot_run)
-            return
+            return ShadowEvent(turn.key, turn.state, at, skipped=play.run.cannot_run)
+        if isinstance(play.failure, RuntimeError) and "interpreter shutdown" in str(play.failure):
+            # Python's executors take no more work by then, which is no fault of the graph's.
+            return ShadowEvent(turn.key, turn.state, at, skipped="The process is ending.", dropped=True)
         seconds, found = perf_counter() - started, play.differences(legacy, route)
         noise = None
         if before.for_baseline is not None:
@@ -166,20 +158,18 @@ class Shadows:
         if found or noise or (watched and watched.first_new_question):
             contexts = [turn.context, legacy.context, play.outcome and play.outcome.context]
             beside = [*contexts, *telling_values(turn, play.run.journal)]
-        self._publish(
-            ShadowEvent(
-                turn.key,
-                turn.state,
-                at,
-                match=not paths,
-                differences=mask_differences(found, beside),
-                seconds=seconds,
-                model_calls=watched.model_calls if watched else 0,
-                model_calls_replayed=watched.model_calls_replayed if watched else 0,
-                request_difference=play.request_difference(beside),
-                baseline=None if noise is None else mask_differences(noise, beside),
-                _golden=partial(golden_case, turn, legacy, journal) if paths else None,
-            )
+        return ShadowEvent(
+            turn.key,
+            turn.state,
+            at,
+            match=not paths,
+            differences=mask_differences(found, beside),
+            seconds=seconds,
+            model_calls=watched.model_calls if watched else 0,
+            model_calls_replayed=watched.model_calls_replayed if watched else 0,
+            request_difference=play.request_difference(beside),
+            baseline=None if noise is None else mask_differences(noise, beside),
+            _golden=partial(golden_case, turn, legacy, journal) if paths else None,
         )
 
     async def _on_legacy(self, turn: Turn, caller: Caller) -> Outcome:

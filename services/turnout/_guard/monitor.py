@@ -20,7 +20,7 @@ from turnout._guard.settings import Guard
 from turnout._guard.webhook import announce
 from turnout._runtime import log
 from turnout._runtime.process import on_fork
-from turnout._runtime.threads import Repeater, in_thread
+from turnout._runtime.threads import Repeater, in_background
 from turnout._store.ledger import MAX_WAITING
 from turnout._store.runtime_flags import Change, is_off, read_flags, write_flag
 from turnout._store.worker import Worker
@@ -77,6 +77,8 @@ class Monitor:
                     str(event.key), state, epoch, share, on_graph, at, failed, event.handoff, slow
                 )
             )
+            if failed and (state, epoch) not in self._answered:
+                self._only_failed.append((state, epoch, event.error))
 
     def flush(self) -> None:
         self._check()
@@ -100,6 +102,8 @@ class Monitor:
         self._checking = threading.RLock()
         self._seen: deque[visits.Sighting] = deque(maxlen=MAX_WAITING)
         self._failures: Counter[tuple[str, int]] = Counter()
+        self._answered: set[tuple[str, int]] = set()
+        self._only_failed: deque[tuple[str, int, str | None]] = deque(maxlen=MAX_WAITING)
         self._verdicts: dict[str, _Verdict] = {}
         self._unread = set(self._flags)  # a worker may have died between scoring and acting
         self._postings: deque[Future[None]] = deque(maxlen=20)
@@ -107,6 +111,8 @@ class Monitor:
     def _trip(self, event: TurnEvent, epoch: int, failed: bool) -> None:
         """These act at once, outside the test's bound on false alarms."""
         run = self._failures[event.state, epoch] = self._failures[event.state, epoch] + 1 if failed else 0
+        if not failed:
+            self._answered.add((event.state, epoch))
         if event.refused:
             reason, tripwire = "The journal refused an effect.", "refused_effect"
         elif run >= self._guard.consecutive_failures:
@@ -117,9 +123,18 @@ class Monitor:
             event.state, _Verdict(epoch, reason, {"tripwire": tripwire, "error": event.error})
         )
 
+    def _trip_across_workers(self, state: str, epoch: int, error: str | None) -> None:
+        """A worker that has seen nothing but failures may not live to see enough of them."""
+        count = self._guard.consecutive_failures
+        if visits.latest_all_failed(self._worker.store, self._worker.name, state, epoch, count):
+            reason = f"The graph failed in {count} conversations in a row."
+            evidence = {"tripwire": "consecutive_failures", "error": error}
+            self._verdicts.setdefault(state, _Verdict(epoch, reason, evidence))
+
     def _score(self) -> None:
         store, name, window = self._worker.store, self._worker.name, self._guard.window_seconds
         now = self._clock().timestamp()  # first, so that no turn from before it is still unrecorded
+        only_failed = [self._only_failed.popleft() for _ in range(len(self._only_failed))]
         if batch := [self._seen.popleft() for _ in range(len(self._seen))]:
             try:
                 visits.record(store, name, batch, window)
@@ -127,6 +142,8 @@ class Monitor:
                 self._seen.extendleft(reversed(batch))
                 raise
             self._unread.update(seen.state for seen in batch)  # `promote` scores too, and never acts
+        for (state, epoch), error in {(state, epoch): error for state, epoch, error in only_failed}.items():
+            self._trip_across_workers(state, epoch, error)
         self._unread |= visits.score(store, name, now - window) & self._flags.keys()
         for state in sorted(self._unread):
             epoch = self._worker.flags.epoch(self._flags[state])
@@ -151,7 +168,9 @@ class Monitor:
                 log.emit(logging.ERROR, "guard.rolled_back", state=state, reason=verdict.reason)
                 self._publish(event)
                 if self._webhook:
-                    self._postings.append(in_thread(partial(announce, self._webhook, event), may_hang=True))
+                    self._postings.append(
+                        in_background(partial(announce, self._webhook, event), may_hang=True)
+                    )
 
     def _store(self, state: str, verdict: _Verdict) -> bool:
         """False when the state is already rolled back, or has been given a fresh start since the verdict."""

@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from turnout._core.errors import TurnoutError
-from turnout._runtime.threads import in_thread, keep, on_loop
+from turnout._runtime.threads import in_background, in_thread, keep, on_loop
 
 T = TypeVar("T")
 
@@ -118,7 +118,7 @@ class _Cooperative:
         return task.result()
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
-        future = in_thread(partial(function, *args))
+        future = in_background(partial(function, *args))
         try:
             await self.wait(future, None)
         except asyncio.CancelledError:

@@ -9,10 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from types import MethodType
 from typing import cast
 
 Hook = Callable[[], None]
+
+_IMPORTED_BY = os.getpid()
+_PF_FORKNOEXEC = 0x40
 
 _in_command: ContextVar[bool] = ContextVar("turnout_in_command", default=False)
 
@@ -29,6 +33,17 @@ def command_mode() -> Iterator[None]:
 
 def in_command() -> bool:
     return _in_command.get()
+
+
+def was_forked() -> bool:
+    """Whether this process is a fork, even one that was made before the library was imported."""
+    if os.getpid() != _IMPORTED_BY:
+        return True
+    try:
+        flags = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[6]
+    except OSError:  # not Linux
+        return False
+    return bool(int(flags) & _PF_FORKNOEXEC)
 
 
 class _Hooks:

@@ -9,7 +9,7 @@ import threading
 import weakref
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -23,6 +23,12 @@ _POOL_THREADS = 512
 
 # Our loop's executor passes the turn on, and asyncio's does not. A test must show the worse of the two.
 imitating_a_host_loop = contextvars.ContextVar("turnout_imitating_a_host_loop", default=False)
+
+ThreadContext = Callable[[], AbstractContextManager[Any]]
+# The `Dispatcher(thread_context=)` of the turn that is running.
+thread_context: contextvars.ContextVar[ThreadContext | None] = contextvars.ContextVar(
+    "turnout_thread_context", default=None
+)
 
 
 class _Shared:
@@ -58,7 +64,7 @@ class _DaemonThreads(ThreadPoolExecutor):
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         context = contextvars.Context() if imitating_a_host_loop.get() else contextvars.copy_context()
-        return context.run(in_thread, partial(fn, *args, **kwargs), may_hang=True)
+        return context.run(in_background, as_host(partial(fn, *args, **kwargs)), may_hang=True)
 
 
 _shared = cache(_Shared)
@@ -72,11 +78,34 @@ def keep(task: asyncio.Future[Any]) -> None:
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
 
 
+def as_host(work: Callable[[], T]) -> Callable[[], T]:
+    """The host's `work`, ready for one of our threads: inside the turn's `thread_context`, if it has one."""
+    enter = thread_context.get()
+    if enter is None:
+        return work
+
+    def inside() -> T:
+        with enter():
+            try:
+                return work()
+            except BaseException as error:
+                failure = error
+                raise
+        raise failure  # the context swallowed it, and a failed effect must not pass for a performed one
+
+    return inside
+
+
 def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
-    """Run `work` on another thread, with this one's context variables.
+    """Run `work` on another thread, with this one's context variables and the turn's `thread_context`.
 
     Work that may be given up on gets a daemon thread, which holds neither the pool nor the process's exit.
     """
+    return in_background(as_host(work), may_hang=may_hang)
+
+
+def in_background(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
+    """`in_thread` for the library's own work, which the host's `thread_context` is not about."""
     context = contextvars.copy_context()
     if not may_hang:
         return _shared().pool.submit(context.run, work)
@@ -104,7 +133,7 @@ def on_loop(work: Awaitable[T]) -> Future[T]:
 
     if threading.current_thread() is shared.loop_thread:
         # Sync code on the loop is about to wait for this, so the loop itself cannot run it.
-        return in_thread(lambda: asyncio.run(wait()), may_hang=True)
+        return in_background(lambda: asyncio.run(wait()), may_hang=True)
     return asyncio.run_coroutine_threadsafe(wait(), shared.loop())
 
 

@@ -16,18 +16,22 @@ from sqlalchemy.dialects import postgresql, sqlite
 from turnout._core.errors import ConfigError
 from turnout._runtime.extras import require_extra
 from turnout._runtime.process import on_fork
+from turnout._store.hangs import patiently
 from turnout._store.pool import FairPool
 
 _WAIT_SECONDS = 10
+# For statements on a turn's path. It is above the store's lock timeout, whose error says more.
+LONGEST_WAIT = 12.0
 _MIGRATION_LOCK = int.from_bytes(b"turnout")
 _migrating = threading.Lock()  # Alembic's `op` is a global
 
 
-def open_database(url: str) -> sa.Engine:
+def open_database(url: str, *, longest_wait: float | None = None) -> sa.Engine:
     """An engine for `sqlite:///path` or `postgresql://...` that survives forks and server restarts.
 
     On SQLite, `engine.begin()` takes the write lock at once; use `reading` for what only reads. On Postgres
-    nothing outlives a transaction, so it is safe behind PgBouncer in transaction mode.
+    nothing outlives a transaction, so it is safe behind PgBouncer in transaction mode. A wait on a
+    Postgres that hangs ends in an `OperationalError`, as does one of over `longest_wait` seconds on any.
     """
     try:
         address = sa.make_url(url.strip())
@@ -39,7 +43,7 @@ def open_database(url: str) -> sa.Engine:
     if backend == "sqlite":
         engine = _open_sqlite(address)
     elif backend in ("postgresql", "postgres"):
-        engine = _open_postgres(address)
+        engine = _open_postgres(address, longest_wait)
     else:
         raise ConfigError(f'"{backend}" is not a supported database. Use sqlite:///path or postgresql://...')
     _open_engines().add(engine)
@@ -73,7 +77,7 @@ def migrate(engine: sa.Engine, versions: Path, version_table: str) -> None:
         newest_first = list(scripts.iterate_revisions("heads", current, implicit_base=True))
         return [RevisionStep(scripts.revision_map, script, is_upgrade=True) for script in newest_first[::-1]]
 
-    with engine.connect() as connection, _migrating, connection.begin():
+    with engine.connect() as connection, _migrating, patiently(), connection.begin():
         if engine.dialect.name == "postgresql":
             connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
         with EnvironmentContext(Config(), scripts, fn=upgrade) as context:
@@ -105,10 +109,12 @@ class _Engines:
 _open_engines = cache(_Engines)
 
 
-def _open_postgres(address: sa.URL) -> sa.Engine:
+def _open_postgres(address: sa.URL, longest_wait: float | None) -> sa.Engine:
     require_extra("postgres", "psycopg")
+    from turnout._store.postgres import Connector
+
     patience = {"connect_timeout": 3, "tcp_user_timeout": _WAIT_SECONDS * 1000, "keepalives_idle": 5}
-    return sa.create_engine(
+    engine = sa.create_engine(
         address.set(drivername="postgresql+psycopg"),
         connect_args={
             "prepare_threshold": None,
@@ -121,6 +127,8 @@ def _open_postgres(address: sa.URL) -> sa.Engine:
         pool_timeout=_WAIT_SECONDS,
         hide_parameters=True,
     )
+    sa.event.listen(engine, "do_connect", Connector(engine.url.render_as_string(False), longest_wait))
+    return engine
 
 
 def _open_sqlite(address: sa.URL) -> sa.Engine:

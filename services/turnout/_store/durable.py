@@ -20,7 +20,8 @@ from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
 from turnout._privacy.masking import mask
 from turnout._runtime import log
-from turnout._runtime.callers import Caller, Overdue
+from turnout._runtime.callers import Caller
+from turnout._runtime.threads import in_background
 from turnout._store.leases import Lease
 from turnout._store.liveness import SILENT_SECONDS, call_status
 from turnout._store.schema import Now, calls
@@ -154,10 +155,9 @@ class DurableJournal(Journal):
         if self._lease is not None:
             return await caller.complete(self._read)
         if not self._worker.store_hangs:
-            try:
-                return list(await caller.call(self._read, timeout=SILENT_SECONDS))
-            except Overdue:
-                self._worker.store_hangs = True
+            if await caller.wait(read := in_background(self._read, may_hang=True), SILENT_SECONDS):
+                return read.result()
+            self._worker.store_hangs = True
         raise StoreUnavailable("The store does not answer.")
 
     def _read(self) -> list[sa.Row[Any]]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import threading
 from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from turnout._core.errors import StoreUnavailable
 from turnout._dispatch.events import ShadowEvent, TurnEvent, golden_case_of
+from turnout._dispatch.shadow_pool import Job
 from turnout._privacy.masking import mask_text
 from turnout._privacy.stand_ins import StandIns
 from turnout._runtime.log import Outage
@@ -36,11 +38,18 @@ def bucket_seconds(bucket: int) -> float:
 
 
 class Ledger:
-    """An observer. While the store is down it holds `MAX_WAITING` events, and counts those that it drops."""
+    """An observer. While the store is down it holds `MAX_WAITING` events, and counts those that it drops.
+
+    `at_risk` gives the shadow runs that the process may not live to finish. They are on record as dropped
+    for as long as it gives them.
+    """
+
+    _presumed: Counter[_Count]
 
     def __init__(self, store: Store, name: str) -> None:
         self._store = store
         self._name = name
+        self.at_risk: Callable[[], list[Job]] = list
         self._outage = Outage("ledger.write")
         self._empty()
         on_fork(child=self._empty)  # the parent writes what was waiting
@@ -57,12 +66,18 @@ class Ledger:
     def flush(self) -> None:
         """Write what is waiting now, if the store is up."""
         with self._writing:
-            for _ in range(math.ceil(len(self._waiting) / _BATCH)):
+            # Read first: a run that ends in between is then counted twice for a moment, and never missed.
+            at_risk = Counter(
+                (_hour(job), _storable(job.state), "shadow", "dropped", "turns") for job in self.at_risk()
+            )
+            for _ in range(math.ceil(len(self._waiting) / _BATCH) or at_risk != self._presumed):
                 batch = [self._waiting.popleft() for _ in range(min(_BATCH, len(self._waiting)))]
                 with self._counting:
                     dropped = self._dropped.copy()
+                counts = dropped + at_risk
+                counts.subtract(self._presumed)
                 try:
-                    self._write(batch, dropped.copy())
+                    self._write(batch, counts)
                 except StoreUnavailable as error:
                     self._waiting.extendleft(reversed(batch))
                     self._outage.failed(error)
@@ -74,6 +89,7 @@ class Ledger:
                     continue
                 with self._counting:
                     self._dropped -= dropped
+                self._presumed = at_risk
                 self._outage.recovered()
 
     def close(self) -> None:
@@ -83,6 +99,7 @@ class Ledger:
     def _empty(self) -> None:
         self._waiting: deque[TurnEvent | ShadowEvent] = deque()
         self._dropped: Counter[_Count] = Counter()
+        self._presumed = Counter()
         self._writing = threading.Lock()
         self._counting = threading.Lock()
 
@@ -98,6 +115,7 @@ class Ledger:
             dict(zip(("hour", "state", "engine", "reason", "measure"), count, strict=True))
             | {"dispatcher": self._name, "total": total}
             for count, total in sorted(counts.items())
+            if total
         ]
         insert = self._store.insert(hours)
         add = insert.on_conflict_do_update(
@@ -112,6 +130,8 @@ class Ledger:
             for statement, rows in writes:
                 if rows:
                     db.execute(statement, rows)
+            if min(counts.values(), default=0) < 0:
+                db.execute(hours.delete().filter_by(dispatcher=self._name, engine="shadow", total=0))
 
     def _row(self, event: TurnEvent | ShadowEvent) -> dict[str, Any]:
         return {
@@ -153,7 +173,7 @@ class Ledger:
         }
 
 
-def _hour(event: TurnEvent | ShadowEvent) -> int:
+def _hour(event: TurnEvent | ShadowEvent | Job) -> int:
     return int(event.at.timestamp() // 3600)
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from turnout._runtime.extras import require_extra
-from turnout._store.database import open_database, reading
+from turnout._store.database import LONGEST_WAIT, open_database, reading
+from turnout._store.hangs import patiently
 
 _SET_UP_LOCK = int.from_bytes(b"savers")
 
@@ -21,7 +22,7 @@ def open_checkpointer(url: str) -> Iterator[Any]:
 
     Open it in each worker, after any fork. On Postgres it reconnects, and is safe behind PgBouncer.
     """
-    engine = open_database(url)
+    engine = open_database(url, longest_wait=LONGEST_WAIT)
     try:
         with (_sqlite if engine.name == "sqlite" else _postgres)(engine) as saver:
             yield saver
@@ -46,17 +47,24 @@ def _postgres(engine: sa.Engine) -> Iterator[Any]:
     savers = require_extra("gateway", "langgraph.checkpoint.postgres")
     from psycopg_pool import ConnectionPool
 
-    with engine.begin() as db:
+    with engine.connect() as db, patiently(), db.begin():
         db.execute(sa.select(sa.func.pg_advisory_xact_lock(_SET_UP_LOCK)))
         installer = savers.PostgresSaver(db.connection.driver_connection)
         # Its own set-up takes no lock, and an index cannot be built concurrently inside one.
         installer.MIGRATIONS = [step.replace("CONCURRENTLY", "") for step in installer.MIGRATIONS]
         installer.setup()
-    engine.dispose()
-    address = engine.url.set(drivername="postgresql").render_as_string(hide_password=False)
-    options = {"autocommit": True, "prepare_threshold": None, "connect_timeout": 3}
-    # The saver uses one connection at a time.
-    with ConnectionPool(
-        address, kwargs=options, min_size=1, timeout=3, check=ConnectionPool.check_connection
-    ) as pool:
-        yield savers.PostgresSaver(pool)
+
+    class Borrowed(ConnectionPool):
+        """The saver takes only psycopg's kind of pool. This one lends it the engine's connections."""
+
+        @contextmanager
+        def connection(self, timeout: float | None = None) -> Iterator[Any]:
+            with reading(engine) as db:
+                lent: Any = db.connection.driver_connection
+                try:
+                    yield lent
+                finally:
+                    if lent.closed:
+                        db.invalidate()
+
+    yield savers.PostgresSaver(Borrowed(open=False))

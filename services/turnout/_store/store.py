@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import secrets
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from turnout._core.errors import KeyTooLong, StoreUnavailable
 from turnout._core.turn import ConversationKey
 from turnout._privacy.checksums import sha256
-from turnout._store import schema
+from turnout._store import hangs, schema
 from turnout._store.database import dialect_insert, migrate, open_database, reading
 
 # A worker that is paused inside a transaction must not hold the others up. Both end with the transaction.
@@ -28,10 +29,12 @@ _POSTGRES_LIMITS = sa.text(
 class Store:
     """Connects and migrates at first use, so that a worker can start while the database is down."""
 
-    def __init__(self, url: str) -> None:
-        self.engine = open_database(url)
+    def __init__(self, url: str, *, longest_wait: float | None = None) -> None:
+        self.engine = open_database(url, longest_wait=longest_wait)
         self._postgres = self.engine.dialect.name == "postgresql"
         self._secret = b""
+        self._waits_once = False
+        self._waited_in_vain = False
 
     def prepare(self) -> None:
         """Migrate the tables and read the store's secret, unless that has been done."""
@@ -79,10 +82,23 @@ class Store:
         self.engine.dispose()
 
     @contextmanager
+    def waiting_once(self) -> Iterator[None]:
+        """Inside, after one wait in vain, such as for a lock, every use by any thread fails at once."""
+        self._waits_once, self._waited_in_vain = True, False
+        try:
+            yield
+        finally:
+            self._waits_once = False
+
+    @contextmanager
     def _available(self) -> Iterator[None]:
+        if self._waits_once and self._waited_in_vain:
+            raise StoreUnavailable("The store does not answer.")
+        started = time.monotonic()
         try:
             yield
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            self._waited_in_vain |= time.monotonic() - started > hangs.QUIET_SECONDS
             cause = str(getattr(error, "orig", error)).partition("\n")[0]
             raise StoreUnavailable(f"The store cannot be used: {cause}") from error
 

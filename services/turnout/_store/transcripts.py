@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from turnout._core.errors import TurnFailed
+from turnout._core.errors import InvalidOutcome, TurnFailed
 from turnout._core.outcome import EffectCall, Outcome, legacy_keys
 from turnout._core.turn import Turn, exchange
 from turnout._privacy.masking import mask
@@ -100,13 +100,9 @@ class Transcript:
         context: dict[str, Any],
         row: dict[str, Any],
     ) -> None:
-        for name, value in context.items():
-            try:
-                _check_keys({name: value})
-                json.dumps(value)
-            except (TypeError, ValueError, RecursionError) as error:
-                raise TurnFailed(f'The context\'s "{name}" cannot be saved as JSON: {error}.') from error
-        lease.save(db, state, context, number)
+        if why := why_unsavable(context):
+            raise TurnFailed(why)
+        lease.save(db, state, dict(context), number)
         db.execute(_ADD, {**self._names, **row, "number": number})
 
     def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:
@@ -126,6 +122,21 @@ class Transcript:
                 )
 
 
+def why_unsavable(context: Mapping[str, Any]) -> str | None:
+    for name, value in context.items():
+        try:
+            _check_keys({name: value})
+            json.dumps(value)
+        except (TypeError, ValueError, RecursionError) as error:
+            return f'The context\'s "{name}" cannot be saved as JSON: {error}.'
+    return None
+
+
+def check_savable(outcome: Outcome) -> None:
+    if why := why_unsavable(outcome.context):
+        raise InvalidOutcome(why)
+
+
 def _check_keys(value: object) -> None:
     """JSON would turn the key 1 into "1", and the next turn would not find it."""
     if isinstance(value, dict):
@@ -140,7 +151,7 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
     return {
         "message": outcome.message,
         "next_state": outcome.next_state,
-        "context": outcome.context,
+        "context": dict(outcome.context),
         "handoff": outcome.handoff,
         "effects": [{**call.to_dict(), "args": mask(call.args)} for call in outcome.effects],
         "telemetry": _loosely(outcome.telemetry),
@@ -151,9 +162,14 @@ def _as_json(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _loosely(value: object) -> Any:
+def _loosely(value: object, *, outermost: bool = True) -> Any:
     """No later turn reads these, so an odd object in them is no reason to fail this one."""
     from pydantic_core import to_jsonable_python
 
     plain = partial(to_jsonable_python, bytes_mode="base64", fallback=lambda odd: type(odd).__name__)
-    return json.loads(json.dumps(value, skipkeys=True, default=plain))
+    try:
+        return json.loads(json.dumps(value, skipkeys=True, default=plain))
+    except (ValueError, RecursionError):  # it holds itself, or is too deep
+        if not isinstance(value, dict) or not outermost:
+            return type(value).__name__
+        return {key: _loosely(item, outermost=False) for key, item in value.items() if isinstance(key, str)}

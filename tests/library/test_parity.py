@@ -3,6 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from turnout import ConfigError, EffectCall, Outcome
+from turnout._parity.compare import compare_in_full
 from turnout.parity import MISSING, Difference, Fact, check_rules, compare, facts
 
 
@@ -207,3 +208,40 @@ def test_number_words_are_read_as_their_digits(words, digits):
 
 def test_number_words_in_a_link_stay_words():
     assert facts("https://a.example/two") == {Fact("link", "https://a.example/two")}
+
+
+@pytest.mark.parametrize(
+    ("legacy", "graph", "passes"),
+    [
+        ("Returns are free for 30 days.", "You have a month to send it back, at no cost.", True),
+        ("São R$ 1.250,00 em 3x.", "Fica em 1250, em três parcelas. Tenho 2 opções.", True),
+        ("Ligue para +55 11 98765-4321.", "Nosso telefone é (11) 98765-4321.", True),
+        ("São R$ 450,00.", "São R$ 405,00.", False),
+        ("São R$ 450,00.", "São US$ 450.00.", False),
+        ("São quatrocentos reais.", "São quinhentos reais.", False),
+        ("It costs £20.", "It costs £25.", False),
+        ("It costs 20 dollars.", "It costs 20 euros.", False),
+        ("Total: 19.90", "Total: 19.09", False),
+        ("Your refund of $20 is on its way.", "Your refund is on its way.", False),
+        ("It is yours.", "It is yours, for $5.", False),
+        ("It is $3.", "It takes 3 days.", False),
+        ("Ligue para (11) 98765-4321.", "Ligue para (11) 98765-0000.", False),
+        ("Hello.", " ", False),
+    ],
+)
+def test_meaning_frees_the_wording_but_not_what_no_judge_may_excuse(legacy, graph, passes):
+    found = compare_in_full(outcome(legacy), outcome(graph), rules="meaning")
+    assert [each.path for each in found.differences] == ([] if passes else ["message"])
+    assert [(each.legacy, each.graph) for each in found.reworded] == ([(legacy, graph)] if passes else [])
+
+
+def test_only_unequal_texts_that_a_rule_let_pass_need_a_judge():
+    legacy = Outcome("Yes.", context={"a": "x", "b": "x", "c": "x", "d": "x y", "e": "x", "n": 1})
+    graph = Outcome("No.", context={"a": "y", "b": "y", "c": "y", "d": "x\ny", "e": "y", "n": 2})
+    rules = {"message": "facts", "context": "meaning", "context.c": lambda a, b: True, "context.e": "exact"}
+    found = compare_in_full(legacy, graph, rules=rules, ignore=["context.b"])
+    assert [(each.path, each.rule) for each in found.reworded] == [
+        ("message", "facts"),
+        ("context.a", "meaning"),
+    ]
+    assert [each.path for each in found.differences] == ["context.e", "context.n"]

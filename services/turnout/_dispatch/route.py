@@ -21,7 +21,7 @@ class Route:
         graph: A compiled `StateGraph`, with no checkpointer or static interrupt of its own.
         phase: The step of the migration that this state belongs to.
         group: Lets `MIGRATE_<GROUP>_TO_LANGGRAPH` speak for several states.
-        compare: How replies are judged against legacy's: "exact", "facts", a function, or those by path.
+        compare: How replies are judged: "exact", "facts", "meaning", a function, or those by path.
         ignore: Paths whose differences are excused. They stay visible.
         timeout: Seconds after which legacy answers instead. The graph stops at its next node.
         step_limit: Steps after which legacy answers instead. By default the graph's own limit, or else 25.

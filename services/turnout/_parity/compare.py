@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from turnout._core.errors import ConfigError
-from turnout._parity.difference import Difference
+from turnout._parity.difference import Difference, Rewording
 from turnout._parity.effects import effect_differences
-from turnout._parity.places import Place, Rules
+from turnout._parity.places import FREE_WORDING, Place, Rules
 from turnout._parity.values import differences
 from turnout._runtime.callers import is_async
 
@@ -19,6 +19,13 @@ _FLAT_ROOTS = ("message", "next_state", "handoff")
 _ROOTS = (*_FLAT_ROOTS, "context", "data", "effects")
 
 
+class Comparison(NamedTuple):
+    """`reworded` are the texts that passed "meaning" or "facts" without being equal, and so need a judge."""
+
+    differences: tuple[Difference, ...]
+    reworded: tuple[Rewording, ...] = ()
+
+
 def compare(
     legacy: Outcome, graph: Outcome, *, rules: Rules = "exact", ignore: Iterable[str] = ()
 ) -> tuple[Difference, ...]:
@@ -26,6 +33,13 @@ def compare(
 
     A single rule judges the message; a mapping gives a rule to each path and what is beneath it.
     """
+    return compare_in_full(legacy, graph, rules=rules, ignore=ignore).differences
+
+
+def compare_in_full(
+    legacy: Outcome, graph: Outcome, *, rules: Rules = "exact", ignore: Iterable[str] = ()
+) -> Comparison:
+    """What `compare` finds, and the wording that it let pass. Both are unmasked."""
     ignore = ignore if isinstance(ignore, str) else tuple(ignore)
     check_rules(rules, ignore)
     top = Place.top(rules if isinstance(rules, Mapping) else {"message": rules}, ignore)
@@ -37,7 +51,16 @@ def compare(
             found += list(walk(place, old, new))
         except RecursionError:
             found.append(Difference(root, old, new, place.ignored))
-    return tuple(found)
+    return Comparison(
+        tuple(each for each in found if not isinstance(each, Rewording)),
+        tuple(each for each in found if isinstance(each, Rewording)),
+    )
+
+
+def free_wording(rules: Rules) -> set[str]:
+    """Which of "facts" and "meaning" are among these rules."""
+    used = rules.values() if isinstance(rules, Mapping) else [rules]
+    return {rule for rule in FREE_WORDING if rule in used}
 
 
 def check_rules(rules: Rules, ignore: Iterable[str] = ()) -> None:
@@ -49,10 +72,10 @@ def check_rules(rules: Rules, ignore: Iterable[str] = ()) -> None:
         _check_path("compare", path)
         if is_async(rule):
             raise ConfigError(f"compare has an async function for {path}. Use a plain function.")
-        if not callable(rule) and rule not in ("exact", "facts"):
+        if not callable(rule) and rule not in ("exact", *FREE_WORDING):
             raise ConfigError(
-                f'compare has the unknown rule {rule!r} for {path}. Use "exact", "facts" or a function of '
-                "legacy's value and the graph's."
+                f'compare has the unknown rule {rule!r} for {path}. Use "exact", "facts", "meaning" or a '
+                "function of legacy's value and the graph's."
             )
     for path in ignore:
         _check_path("ignore", path)

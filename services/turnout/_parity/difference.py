@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, TypeVar
 
 from turnout._privacy.masking import mask_beside
 
@@ -35,7 +35,18 @@ class Difference:
         return mask_differences([self], beside)[0]
 
 
-def mask_differences(differences: Sequence[Difference], beside: object) -> tuple[Difference, ...]:
+@dataclass(frozen=True)
+class Rewording(Difference):
+    """Two texts that passed `rule` without being equal. Only a judge can tell that they say the same."""
+
+    ignored: bool = True
+    rule: str = "meaning"
+
+
+D = TypeVar("D", bound=Difference)
+
+
+def mask_differences(differences: Sequence[D], beside: object) -> tuple[D, ...]:
     """Each one's `masked` copy, for one reading of `beside`."""
     masked = mask_beside([[each.path, _under_its_keys(each)] for each in differences], beside)
     return tuple(_with_masked(each, *parts) for each, parts in zip(differences, masked, strict=True))
@@ -51,7 +62,7 @@ def _under_its_keys(difference: Difference) -> Any:
     return sides
 
 
-def _with_masked(difference: Difference, path: str, sides: Any) -> Difference:
+def _with_masked(difference: D, path: str, sides: Any) -> D:
     while isinstance(sides, dict):
         (sides,) = sides.values()
     legacy, graph = sides if isinstance(sides, list) else (sides, sides)

@@ -101,10 +101,15 @@ def facts(text: str) -> frozenset[Fact]:
 
 def amounts_differ(one: str, other: str) -> bool:
     """Whether either text states an amount of money that the other does not."""
-    return not (_amounts(one) <= facts(other) and _amounts(other) <= facts(one))
+    return not (amounts(one) <= facts(other) and amounts(other) <= facts(one))
 
 
-def _amounts(text: str) -> set[Fact]:
+def amounts_conflict(one: str, other: str) -> bool:
+    """Whether each does, so that it is no mere omission."""
+    return not (amounts(one) <= facts(other) or amounts(other) <= facts(one))
+
+
+def amounts(text: str) -> set[Fact]:
     quantities = (match for kind, match in _matches(text) if kind == "quantity")
     return {fact for match in filter(_is_money, quantities) for fact in _quantity(match)}
 

@@ -6,8 +6,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Rule = Literal["exact", "facts"] | Callable[[Any, Any], bool]
+Rule = Literal["exact", "facts", "meaning"] | Callable[[Any, Any], bool]
 Rules = Rule | Mapping[str, Rule]
+
+FREE_WORDING = ("facts", "meaning")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

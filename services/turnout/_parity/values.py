@@ -4,9 +4,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any
 
-from turnout._parity.difference import MISSING, Difference
-from turnout._parity.facts import facts
-from turnout._parity.places import Place, Rule
+from turnout._parity.difference import MISSING, Difference, Rewording
+from turnout._parity.facts import amounts, facts
+from turnout._parity.meaning import may_mean_the_same
+from turnout._parity.places import FREE_WORDING, Place, Rule
 from turnout._privacy.visits import Visits
 
 _MAX_DEPTH = 10_000
@@ -15,7 +16,7 @@ _Children = list[tuple[Any, Any, Any]]
 
 
 def differences(top: Place, legacy: Any, graph: Any) -> list[Difference]:
-    """In the order of a depth-first walk. What lies on a cycle is reported at its first path alone."""
+    """In the order of a depth-first walk, rewordings too. What lies on a cycle is reported once."""
     found: list[Difference] = []
     visits = Visits()
     # The pairs of containers that are being walked, outermost first, each with the children that are left.
@@ -26,6 +27,8 @@ def differences(top: Place, legacy: Any, graph: Any) -> list[Difference]:
         if children is None:
             if old is MISSING or new is MISSING or not _agree(place.rule, old, new):
                 found.append(Difference(place.path, old, new, place.ignored))
+            elif place.rule in FREE_WORDING and not place.ignored and _is_reworded(old, new):
+                found.append(Rewording(place.path, old, new, rule=str(place.rule)))
         elif (pair := (id(old), id(new), place.terms)) in walking:
             visits.repeats = False
         elif visits.admit(pair, (old, new), len(children)):
@@ -51,6 +54,8 @@ def fingerprint(place: Place, value: Any, done: dict[Hashable, tuple[int, object
         try:
             if place.rule == "facts" and isinstance(value, str):
                 return hash(facts(value))
+            if place.rule == "meaning" and isinstance(value, str):
+                return hash(frozenset(amounts(value)))
             return hash(value) if value == value else 0
         except Exception:  # noqa: BLE001 - it has no hash, or no single answer to ==
             return 0
@@ -70,8 +75,14 @@ def _children(legacy: Any, graph: Any) -> _Children | None:
     return None
 
 
+def _is_reworded(legacy: Any, graph: Any) -> bool:
+    return isinstance(legacy, str) and isinstance(graph, str) and legacy.split() != graph.split()
+
+
 def _agree(rule: Rule, legacy: Any, graph: Any) -> bool:
-    if rule == "facts" and isinstance(legacy, str) and isinstance(graph, str):
+    if rule in FREE_WORDING and isinstance(legacy, str) and isinstance(graph, str):
+        if rule == "meaning":
+            return legacy == graph or may_mean_the_same(legacy, graph)
         return bool(legacy.strip()) == bool(graph.strip()) and facts(legacy) == facts(graph)
     try:
         if callable(rule):

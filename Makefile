@@ -4,7 +4,8 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 # Tests start many processes, and each would compile CrewAI and LangChain again.
 unexport PYTHONDONTWRITEBYTECODE
-PARALLEL := -q -n 2 --dist loadfile
+# More workers than cores, since many tests wait on a lease or a poll. tests/conftest.py groups and orders them.
+PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: chaos demo phase5 test test-install test-oldest test-providers bench simulate-guard smoke-model lint format lock
 
@@ -17,9 +18,8 @@ phase5: $(INSTALLED) ## Remove legacy and crewai from a temporary copy, and use 
 chaos: $(INSTALLED) ## Run the fault campaign on loopback; needs Postgres's programs
 	$(BIN)/python -m scripts.chaos
 
-test: $(INSTALLED) ## Run the tests and the golden suite
+test: $(INSTALLED) ## Run the tests, one of which plays the golden suite
 	$(BIN)/pytest $(PARALLEL)
-	$(BIN)/turnout golden
 
 test-install: $(INSTALLED) ## Install the built distribution elsewhere and use it; needs a package index
 	$(BIN)/pytest -q -m install

@@ -3,12 +3,14 @@ import os
 import sys
 from functools import partialmethod
 from inspect import signature
+from pathlib import Path
 
 import pytest
 import structlog
 from hypothesis import settings
 from typer.testing import CliRunner, Result
 
+from tests.startup import sitecustomize
 from turnout._runtime import log
 
 pytest_plugins = ["tests.databases"]
@@ -40,12 +42,39 @@ PROVIDERS = (
 for name in [name for name in os.environ if name.upper().startswith(OURS + PROVIDERS)]:
     del os.environ[name]
 
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(sitecustomize.__file__).parent), os.environ.get("PYTHONPATH")])
+)
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
 if "mix_stderr" in signature(CliRunner).parameters:  # click before 8.2, as in `make test-oldest`
     CliRunner.__init__ = partialmethod(CliRunner.__init__, mix_stderr=False)
     Result.output = property(lambda result: result.stdout + result.stderr)
+
+# They start first, or one would keep a worker busy after the others had finished. The campaign leads, since a
+# process has one fork server, and the campaign needs its own imports in it.
+SLOW = [
+    "test_chaos",
+    "test_serve",
+    "test_crashes",
+    "test_gate",
+    "test_checkout_faults",
+    "test_runtime_flags",
+    "test_page",
+    "test_docs",
+]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup` a file stays on one worker, and so do all tests of the shared gateway."""
+    for item in items:
+        group = "shared" if "shared" in item.fixturenames else f"{item.path.parent.name}.{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda item: SLOW.index(item.path.stem) if item.path.stem in SLOW else len(SLOW))
+
 
 reached = []
 

@@ -32,14 +32,16 @@ def free_port():
 
 
 class Postgres:
-    def __init__(self, folder):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, options):
+        self.folder, self.port, self._options = folder, free_port(), options
         self._pg_ctl = program("pg_ctl")
         self._run("init", "-o", "-U postgres -A trust -E UTF8 --no-sync")
 
     def start(self):
         options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 -c fsync=off"
-        self._run("start", "-l", f"{self.folder}/log", "-o", f"{options} -c max_connections=300")
+        self._run(
+            "start", "-l", f"{self.folder}/log", "-o", f"{options} -c max_connections=300 {self._options}"
+        )
 
     def stop(self):
         self._run("stop", "-m", "fast")
@@ -71,11 +73,11 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(options=""):
     with tempfile.TemporaryDirectory() as folder:
         if USER:
             shutil.chown(folder, USER)
-        server = Postgres(folder)
+        server = Postgres(folder, options)
         server.start()
         try:
             yield server
@@ -86,7 +88,8 @@ def running_postgres():
 @pytest.fixture(scope="session")
 def postgres():
     """A test that stops it must start it again."""
-    with running_postgres() as server:
+    # Autovacuum would visit each finished test's database once a minute.
+    with running_postgres("-c autovacuum=off") as server:
         yield server
 
 

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,9 +28,16 @@ def test_the_readme_example_prints_what_the_readme_shows(tmp_path):
     assert run_examples(PAGES[0], tmp_path) == blocks(PAGES[0], "text")[0]
 
 
+@pytest.fixture(scope="module")
+def initialised(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("initialised")
+    subprocess.run([sys.executable, "-m", "turnout", "init"], cwd=folder, check=True)
+    return folder
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES[1:] if blocks(page, "python")], ids=lambda p: p.name)
-def test_a_pages_examples_run_as_one_program(page, tmp_path):
-    subprocess.run([sys.executable, "-m", "turnout", "init"], cwd=tmp_path, check=True)
+def test_a_pages_examples_run_as_one_program(page, initialised, tmp_path):
+    shutil.copytree(initialised, tmp_path, dirs_exist_ok=True)
     run_examples(page, tmp_path)
 
 

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -156,12 +157,18 @@ def _foreign_balances(seen: Evidence) -> Iterator[str]:
         yield f"{conversation}: was told a balance that is not its own"
 
 
+@lru_cache(100_000)  # the tests judge one campaign's logs again for each violation that they plant
+def _codes_and_cpfs(line: str) -> tuple[list[str], list[str]]:
+    return _CODE.findall(line), ["".join(parts) for parts in _CPF.findall(line)]
+
+
 def _secrets_in(seen: Evidence, place: str, lines: Iterable[str]) -> Iterator[str]:
     codes = {sent["code"] for sent in seen.codes}
     for number, line in enumerate(lines, 1):
-        if not codes.isdisjoint(_CODE.findall(line)):
+        its_codes, its_cpfs = _codes_and_cpfs(line)
+        if not codes.isdisjoint(its_codes):
             yield f"{place}:{number}: a code"
-        if not seen.documents.isdisjoint(map("".join, _CPF.findall(line))):
+        if not seen.documents.isdisjoint(its_cpfs):
             yield f"{place}:{number}: a CPF"
         if "aact_" in line or any(token in line for token in seen.tokens):
             yield f"{place}:{number}: a key"

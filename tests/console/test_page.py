@@ -165,7 +165,7 @@ def test_charts_put_each_turn_in_its_period_and_engine(world, console):
 
 
 def test_the_golden_suite_is_green_only_after_a_recent_green_run(world, console, monkeypatch, request):
-    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath))
+    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath), prepend=os.pathsep)
     world.run("drill", "AUTH")
     operator = console()
     assert golden_results(operator) == {"HOLD"}

@@ -50,10 +50,9 @@ class Company:
 
     def stored(self):
         self.assistant.dispatcher.flush()
-        tables = sa.MetaData()
         with self.assistant.records.engine.connect() as db:
-            tables.reflect(db)
-            return repr([db.execute(table.select()).all() for table in tables.sorted_tables])
+            names = sa.inspect(db).get_table_names()
+            return repr([db.exec_driver_sql(f"SELECT * FROM {name}").all() for name in names])
 
 
 @pytest.fixture(params=["legacy", "graph"])

@@ -1,4 +1,5 @@
 import logging
+import shutil
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -38,7 +39,8 @@ def opened(url, **settings):
 
 
 @pytest.fixture
-def services(tmp_path):
+def services(migrated, tmp_path):
+    shutil.copy(migrated, tmp_path / "debts.db")
     with opened(f"sqlite:///{tmp_path}/debts.db") as services:
         yield services
 

@@ -20,7 +20,7 @@ def serve(tmp_path):
         server.stop()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")  # an idle gateway polls, so it ends with these tests
 def shared(tmp_path_factory):
     """The shipped agents, a fourth of YAML alone and a plain dispatcher. Give each test its own session."""
     folder = tmp_path_factory.mktemp("gateway")

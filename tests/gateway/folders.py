@@ -1,5 +1,6 @@
 """Configuration folders, as an operator would write them."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import yaml
 from agent_gateway.configuration import SHIPPED
 
 ECHO = {"app": "tests.gateway.hosted_apps:echo", "metadata": {"initial_state": "START"}}
-FINDS_TESTS = {"PYTHONPATH": str(Path(__file__).parents[2])}
+FINDS_TESTS = {
+    "PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", ".")])
+}
 
 
 def shipped_copy(folder, without=()):

@@ -1,36 +1,50 @@
 """Real workers, killed and frozen at each step of a charge."""
 
-import json
+import multiprocessing
+import os
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.store.checkout_worker import work
 from tests.store.support import dump
 
 PAID = {"reply": "pay-1", "turns": 1}
+FORKS = multiprocessing.get_context("forkserver")
+IMPORTED_ONCE = ["alembic.command", "psycopg", "turnout._app.store_link", "turnout._store.transcripts"]
 
 
-class Worker(subprocess.Popen):
+class Worker:
     def __init__(self, *arguments):
-        command = [sys.executable, Path(__file__).with_name("checkout_worker.py"), *map(str, arguments)]
-        super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self._line, theirs = FORKS.Pipe()
+        self._process = FORKS.Process(target=work, args=(theirs, *arguments))
+        with theirs:
+            self._process.start()
 
     def ask(self, **order):
-        print(json.dumps(order), file=self.stdin, flush=True)
+        self._line.send(order)
         return self.hear()
 
     def hear(self):
-        return json.loads(self.stdout.readline())
+        return self._line.recv()
+
+    def send_signal(self, number):
+        os.kill(self._process.pid, number)
+
+    def close(self):
+        self._process.kill()
+        self._process.join()
+        self._line.close()
 
 
 @pytest.fixture
 def side_by_side(store_url, tmp_path, request):
     """Plays each case on a database of its own, all at once, since each waits out a dead worker's lease."""
+    FORKS.set_forkserver_preload(IMPORTED_ONCE)
 
     def play(scenario, cases):
         def one(number, url, case):
@@ -39,9 +53,7 @@ def side_by_side(store_url, tmp_path, request):
             with ExitStack() as stack:
 
                 def start(idempotent):
-                    worker = stack.enter_context(Worker(url, provider, idempotent))
-                    stack.callback(worker.kill)
-                    return worker
+                    return stack.enter_context(closing(Worker(url, provider, idempotent)))
 
                 return case, scenario(start, *case), len(provider.read_text().splitlines())
 

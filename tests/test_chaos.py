@@ -42,7 +42,7 @@ def test_a_campaign_fails_if_a_fault_never_happened_or_it_was_cut_short(campaign
 def test_without_the_journal_customers_are_charged_twice(postgres, tmp_path):
     seen, _ = run_campaign(postgres, tmp_path, turns=TURNS, seed=1, journal=False)
     # Whether a code also goes twice depends on where, in so short a run, the faults happen to land.
-    assert "no duplicate bare charge" in failing(seen)
+    assert {"no duplicate bare charge", "each item of a fan-out charged once"} <= failing(seen)
 
 
 @pytest.fixture
@@ -100,6 +100,12 @@ PLANTS = {
         ),
     ],
     "no duplicate bare charge": [lambda seen: seen.asaas["charges"].append(charge(seen, bare=True))],
+    "each item of a fan-out charged once": [
+        lambda seen: seen.asaas["charges"].append(seen.items()[0]),
+        lambda seen: [
+            each.update(externalReference=f"{each['externalReference']}0") for each in seen.items()
+        ],
+    ],
     "no duplicate subaccount": [lambda seen: seen.asaas["accounts"].append(seen.asaas["accounts"][0])],
     "no code sent twice for one message": [lambda seen: seen.codes.append(seen.codes[0])],
     "no acknowledged turn lost": [

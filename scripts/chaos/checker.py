@@ -44,7 +44,15 @@ class Evidence:
 
     def charges(self, *, bare: bool) -> Rows:
         """The shop's charges, or the assistant's."""
-        return [c for c in self.asaas["charges"] if c["externalReference"].startswith("order-") == bare]
+        return self._charges_for("order") if bare else self._charges_for(None)
+
+    def items(self) -> Rows:
+        """The charges for the items of baskets."""
+        return self._charges_for("item")
+
+    def _charges_for(self, kind: str | None) -> Rows:
+        kinds = ((each, each["externalReference"].partition("-")[0]) for each in self.asaas["charges"])
+        return [each for each, its in kinds if (its if its in ("order", "item") else None) == kind]
 
 
 def _repeated(things: Iterable[object]) -> Iterator[str]:
@@ -78,6 +86,17 @@ def _overcharges(seen: Evidence) -> Iterator[str]:
 
 def _duplicate_bare_charges(seen: Evidence) -> Iterator[str]:
     return _repeated(each["externalReference"] for each in seen.charges(bare=True))
+
+
+def _wrong_baskets(seen: Evidence) -> Iterator[str]:
+    yield from _repeated(each["externalReference"] for each in seen.items())
+    references = {each["id"]: each["externalReference"] for each in seen.asaas["charges"]}
+    for turn in seen.heard:
+        tenant, agent, session = turn["conversation"].split(":")
+        told = {references.get(charge) for charge in _CHARGE.findall(turn["reply"])}
+        answered = (agent, turn["result"]) == ("basket", "answered")
+        if answered and told != {f"item-{tenant}-{session}-{item}" for item in (1, 2, 3)}:
+            yield f"{turn['conversation']}: its reply does not name a charge for each item"
 
 
 def _duplicate_subaccounts(seen: Evidence) -> Iterator[str]:
@@ -126,7 +145,9 @@ def _crossings(seen: Evidence) -> Iterator[str]:
     for charge in seen.asaas["charges"]:
         first, second, *_ = charge["externalReference"].split("-")
         accounts[charge["id"]] = charge["account"]
-        if charge["account"] != {"plan": "platform", "order": second}.get(first, bills.get(first)):
+        if charge["account"] != {"plan": "platform", "order": second, "item": second}.get(
+            first, bills.get(first)
+        ):
             yield f"{charge['id']}: on an account that is not its bill's"
     phones = set(seen.rows("SELECT tenant_id, 's' || substr(id, 2), phone FROM debt_debtors"))
     for sent in seen.codes:
@@ -196,6 +217,7 @@ def _secrets_in_ledger(seen: Evidence) -> Iterator[str]:
 _CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "no duplicate PIX charge or agreement": _duplicate_pix,
     "no duplicate bare charge": _duplicate_bare_charges,
+    "each item of a fan-out charged once": _wrong_baskets,
     "no duplicate subaccount": _duplicate_subaccounts,
     "no code sent twice for one message": _duplicate_codes,
     "no acknowledged turn lost": _lost_turns,

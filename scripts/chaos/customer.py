@@ -12,7 +12,7 @@ from typing import Any
 
 from debt_assistant.records.repository import Records
 from debt_assistant.sandbox.asaas import AsaasSandbox
-from scripts.chaos.faults import Schedule
+from scripts.chaos.faults import DEPLOYS, Schedule
 from scripts.chaos.people import PLATFORM, Person
 from scripts.chaos.world import FOR_THE_MODEL, post
 
@@ -56,6 +56,9 @@ class Customer:
                 if self._dice.random() < 0.3 or self._town.schedule.missing:
                     with suppress(_Leaves):
                         self._say("order", f"comprar, cpf {self._person.document}", agent="till")
+                if self._dice.random() < 0.5 or self._town.schedule.missing:
+                    with suppress(_Leaves):
+                        self._say("basket", "fechar o carrinho", agent="basket")
                 self._settle()
             self._pay()
 
@@ -111,12 +114,28 @@ class Customer:
                 schedule.witness.saw(fault)
 
     def _deliver(self, message: dict[str, str], fault: str | None = None) -> tuple[str, str]:
+        schedule = self._town.schedule
+        witness, deployed = schedule.witness, False
         for attempt in range(_DELIVERIES):
-            with suppress(OSError, HTTPException, ValueError):  # a dead worker, a 500, or half a reply
-                answer = post(f"{self._town.url}/turn", {**message, "fault": None if attempt else fault})
-                self._town.heard.append({**message, **answer})
-                if answer["result"] != "try again":
-                    return answer["state"], answer["reply"]
+            answer = self._post({**message, "fault": None if attempt else fault})
+            if answer and answer["result"] != "try again":
+                if deployed and fault == "deploy_parameter":
+                    witness.saw("old_key_honoured")
+                return answer["state"], answer["reply"]
+            if schedule.paused:
+                witness.saw("failed_while_paused")
+                schedule.wait_until(lambda: not schedule.paused)  # a channel backs off for longer than we do
+            if fault in DEPLOYS and not deployed and (fault, message["conversation"]) in witness.struck:
+                schedule.deploy()
+                deployed = True
             time.sleep(0.1 * attempt**2)
-        self._town.schedule.witness.saw("gave_up")
+        witness.saw("gave_up")
         raise _Leaves
+
+    def _post(self, message: dict[str, Any]) -> Any:
+        """The answer, or None after a dead worker, a 500, or half a reply."""
+        with suppress(OSError, HTTPException, ValueError):
+            answer = post(f"{self._town.url}/turn", message)
+            self._town.heard.append({**message, **answer})
+            return answer
+        return None

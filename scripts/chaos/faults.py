@@ -3,14 +3,17 @@
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from scripts.chaos.world import Witness
 
 GRAPH_TIMEOUT = 3.0
+# The worker dies between the charge and the save, and the message comes again to the next release.
+DEPLOYS = ("deploy_parameter", "deploy_renamed")
 _ACTING = ("document", "code", "pix", "contract")
+_ANY = (*_ACTING, "talk", "order", "basket")
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,17 @@ KINDS = {
     "kill_after_charge": Kind("workers killed between a PIX charge and its commit", 1500, ("pix",)),
     "kill_after_account": Kind("workers killed between a subaccount and its commit", 3000, ("contract",)),
     "kill_after_sale": Kind("workers killed between a bare charge and its commit", 2000, ("order",)),
+    "cancel": Kind("async turns cancelled at any moment", 250, ("basket",)),
+    "cancel_in_charge": Kind("async turns cancelled in the middle of a charge", 250, ("basket",)),
+    "crash_in_branch": Kind("fan-outs that crashed in the middle of a sibling's charge", 250, ("basket",)),
+    "deploy_parameter": Kind("deploys that changed a charge's parameters in mid-message", 2500, ("order",)),
+    "deploy_renamed": Kind("deploys that renamed a charge in mid-message", 2500, ("basket",)),
+    "pause": Kind("pauses of Postgres", 1500),
     "restart": Kind("restarts of Postgres", 2000),
     "asaas_reply_lost": Kind("replies of Asaas lost", 200),
-    "reply_lost": Kind("replies of a worker lost", 50, (*_ACTING, "talk", "order")),
-    "redelivery": Kind("answered messages delivered again", 50, (*_ACTING, "talk", "order")),
-    "race": Kind("messages delivered twice at once", 100, (*_ACTING, "talk", "order")),
+    "reply_lost": Kind("replies of a worker lost", 50, _ANY),
+    "redelivery": Kind("answered messages delivered again", 50, _ANY),
+    "race": Kind("messages delivered twice at once", 100, _ANY),
     "retype": Kind("messages retyped", 60, (*_ACTING, "order")),
     "webhook_twice": Kind("webhooks taken twice", 150, ("pay",)),
 }
@@ -53,6 +62,8 @@ class Schedule:
         self.witness = witness
         self.answered = 0
         self.bad_release = False
+        self.paused = False
+        self.release_wanted = self.release_live = 0
         self._turns = turns
         self._offered: set[str] = set()
         self._lock = threading.Lock()
@@ -74,6 +85,15 @@ class Schedule:
     def count_turn(self) -> None:
         with self._lock:
             self.answered += 1
+
+    def deploy(self) -> None:
+        """Ask for the next release, and wait until every worker runs it."""
+        self.release_wanted = wanted = self.release_live + 1
+        self.wait_until(lambda: self.release_live >= wanted)
+
+    def wait_until(self, ready: Callable[[], bool]) -> None:
+        while not ready() and time.monotonic() < self.deadline:
+            time.sleep(0.05)
 
     def due(self, name: str) -> bool:
         every = min(KINDS[name].every, self._turns)

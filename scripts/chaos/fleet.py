@@ -7,6 +7,7 @@ import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 from multiprocessing.process import BaseProcess
 from unittest.mock import patch
@@ -27,6 +28,7 @@ class Fleet:
     def __init__(self, plan: Plan, listener: socket.socket) -> None:
         self._plan, self._listener, self._numbers = plan, listener, count()
         self.workers: list[BaseProcess] = []
+        self._outdated: list[BaseProcess] = []
 
     def replenish(self) -> None:
         self.workers = [worker for worker in self.workers if worker.is_alive()]
@@ -34,6 +36,15 @@ class Fleet:
             worker = _FORKS.Process(target=work, args=(self._plan, self._listener, next(self._numbers)))
             worker.start()
             self.workers.append(worker)
+
+    def roll_out(self, release: int) -> bool:
+        """Replace one more worker, so that for a while two releases serve. True once all run this one."""
+        if release != self._plan.release:
+            self._plan, self._outdated = replace(self._plan, release=release), list(self.workers)
+        if self._outdated:
+            _stop([self._outdated.pop()])
+            self.replenish()
+        return not self._outdated
 
     def kill_one(self, dice: random.Random) -> None:
         victim = dice.choice(self.workers)
@@ -52,8 +63,13 @@ def running_fleet(plan: Plan, listener: socket.socket) -> Iterator[Fleet]:
                 fleet.replenish()
             yield fleet
         finally:
-            for worker in fleet.workers:
-                worker.terminate()
-            for worker in fleet.workers:
-                worker.join(10)
-                worker.kill()
+            _stop(fleet.workers)
+
+
+def _stop(workers: list[BaseProcess]) -> None:
+    for worker in workers:
+        worker.terminate()
+    for worker in workers:
+        worker.join(10)
+        worker.kill()
+        worker.join()

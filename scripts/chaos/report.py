@@ -26,9 +26,13 @@ def report(seen: Evidence, happened: Counter[str], turns: int) -> bool:
         "PIX charges made": len(pix),
         "PIX charges paid": sum(charge["status"] == "RECEIVED" for charge in pix),
         "bare charges made": len(seen.charges(bare=True)),
+        "items of baskets charged": len(seen.items()),
         "webhooks that got 200": sum(event["status"] == 200 for event in seen.asaas["deliveries"]),
         "graphs crashed by a bad release": happened["bad_graph"],
         **{kind.label: happened[name] for name, kind in KINDS.items()},
+        "deliveries that failed while Postgres was still paused": happened["failed_while_paused"],
+        "messages answered by the release after their charge's": happened["old_key_honoured"],
+        "deliveries refused for a renamed charge": happened["rename_refused"],
     }
     others = {
         "other rollbacks by the guard": happened["other_rollback"],

@@ -1,11 +1,14 @@
 """How a worker harms itself when a message asks for it. These patches exist in no other process."""
 
+import asyncio
 import os
+import random
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -15,7 +18,7 @@ from debt_assistant.payment import accounts
 from debt_assistant.payment.asaas import Asaas
 from scripts.chaos.faults import GRAPH_TIMEOUT
 from scripts.chaos.world import post
-from turnout import Route, Turn
+from turnout import Outcome, Route, Turn
 from turnout._journal.calls import Call
 from turnout._journal.journal import Entry
 from turnout._journal.run import Body, Run, in_dry_run
@@ -28,7 +31,10 @@ _CHARGE_HOLD_NANOSECONDS = 10 * 10**9
 
 @dataclass
 class Delivery:
-    """One delivery of a message. `acted` is whether an effect has run for it."""
+    """One delivery of a message. `acted` is whether an effect has run for it.
+
+    `charging` is set once the charge of a basket's item is under way.
+    """
 
     witness_url: str
     conversation: str
@@ -36,14 +42,18 @@ class Delivery:
     fault: str | None
     acted: bool = False
     graph_broken: bool = False
+    charging: asyncio.Event = field(default_factory=asyncio.Event)
 
     def strikes(self, *faults: str) -> str | None:
         """The fault, if it is one of these: once, and only after the witness has heard of it."""
         if (fault := self.fault) not in faults:
             return None
         self.fault = None
-        post(f"{self.witness_url}/fault", fault)
+        self.tell(fault)
         return fault
+
+    def tell(self, what: str) -> None:
+        post(f"{self.witness_url}/fault", {"what": what, "conversation": self.conversation})
 
     def die_if(self, fault: str) -> None:
         if self.strikes(fault):
@@ -93,6 +103,20 @@ def trapped(route: Route) -> Route:
         return {"config": {"callbacks": [_Trap(now)]}} if now and now.fault else {}
 
     return replace(route, timeout=GRAPH_TIMEOUT, invoke_options=options)
+
+
+async def cancellable(turn: Coroutine[Any, Any, Outcome]) -> Outcome | None:
+    """The turn's outcome, or None if it was cancelled, as a server does when its client hangs up."""
+    now, task = delivery.get(), asyncio.create_task(turn)
+    if now.fault in ("cancel", "cancel_in_charge"):
+        any_moment = partial(asyncio.sleep, random.Random(now.conversation).expovariate(10))
+        moment = asyncio.create_task(any_moment() if now.fault == "cancel" else now.charging.wait())
+        await asyncio.wait([task, moment], return_when=asyncio.FIRST_COMPLETED)
+        moment.cancel()
+        if not task.done() and now.strikes("cancel", "cancel_in_charge"):
+            task.cancel()
+    await asyncio.wait([task])
+    return None if task.cancelled() else task.result()
 
 
 def install(*, journal: bool) -> None:

@@ -1,24 +1,30 @@
-"""The faults that come with no message: flags, kills, restarts, and Asaas's lost replies."""
+"""The faults that come with no message: flags, kills, deploys, restarts, pauses, and Asaas's lost replies."""
 
 import random
+import time
+from itertools import cycle
 
 from debt_assistant.migration import ROUTES
+from scripts.chaos.basket import BASKET
 from scripts.chaos.faults import Schedule
 from scripts.chaos.fleet import Fleet
 from scripts.chaos.till import SALE
 from scripts.chaos.world import Server
 from service_commons.sandbox import Fault, Sandbox
+from turnout import StoreUnavailable
 from turnout._flags.values import flag_name
 from turnout._guard.monitor import ACTION
 from turnout._store.runtime_flags import Change, change_flags, history
 from turnout._store.store import Store
 
-_FLAGS = [flag_name(state) for state in (SALE, *(route.state for route in ROUTES))]
+_FLAGS = [flag_name(state) for state in (SALE, BASKET, *(route.state for route in ROUTES))]
 _VALUES = ("true", "true", "true", "false", "shadow", "50%", "norte=false,true")
 # One tenant starts in shadow, and at the shop it stays there, so that the shortest campaign compares turns.
 _SHADOWED = "leste=shadow,"
 _SHOP = flag_name(SALE)
 _RELEASED = flag_name("NEGOTIATION")
+# Past and short of the 5 s after which a wait is given up, a lease lapses and a worker counts as silent.
+_PAUSE_SECONDS = (7, 2, 15, 4.5)
 
 
 class Weather:
@@ -27,6 +33,7 @@ class Weather:
         self._schedule, self._store, self._postgres, self._asaas = schedule, store, postgres, asaas
         self._saw = schedule.witness.saw
         self._losses_asked = 0
+        self._pauses = cycle(_PAUSE_SECONDS)
         self._values: dict[str, str] = {}
         self._read_to = self._set(dict.fromkeys(_FLAGS, f"{_SHADOWED}true"))
 
@@ -34,6 +41,8 @@ class Weather:
         """Bring about whatever is due."""
         schedule, dice = self._schedule, self._dice
         fleet.replenish()
+        if (wanted := schedule.release_wanted) > schedule.release_live and fleet.roll_out(wanted):
+            schedule.release_live = wanted
         self._lift_rollbacks()
         if schedule.due("bad_release") and not schedule.bad_release:
             self._set({_RELEASED: "true"})
@@ -56,9 +65,29 @@ class Weather:
             self._postgres.start()
             self._store.close()  # its pooled connections are dead
             self._saw("restart")
+        elif schedule.due("pause"):
+            self._pause(next(self._pauses))
+            self._saw("pause")
         elif schedule.due("kill"):
             fleet.kill_one(dice)
             self._saw("kill")
+
+    def _pause(self, seconds: float) -> None:
+        try:
+            self._postgres.pause()
+            self._schedule.paused = True
+            time.sleep(seconds)
+        finally:
+            self._schedule.paused = False
+            self._postgres.resume()
+        self._schedule.wait_until(self._store_answers)
+
+    def _store_answers(self) -> bool:
+        try:
+            history(self._store, limit=1)
+        except StoreUnavailable:  # the customers' records share this process, which has seen it hang
+            return False
+        return True
 
     def _lift_rollbacks(self) -> None:
         for change in reversed(history(self._store, after=self._read_to)):

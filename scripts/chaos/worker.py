@@ -1,5 +1,6 @@
 """One worker process: the real `Assistant` behind a listening socket that all workers share."""
 
+import asyncio
 import gc
 import json
 import logging
@@ -18,8 +19,9 @@ from debt_assistant.conversation.replies import APOLOGY, APOLOGY_ALONE
 from debt_assistant.migration import ROUTES
 from debt_assistant.settings import Settings
 from scripts.chaos import sabotage
+from scripts.chaos.basket import open_basket
 from scripts.chaos.till import open_till
-from turnout import ConversationKey, TurnoutError
+from turnout import ConversationKey, Outcome, TurnFailed, TurnoutError
 
 _log = logging.getLogger("host")
 
@@ -29,6 +31,7 @@ class Plan:
     settings: Settings
     logs: Path
     journal: bool
+    release: int = 0
 
 
 def work(plan: Plan, listener: socket.socket, number: int) -> None:
@@ -43,18 +46,22 @@ def work(plan: Plan, listener: socket.socket, number: int) -> None:
     sabotage.install(journal=plan.journal)
     routes = map(sabotage.trapped, ROUTES)
     with Assistant(plan.settings, routes=routes, sender=sabotage.Phones()) as assistant:
-        host = _Host(listener, assistant)
+        host = _Host(listener, assistant, plan.release)
         threading.Thread(target=host.serve_forever, daemon=True).start()
         stopping.wait()
         host.till.dispatcher.close()
+        host.basket.dispatcher.close()
 
 
 class _Host(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket, assistant: Assistant) -> None:
+    def __init__(self, listener: socket.socket, assistant: Assistant, release: int) -> None:
         super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
         self.socket.close()
         self.socket, self.assistant = listener, assistant
-        self.till = open_till(assistant.records.url)
+        self.till = open_till(assistant.records.url, release)
+        self.basket = open_basket(assistant.records.url, release)
+        self._loop = asyncio.new_event_loop()
+        threading.Thread(target=self._loop.run_forever, daemon=True).start()
 
     def answer(self, message: dict[str, Any]) -> dict[str, Any] | None:
         """The reply, or None if it is to be lost."""
@@ -62,11 +69,14 @@ class _Host(ThreadingHTTPServer):
         services = self.assistant.services
         now = sabotage.Delivery(services.sandbox_url("witness"), str(key), message_id, message["fault"])
         sabotage.delivery.set(now)
-        if key.agent_id == "till":
+        outcome: Outcome | None
+        if key.agent_id == "basket":
+            outcome = self._check_out(key, text, message_id)
+        elif key.agent_id == "till":
             outcome = self.till.send(key, text, message_id, deps=services)
         else:
             outcome = self.assistant.send(key, text, message_id=message_id)
-        if now.strikes("reply_lost"):
+        if outcome is None or now.strikes("reply_lost"):
             return None
         return {
             "reply": outcome.message,
@@ -75,6 +85,15 @@ class _Host(ThreadingHTTPServer):
             "engine": "fallback" if outcome.reason == "fallback" else outcome.engine,
             "graph_broken": now.graph_broken,
         }
+
+    def _check_out(self, key: ConversationKey, text: str, message_id: str) -> Outcome | None:
+        turn = self.basket.asend(key, text, message_id, deps=self.assistant.services)
+        try:
+            return asyncio.run_coroutine_threadsafe(sabotage.cancellable(turn), self._loop).result()
+        except TurnFailed as failure:
+            if "If it was renamed" in str(failure):
+                sabotage.delivery.get().tell("rename_refused")
+            raise
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -21,6 +21,8 @@ class Server(Protocol):
 
     def start(self) -> None: ...
     def stop(self) -> None: ...
+    def pause(self) -> None: ...
+    def resume(self) -> None: ...
     def new_database(self) -> str: ...
 
 
@@ -52,13 +54,16 @@ class Witness(Sandbox):
         super().__init__()
         self.codes: list[dict[str, str]] = []
         self.happened: Counter[str] = Counter()
+        self.struck: set[tuple[str, str]] = set()  # fault and conversation
 
     def handle(self, request: Request) -> Response:
         match request.path:
             case "/code":
                 self.codes.append(request.json())
             case "/fault":
-                self.saw(request.json())
+                told = request.json()
+                self.struck.add((told["what"], told["conversation"]))
+                self.saw(told["what"])
             case "/_state":
                 return Response(body={"codes": self.codes})
         return Response(body={})

@@ -1,0 +1,1 @@
+"""Copied into each converted package. `wording.py` is captured there, from the CrewAI that the user has."""

@@ -1,0 +1,20 @@
+"""Agents and tasks as plain data, and the loop that plays them on LangChain's models and tools."""
+
+from .definitions import Agent, Crew, Process, Task, once, staff
+from .models import LLM
+from .results import AgentOutput, CrewOutput, TaskOutput
+from .run import Run
+
+__all__ = [
+    "LLM",
+    "Agent",
+    "AgentOutput",
+    "Crew",
+    "CrewOutput",
+    "Process",
+    "Run",
+    "Task",
+    "TaskOutput",
+    "once",
+    "staff",
+]

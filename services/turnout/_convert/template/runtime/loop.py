@@ -1,0 +1,116 @@
+"""An agent's loop: ask the model, perform its tool calls, and ask again until it answers."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.tools import BaseTool
+from pydantic import BaseModel, ValidationError
+
+from ..wording import OUTPUTS, WORDING
+from .definitions import Agent
+from .models import LLM, TASK
+from .specs import OutputSpec, fill
+from .toolbox import Cache, Toolbox, calls_in
+
+Schema = type[BaseModel]
+_REPAIR_ATTEMPTS = 3
+
+
+def work(
+    agent: Agent,
+    prompt: str,
+    tools: Sequence[BaseTool],
+    schema: Schema | None = None,
+    cache: Cache | None = None,
+    history: Sequence[BaseMessage] = (),
+) -> str | BaseModel:
+    """The agent's answer to `prompt`: an instance of `schema` if the provider gave one, or else text."""
+    llm, toolbox = LLM.of(agent.llm), Toolbox(tools, cache)
+    offers = toolbox.offers(llm.provider)
+    request = WORDING.request_with_tools if tools else WORDING.request
+    messages: list[BaseMessage] = [
+        SystemMessage(fill(WORDING.system, vars(agent)).rstrip()),
+        *history,
+        HumanMessage(fill(request, {"task": prompt}).rstrip(), id=TASK),
+    ]
+    enforced = schema if not tools or WORDING.schema_beside_tools else None
+    for _ in range(agent.max_iter):
+        answer = _ask(llm, messages, offers, enforced, agent.max_retry_limit)
+        if isinstance(answer, AIMessage):
+            messages += [answer, *toolbox.perform(calls_in(answer))]
+            if toolbox.final_answer is not None:
+                return toolbox.final_answer
+            if WORDING.after_tools:
+                messages.append(HumanMessage(WORDING.after_tools))
+            if toolbox.going_in_circles:
+                break
+        elif not isinstance(answer, str):
+            return answer
+        elif not tools:
+            return _after_marker(answer)
+        elif schema and not enforced and parse(schema, answer) is None:
+            return _restate(llm, messages, schema) or answer
+        else:
+            return answer
+    messages.append((HumanMessage if WORDING.last_call_role == "user" else AIMessage)(WORDING.last_call))
+    return _after_marker(str(_ask(llm, messages, [], None, agent.max_retry_limit)))
+
+
+def parse(schema: Schema, text: str) -> BaseModel | None:
+    """The instance that `text` holds, alone or amid other words."""
+    for candidate in (text, *re.findall(r"\{.*\}", text, re.DOTALL)):
+        with suppress(ValueError):
+            return schema.model_validate_json(json.dumps(json.loads(candidate, strict=False)))
+    return None
+
+
+def repair(agent: Agent, schema: Schema, text: str) -> BaseModel | None:
+    """Ask the agent's model to restate a text that does not fit."""
+    messages = [SystemMessage(spec_of(schema).repair), HumanMessage(text)]
+    attempts = (_restate(LLM.of(agent.llm), messages, schema) for _ in range(_REPAIR_ATTEMPTS))
+    return next((instance for instance in attempts if instance is not None), None)
+
+
+def spec_of(schema: Schema) -> OutputSpec:
+    if schema.__name__ not in OUTPUTS:
+        raise LookupError(f"{schema.__name__} is not in OUTPUTS. Add it to wording.py, or convert again.")
+    return OUTPUTS[schema.__name__]
+
+
+def _ask(
+    llm: LLM, messages: list[BaseMessage], offers: list[dict[str, Any]], schema: Schema | None, retries: int
+) -> AIMessage | BaseModel | str:
+    """Tool calls or an answer. An empty or ill-formed one is asked for again, and no tool runs twice."""
+    problem: Exception = ValueError(f"{llm.model} gave an empty answer.")
+    for _ in range(retries + 1):
+        reply = llm.ask(messages, offers, spec_of(schema).request[llm.provider] if schema else None)
+        if schema and not calls_in(reply):
+            if text := llm.text_of(reply):
+                try:
+                    return schema.model_validate_json(text)
+                except ValidationError as error:
+                    problem = error
+                    continue
+            reply = llm.ask(messages, offers)
+        if offers and calls_in(reply):
+            return AIMessage("", tool_calls=reply.tool_calls, invalid_tool_calls=reply.invalid_tool_calls)
+        if text := llm.text_of(reply):
+            return text
+    raise problem
+
+
+def _restate(llm: LLM, messages: Sequence[BaseMessage], schema: Schema) -> BaseModel | None:
+    return parse(schema, llm.text_of(llm.ask(messages, schema=spec_of(schema).request[llm.provider])))
+
+
+def _after_marker(text: str) -> str:
+    if WORDING.answer_marker not in text:
+        return text
+    answer = text.rpartition(WORDING.answer_marker)[2].strip()
+    return answer.removesuffix("```").rstrip() if answer.count("```") % 2 else answer

@@ -6,8 +6,10 @@ import socketserver
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import zstandard
 
-class _Serving:
+
+class Serving:
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         return self
@@ -17,7 +19,7 @@ class _Serving:
         self.server_close()
 
 
-class Provider(_Serving, ThreadingHTTPServer):
+class Provider(Serving, ThreadingHTTPServer):
     """Numbers its answers, so no two are alike. The last part of a path picks the form of the answer."""
 
     request_queue_size = 64
@@ -47,6 +49,9 @@ class _Http(BaseHTTPRequestHandler):
         if form == "gzip":
             body = gzip.compress(body)
             self.send_header("Content-Encoding", "gzip")
+        if form == "zstd" and "zstd" in self.headers.get("accept-encoding", ""):
+            body = zstandard.compress(body)
+            self.send_header("Content-Encoding", "zstd")
         if form in ("chunked", "held"):
             self.send_header("Transfer-Encoding", "chunked")
             self.end_headers()
@@ -70,7 +75,7 @@ class _Http(BaseHTTPRequestHandler):
         pass
 
 
-class MailServer(_Serving, socketserver.ThreadingTCPServer):
+class MailServer(Serving, socketserver.ThreadingTCPServer):
     daemon_threads = True
 
     def __init__(self):

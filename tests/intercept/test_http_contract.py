@@ -33,6 +33,11 @@ def test_an_equal_request_gets_the_recorded_answer_whichever_client_sent_it(
     assert len(provider.requests) == 3
 
 
+def test_an_answer_in_an_encoding_that_only_the_first_client_reads_is_decoded(flag_on, provider, call):
+    first, second = (partial(each, "GET", f"{provider.url}/zstd") for each in (CLIENTS["httpx"], call))
+    assert falling_back(first, second).dispatch(turn()).message == '200 {"n": 1}'
+
+
 def test_the_first_engine_sends_repeats_too_and_a_shadow_run_gets_them_in_order(in_shadow, provider, call):
     def twice():
         return " ".join(call(method, f"{provider.url}/leads") for method in ("POST", "POST", "HEAD", "GET"))

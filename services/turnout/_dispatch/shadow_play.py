@@ -94,8 +94,10 @@ class ShadowPlay:
             for entry in self._legacy.queries.values()
             if entry.unmarked and entry.name == MODEL and entry.id not in self.run.claims.replayed
         )
-        if not asked or (earlier := next(theirs, None)) is None:
+        if not asked or not (others := [each for each in theirs if each.digest != asked.digest]):
             return None
+        # Legacy may also have counted tokens, or made embeddings.
+        earlier = min(others, key=lambda each: each.content["path"] != asked.content["path"])
         path, *sides = first_parting(earlier, asked)
         legacy, graph = _excerpts(*mask([beside, sides])[1])
         return Difference(f"model.{path}", legacy, graph, ignored=True)

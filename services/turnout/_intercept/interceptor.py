@@ -18,7 +18,7 @@ from turnout._intercept.places import allows_url, url_place
 from turnout._intercept.questions import Question, question_of
 from turnout._intercept.settings import Intercept
 from turnout._journal.journal import CLAIM_SECONDS, Entry
-from turnout._journal.order import Series
+from turnout._journal.order import Position, Series
 from turnout._journal.run import Run
 from turnout._journal.scope import Scope, active_scope, current, inside
 from turnout._journal.states import Event, State
@@ -117,10 +117,7 @@ class Interceptor:
             return await self._send(exchange, None, "")
         question = question_of(request, dialect)
         series = Series((), MODEL if dialect else url_place(request.url), question.digest)
-        with run.journal.lock:
-            position = run.query_order.take(series, run.step())
-            entry = run.journal.queries.get(position.id) if self.replays_models or not dialect else None
-        reply = None if entry is None else _usable(entry.result.recording.reply(), dialect, request)
+        position, reply = self._next_in(series, request, dialect)
         with run.journal.lock:
             if reply is not None:
                 run.claims.replayed.add(position.id)
@@ -145,6 +142,20 @@ class Interceptor:
                     run.journal.queries[entry.id] = entry
         return response
 
+    def _next_in(
+        self, series: Series, request: Request, dialect: Dialect | None
+    ) -> tuple[Position, Reply | None]:
+        """This call's position, and its recorded answer. A broken answer is passed over, for its retry's."""
+        run = self._run
+        while True:
+            with run.journal.lock:
+                position = run.query_order.take(series, run.step())
+                entry = run.journal.queries.get(position.id) if self.replays_models or not dialect else None
+            if entry is None:
+                return position, None
+            if reply := _usable(entry.result.recording.reply(), dialect, request):
+                return position, reply
+
     async def _write(self, exchange: Exchange[R]) -> R:
         run, request = self._run, exchange.request
         place = url_place(request.url)
@@ -163,7 +174,7 @@ class Interceptor:
         if earlier is not None:
             if earlier.last_try is not None:
                 await exchange.caller.wait(earlier.last_try, CLAIM_SECONDS)
-            return await exchange.rebuild(earlier.replay().reply())
+            return await exchange.rebuild(earlier.replay().reply().readable_by(request))
         entry.result = recording = Recording(request.method, self._reserve) if self._records else None
         with _ending(entry, our_try, exchange.never_left):
             return await self._send(exchange, recording, entry_id)
@@ -211,7 +222,7 @@ class Interceptor:
 def _usable(reply: Reply, dialect: Dialect | None, request: Request) -> Reply | None:
     if dialect is not None:
         return dialect.answer(reply, request)
-    return reply if reply.whole else None
+    return reply.readable_by(request) if reply.whole else None
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ _CREDENTIAL = re.compile(r"auth|key|token|secret|account|organi[sz]ation|project
 _CHANGES_EACH_TIME = re.compile(r"idempoten|csrf|xsrf|request.?id|security-token")
 _CREDENTIAL_PARAMETERS = ("key", "api_key", "apikey", "api-key", "access_token", "token")
 _AWS_ACCOUNT = re.compile(r"AWS4-\S+ Credential=([^/]+)")
+_DEEPEST = 100  # a deeper body is compared as bytes, since walking it could exhaust the stack
 _FRAMING = ("content-length", "transfer-encoding", "connection")
 
 
@@ -51,7 +53,9 @@ class Request:
         """JSON values that are equal for bodies that differ only in how a client wrote them."""
         body, kind = self.body or b"", self.headers.get("content-type", "")
         with suppress(ValueError, RecursionError):
-            return json.loads(body, parse_float=_number)
+            parsed = json.loads(body, parse_float=_number)
+            if body.count(b"[") + body.count(b"{") <= _DEEPEST or _depth(parsed) <= _DEEPEST:
+                return parsed
         if "x-www-form-urlencoded" in kind:
             return _pairs(body.decode("latin-1"))
         if boundary := re.search(r'boundary="?([^";]+)', kind):
@@ -94,13 +98,18 @@ class Reply:
         return replace(self, headers=tuple(pair for pair in self.headers if pair[0].lower() not in names))
 
     def decoded(self) -> Reply:
-        """The same answer, not compressed."""
-        if not (encoding := self.header("content-encoding")):
+        """The same answer, not compressed. One that nothing here can decode stays as it is."""
+        encoding = self.header("content-encoding").lower()
+        if not encoding or (body := _decompressed(self.body, encoding)) is None:
             return self
-        from urllib3 import HTTPResponse
-
-        body = HTTPResponse(io.BytesIO(self.body), {"content-encoding": encoding}).data
         return replace(self.without("content-encoding", "content-length"), body=body)
+
+    def readable_by(self, request: Request) -> Reply:
+        """Clients differ in the encodings that they offer. One that offers none gets what is stored."""
+        offered = request.headers.get("accept-encoding", "")
+        return (
+            self.decoded() if "gzip" in offered and self.header("content-encoding") not in offered else self
+        )
 
     def as_sent(self) -> bytes:
         """The bytes of an HTTP/1.1 response, for a client to parse as it would any other."""
@@ -150,8 +159,28 @@ class Recording:
         return replace(reply, whole=all_read and self._chunks is not None)
 
 
+def _decompressed(body: bytes, encoding: str) -> bytes | None:
+    from urllib3 import HTTPResponse
+
+    if encoding in HTTPResponse.CONTENT_DECODERS:
+        return HTTPResponse(io.BytesIO(body), {"content-encoding": encoding}).data
+    # httpx offers zstd whenever this is installed, as it is with langsmith. urllib3 wants another library.
+    if encoding == "zstd" and (zstandard := sys.modules.get("zstandard")):
+        return bytes(zstandard.ZstdDecompressor().decompressobj(read_across_frames=True).decompress(body))
+    return None
+
+
 def _text(value: object) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [
+        each.values() if isinstance(each, dict) else each for each in level if isinstance(each, dict | list)
+    ]:
+        depth, level = depth + 1, [item for items in level for item in items]
+    return depth
 
 
 def _pairs(query: str) -> list[tuple[str, str]]:

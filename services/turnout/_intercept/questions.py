@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -32,15 +33,16 @@ class Question:
 
 def question_of(request: Request, dialect: Dialect | None) -> Question:
     origin, path = origin_and_path(request.url)
+    credentials: object = request.account(with_cookies=True)
     parameters, body = request.parameters_without_credentials(), request.parsed_body
     if dialect is not None:
-        path, body = dialect.question(request)
-        parameters = []  # they choose a version or a form of the answer, and clients differ in them
-    # A model's provider sets cookies of its own, which each client keeps apart.
-    account = sha256(ascii(request.account(with_cookies=dialect is None)))
-    return Question(
-        origin, account, {"method": request.method, "path": path, "query": parameters, "body": body}
-    )
+        # A provider sets cookies of its own, and takes one key in a header or in the URL.
+        credentials = sorted({key.removeprefix("Bearer ") for _, key in request.account(with_cookies=False)})
+        with suppress(Exception):  # a body that breaks the protocol is compared as it is
+            path, body = dialect.question(request)
+            parameters = []  # they choose a version or a form of the answer, and clients differ in them
+    content = {"method": request.method, "path": path, "query": parameters, "body": body}
+    return Question(origin, sha256(ascii(credentials)), content)
 
 
 def first_parting(one: Question, other: Question) -> tuple[str, Any, Any]:

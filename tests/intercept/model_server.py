@@ -26,8 +26,10 @@ _HAS_A_RESULT = re.compile(
 
 
 class Models(Serving, ThreadingHTTPServer):
-    """Calls `charge` if that tool is offered and has no result yet. `faults` spoil the next streams in turn:
-    "cut" and "short" leave out the end, with and without breaking HTTP; "error" adds an error; "open" never ends.
+    """Calls `charge` if that tool is offered and has no result yet.
+
+    `faults` spoil the next streams in turn: "cut" and "short" leave out the end, with and without breaking
+    HTTP; "error" adds an error; "open" never ends.
     """
 
     def __init__(self):

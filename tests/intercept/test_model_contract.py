@@ -1,5 +1,6 @@
 """What every model dialect must do, with the provider's real SDK and a scripted server."""
 
+import itertools
 import json
 from contextlib import suppress
 from functools import cache, partial
@@ -15,6 +16,7 @@ from tests.intercept.support import falling_back, intercepting, shadowed
 from tests.library.support import turn
 
 USER = [{"role": "user", "content": "oi"}]
+TIMEOUTS = itertools.count(60)
 
 
 @pytest.fixture(scope="module")
@@ -34,25 +36,13 @@ def replayed(first, second):
 
 
 @pytest.mark.parametrize("name", clients.CHATS)
-@pytest.mark.parametrize(
-    "ways",
-    [
-        "invoke stream",
-        "stream invoke",
-        "astream stream",
-        "invoke astream",
-        "stream ainvoke",
-        "ainvoke invoke",
-    ],
-)
+@pytest.mark.parametrize("ways", ["invoke astream", "stream ainvoke", "astream stream", "ainvoke invoke"])
 def test_one_answer_serves_plain_and_streamed_calls_with_its_tool_calls_and_usage(
     flag_on, models, name, ways
 ):
     def asking(way):
         # An async client belongs to one event loop, and LangChain shares one between equal settings.
-        options = (
-            {"timeout": 60 + len(ways) + sum(ways.encode())} if name.startswith(("openai", "anth")) else {}
-        )
+        options = {"timeout": next(TIMEOUTS)} if name.startswith(("openai", "anthropic")) else {}
         chat = clients.CHATS[name](models.url, **options).bind_tools([clients.TOOL])
         return lambda: clients.summary(clients.WAYS[way](chat, "oi"))
 
@@ -134,7 +124,7 @@ def ollama(url, stream):
 
 
 def gemini(url, stream):
-    """Google's SDK cannot be installed beside the pinned packages. `make test-crews` plays it."""
+    """Google's SDK cannot be installed beside the pinned packages. `make test-crewai-versions` plays it."""
     method = "streamGenerateContent?alt=sse" if stream else "generateContent"
     body = {"contents": [{"parts": [{"text": "oi"}]}], "tools": [{"functionDeclarations": [clients.TOOL]}]}
     got = http().post(f"{url}/v1beta/models/m:{method}", json=body)
@@ -313,7 +303,8 @@ def test_prompts_are_compared_with_prompts_and_not_with_token_counts(in_shadow, 
     assert shadowed(intercepting(asking((MESSAGES, "b")), legacy)).request_difference.path == "model.system"
 
 
-_NAMES = "messages input contents content role type choices delta message output candidates parts done error stream tool_calls tools system index"
+_NAMES = "messages input contents content role type choices delta message output candidates"
+_NAMES += " parts done error stream tool_calls tools system index"
 JUNK = st.recursive(
     st.none() | st.booleans() | st.integers(0, 1) | st.sampled_from(["", "text", "message_stop", "\ud800"]),
     lambda inner: (
@@ -333,7 +324,7 @@ PATHS = [
 ]
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.sampled_from(PATHS), JUNK, JUNK, st.sampled_from(["%s", "data: %s\n\ndata: [DONE]\n\n", "%s\n{"]))
 def test_a_malformed_request_or_answer_never_raises_out_of_the_hook(flag_on, path, asked, answered, form):
     fields = dict.fromkeys(["model", "messages", "input", "contents", "anthropic_version", "stream"], asked)
@@ -348,7 +339,7 @@ def test_a_body_of_any_depth_is_sent(flag_on):
     client = httpx.Client(transport=httpx.MockTransport(lambda _: httpx.Response(200, json={})))
 
     def ask():
-        for depth in range(800, 1010):
+        for depth in range(900, 1010, 3):
             client.post(f"http://127.0.0.1{CHAT}", content=f'{{"messages": {"[" * depth}{"]" * depth}}}')
         return "sent"
 

@@ -105,11 +105,11 @@ class Reply:
         return replace(self.without("content-encoding", "content-length"), body=body)
 
     def readable_by(self, request: Request) -> Reply:
-        """Clients differ in the encodings that they offer. One that offers none gets what is stored."""
-        offered = request.headers.get("accept-encoding", "")
-        return (
-            self.decoded() if "gzip" in offered and self.header("content-encoding") not in offered else self
-        )
+        """Clients differ in the encodings that they offer. A file that is stored as gzip goes to all so."""
+        encoding = self.header("content-encoding").lower()
+        is_stored_so = encoding == "gzip" and "accept-encoding" not in self.header("vary").lower()
+        is_offered = encoding in request.headers.get("accept-encoding", "")
+        return self if is_stored_so or is_offered else self.decoded()
 
     def as_sent(self) -> bytes:
         """The bytes of an HTTP/1.1 response, for a client to parse as it would any other."""

@@ -55,8 +55,9 @@ class Messages(Dialect):
         return message | {"content": [_whole(blocks[index]) for index in sorted(blocks)]}
 
     def split(self, answer: Json) -> Iterator[Json]:
-        end = {name: answer[name] for name in _AT_THE_END if name in answer}
-        start = answer | dict.fromkeys(end) | {"content": [], "usage": answer["usage"] | {"output_tokens": 0}}
+        end: Json = {name: answer[name] for name in _AT_THE_END if name in answer}
+        empty_yet: Json = {"content": [], "usage": answer["usage"] | {"output_tokens": 0}}
+        start = answer | dict.fromkeys(end) | empty_yet
         yield {"type": "message_start", "message": start}
         for index, block in enumerate(answer["content"]):
             empty, deltas = _pieces(block)

@@ -98,8 +98,8 @@ def stated(fields: Json, *ignored: str, **defaults: Any) -> Json:
 def as_text(content: Any) -> Any:
     """A list of one text part says what the bare text says."""
     match content:
-        case [{"type": "text" | "input_text" | "output_text", "text": text, **others}] if not stated(others):
-            return text
+        case [{"type": "text" | "input_text" | "output_text", "text": text}]:
+            return content if stated(content[0], "type", "text") else text
     return content
 
 

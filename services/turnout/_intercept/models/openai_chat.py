@@ -86,7 +86,7 @@ def _call(call: Json) -> Json:
 
 
 def _whole(choice: Json) -> Json:
-    message = {"role": "assistant", "content": None} | stated(choice["delta"])
+    message: Json = {"role": "assistant", "content": None} | stated(choice["delta"])
     calls: dict[object, Json] = {}
     for piece in message.pop("tool_calls", ()):
         index = piece["index"] if piece.get("index") is not None else piece["id"]

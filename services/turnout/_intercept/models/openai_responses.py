@@ -61,13 +61,13 @@ def _item(item: Json) -> Json:
 def _events(answer: Json) -> Iterator[Json]:
     if (end := answer.get("status") or "completed") not in ("completed", "incomplete"):
         raise ValueError("A response that is still queued has nothing to stream.")
-    started = answer | {"status": "in_progress", "output": [], "usage": None}
+    started: Json = answer | {"status": "in_progress", "output": [], "usage": None}
     yield {"type": "created", "response": started}
     yield {"type": "in_progress", "response": started}
     for index, item in enumerate(answer["output"]):
         place = {"output_index": index, "item_id": item.get("id")}
         lists = [name for name in _PARTS if item.get(name)]
-        empty = _emptied(item) | {name: [] for name in lists}
+        empty: Json = _emptied(item) | {name: [] for name in lists}
         yield {"type": "output_item.added", "output_index": index, "item": empty}
         for name in lists:
             for part_index, part in enumerate(item[name]):

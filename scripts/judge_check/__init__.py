@@ -1,0 +1,1 @@
+"""The judge of meaning on model-labelled pairs of replies."""

@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # More workers than cores, since many tests wait on a lease or a poll. tests/conftest.py groups and orders them.
 PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: chaos demo phase5 test test-install test-oldest test-providers bench simulate-guard smoke-model lint format lock
+.PHONY: chaos demo phase5 test test-install test-oldest test-providers bench simulate-guard smoke-model judge-check lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -55,6 +55,12 @@ smoke-model: $(INSTALLED) ## NEGOTIATION against a real local model; downloads P
 	test -x $(MODEL_VENV)/bin/python || $(PYTHON) -m venv $(MODEL_VENV)
 	$(MODEL_VENV)/bin/python -m pip install -q torch==2.13.0 'transformers[serving]' requests
 	$(BIN)/python -m scripts.smoke_model $(MODEL_VENV)/bin/transformers
+
+JUDGE_VENV ?= $(VENV)/judge
+judge-check: ## Both error rates of the local judge; downloads PyTorch and two models
+	test -x $(JUDGE_VENV)/bin/python || $(PYTHON) -m venv $(JUDGE_VENV)
+	$(JUDGE_VENV)/bin/python -m pip install -q torch==2.13.0 -e '.[judge]'
+	OMP_NUM_THREADS=1 $(JUDGE_VENV)/bin/python -m scripts.judge_check $(JUDGE)
 
 lint: $(INSTALLED) ## Check format, lint, types and import rules
 	$(BIN)/ruff format --check .

@@ -78,6 +78,7 @@ class JudgeSettings(Section):
     url: _Text | None = None
     threshold: Annotated[_Rate, Field(gt=0)] = 0.7
     local_model: _Text = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
+    sentence_model: _Text = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 class Settings(Section):

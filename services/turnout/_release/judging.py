@@ -8,6 +8,7 @@ from turnout._core.errors import TurnoutError
 from turnout._parity.facts import amounts_differ
 from turnout._release.config import JudgeSettings
 from turnout._release.judges import endpoint, local
+from turnout._release.judges.reader import Reader
 
 NO_JUDGE = (
     'there is no judge. Install turnout with its "judge" extra, or set model and url under [judge] in '
@@ -47,5 +48,6 @@ def open_judge(settings: JudgeSettings) -> Judge | None:
     if remote := endpoint.configured(settings):
         return Judge(remote.model or "[judge]", partial(endpoint.same_meaning, remote))
     if find_spec("torch") and find_spec("transformers"):
-        return Judge(settings.local_model, partial(local.same_meaning, settings.local_model))
+        reader = Reader(settings.local_model, settings.sentence_model)
+        return Judge(settings.local_model, partial(local.same_meaning, reader))
     return None

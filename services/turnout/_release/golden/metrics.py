@@ -8,12 +8,15 @@ from deepeval.metrics import BaseMetric
 from deepeval.test_case import LLMTestCase
 
 from turnout._core.outcome import Outcome
+from turnout._parity.compare import Comparison
 from turnout._parity.difference import Difference
 from turnout._release.config import JudgeSettings
 from turnout._release.golden.cases import Expect, Step
-from turnout._release.golden.expectations import show, unmet
+from turnout._release.golden.expectations import unmet
 from turnout._release.golden.judge import judge_turn
+from turnout._release.golden.meaning import as_mismatch, judge_wording
 from turnout._release.golden.report import Check, FailedCheck, Mismatch
+from turnout._release.judging import Judge
 
 
 class TurnTestCase(LLMTestCase):
@@ -68,24 +71,26 @@ class ParityMetric(_DeterministicMetric):  # type: ignore[no-untyped-call]
 
     def mismatches(self, turn: TurnTestCase) -> Iterable[Mismatch]:
         differences: Iterable[Difference] = turn.differences
-        return (Mismatch(d.path, show(d.legacy), show(d.graph)) for d in differences if not d.ignored)
+        return (as_mismatch(each) for each in differences if not each.ignored)
 
 
 def score_turn(
-    step: Step, outcome: Outcome, differences: Iterable[Difference], judge: JudgeSettings
+    step: Step, outcome: Outcome, comparison: Comparison, settings: JudgeSettings, judge: Judge | None
 ) -> list[FailedCheck]:
-    """The checks that the turn fails. The judge, which costs money, sees only a turn that passes the rest."""
+    """The checks that the turn fails. A judge, which costs money, sees only a turn that passes the rest."""
     test_case = TurnTestCase(
         input=_as_text(step.user),
         actual_output=_as_text(outcome.message),
         outcome=outcome,
-        differences=differences,
+        differences=comparison.differences,
     )
     metrics = [ExpectationsMetric(step.expect), ParityMetric()]
     for metric in metrics:
         metric.measure(test_case)
     findings = [metric.finding for metric in metrics if not metric.is_successful()]
-    if not findings and step.expect.judge and (objection := judge_turn(test_case, step.expect.judge, judge)):
+    findings = findings or judge_wording(comparison.reworded, judge)
+    criteria = step.expect.judge
+    if not findings and criteria and (objection := judge_turn(test_case, criteria, settings)):
         findings.append(FailedCheck("judge", reason=objection))
     return findings
 

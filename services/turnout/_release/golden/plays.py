@@ -11,15 +11,14 @@ from turnout._app.dispatcher import Dispatcher
 from turnout._core.outcome import Engine, Outcome
 from turnout._core.turn import ConversationKey, Turn, exchange
 from turnout._journal.dry import Answer, ScriptedError
-from turnout._parity.compare import compare
-from turnout._parity.difference import Difference
+from turnout._parity.compare import Comparison, compare, compare_in_full
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.as_typed import with_numbers, with_texts
 from turnout._release.golden.cases import GoldenCase, Step
 from turnout._release.golden.rehearsal import Rehearsed, rehearse
 from turnout._release.golden.report import CaseResult, Edge, FailedCheck, Failure
 
-Scorer = Callable[[Step, Outcome, Iterable[Difference]], list[FailedCheck]]
+Scorer = Callable[[Step, Outcome, Comparison], list[FailedCheck]]
 
 _PLAYS: dict[str, tuple[Engine, ...]] = {
     "legacy": ("legacy",),
@@ -39,7 +38,7 @@ class _Played:
     engine: Engine
     rehearsed: Rehearsed | None = None
     outcome: Outcome | None = None
-    differences: list[Difference] = field(default_factory=list)
+    comparison: Comparison = field(default=Comparison(()))
     findings: list[FailedCheck] = field(default_factory=list)
 
 
@@ -80,7 +79,9 @@ class CasePlayer:
                 for t in turns
                 if t.findings
             ),
-            ignored=tuple(sorted({d.path for turn in turns for d in turn.differences if d.ignored})),
+            ignored=tuple(
+                sorted({d.path for turn in turns for d in turn.comparison.differences if d.ignored})
+            ),
         )
 
     def graph_turns(self) -> Iterator[tuple[str, Iterable[Edge]]]:
@@ -125,8 +126,8 @@ class CasePlayer:
             outcome = played.outcome = played.rehearsed.outcome
             assert outcome is not None
             if reference and reference.outcome:
-                played.differences = self._differences(played, reference.outcome, outcome, earlier)
-            played.findings = self._score(step, outcome, played.differences)
+                played.comparison = self._compare(played, reference.outcome, outcome, earlier)
+            played.findings = self._score(step, outcome, played.comparison)
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a crash in the app fails one case, not the run
             reason = "\n".join([describe_crash(error), *self._hints(error, played.rehearsed)])
             played.findings = [FailedCheck("error", reason=reason)]
@@ -165,20 +166,21 @@ class CasePlayer:
             turn, deps=self._deps(replace(turn, metadata={**turn.metadata, "deps": deepcopy(script.deps)}))
         )
 
-    def _differences(
+    def _compare(
         self, played: _Played, legacy: Outcome, outcome: Outcome, earlier: list[Outcome]
-    ) -> list[Difference]:
+    ) -> Comparison:
         route = self._dispatcher.routes.get(played.state)
         # An unrouted state has no rules, and may quote wording that an earlier graph was free to choose.
-        found = compare(
+        found, reworded = compare_in_full(
             legacy, outcome, rules=route.compare if route else "facts", ignore=route.ignore if route else ()
         )
         before = self._legacy_turn(played.number - 1)
         # A context difference that an earlier route excused stays excused while it is only carried along.
         carried = compare(before.outcome, earlier[-1]) if before and before.outcome else ()
-        return [
+        excused = (
             replace(d, ignored=True) if d.path.startswith("context") and d in carried else d for d in found
-        ]
+        )
+        return Comparison(tuple(excused), reworded)
 
     def _find_unused_calls(self) -> None:
         """An answer may serve one engine only, but one that serves none is a mistake in the case."""

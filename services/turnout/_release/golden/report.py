@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import Any, Literal
 
 Edge = tuple[str, str]
-Check = Literal["expectations", "parity", "judge", "error", "calls"]
+Check = Literal["expectations", "parity", "judge", "error", "calls", "meaning"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class FailedCheck:
     reason: str = ""
 
     def describe(self) -> str:
-        label = "legacy" if self.check == "parity" else "expected"
+        label = "legacy" if self.check in ("parity", "meaning") else "expected"
         lines = [f"{self.check}: {self.reason}"] if self.reason else []
         for item in self.mismatches:
             lines += [

@@ -16,6 +16,7 @@ from turnout._release.config import Config
 from turnout._release.golden.cases import GoldenCase, load_cases, select
 from turnout._release.golden.plays import CasePlayer, Scorer
 from turnout._release.golden.report import Coverage, Edge, Report
+from turnout._release.judging import open_judge
 from turnout._release.schema import suggest
 from turnout._runtime.extras import require_extra
 
@@ -62,7 +63,8 @@ def _scorer(config: Config) -> Scorer:
         require_extra("eval", "deepeval")
     from turnout._release.golden.metrics import score_turn
 
-    return partial(score_turn, judge=config.settings.judge)
+    settings = config.settings.judge
+    return partial(score_turn, settings=settings, judge=open_judge(settings))
 
 
 def _check_fit(case: GoldenCase, dispatcher: Dispatcher) -> None:

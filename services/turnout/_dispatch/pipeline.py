@@ -126,7 +126,8 @@ class Pipeline:
         if self.intercept is not None:
             if gap := first_gap():
                 raise ConfigError(gap)
-            Interceptor(attempt.run, self.intercept, records=True)
+            if attempt.run.interceptor is None:
+                Interceptor(attempt.run, self.intercept, records=True)
         if attempt.reason == "flag_on":
             return await attempt.on_graph(self.graphs[attempt.turn.state], None, callbacks)
         return await attempt.on_legacy(self.legacy)

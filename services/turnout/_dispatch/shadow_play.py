@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
-from typing import Any
 
 from turnout._core.outcome import Outcome
 from turnout._dispatch.host_loop import LoopUnavailable
 from turnout._dispatch.route import Route
 from turnout._intercept.interceptor import MODEL, Interceptor
-from turnout._intercept.questions import first_parting
+from turnout._intercept.questions import excerpts, first_parting
 from turnout._intercept.settings import Intercept
 from turnout._journal.dry import ShadowRun
 from turnout._journal.journal import Journal
@@ -23,8 +21,6 @@ from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, finish
 
 DryEngine = Callable[[Caller], Awaitable[Outcome]]
-
-_EXCERPT = 80
 
 
 class ShadowPlay:
@@ -99,25 +95,10 @@ class ShadowPlay:
         # Legacy may also have counted tokens, or made embeddings.
         earlier = min(others, key=lambda each: each.content["path"] != asked.content["path"])
         path, *sides = first_parting(earlier, asked)
-        legacy, graph = _excerpts(*mask([beside, sides])[1])
+        legacy, graph = excerpts(*mask([beside, sides])[1])
         return Difference(f"model.{path}", legacy, graph, ignored=True)
 
     def _writes_left_out(self) -> Iterator[str]:
         entries = self.run.journal.effects.values()
         made = (entry for entry in entries if entry.unmarked and entry.state is not State.NOT_PERFORMED)
         return iter(dict.fromkeys(entry.name for entry in made if entry.id not in self.run.claims.replayed))
-
-
-def _excerpts(legacy: Any, graph: Any) -> tuple[Any, ...]:
-    """Of two long texts, only what stands around their first difference."""
-    if not (isinstance(legacy, str) and isinstance(graph, str)):
-        return tuple(
-            side if len(str(side)) <= 2 * _EXCERPT else f"{str(side)[: 2 * _EXCERPT]}…"
-            for side in (legacy, graph)
-        )
-    alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(legacy, graph, strict=False)))
-    start = max(alike - _EXCERPT // 2, 0)
-    end = start + 2 * _EXCERPT
-    return tuple(
-        ("…" if start else "") + text[start:end] + ("…" if text[end:] else "") for text in (legacy, graph)
-    )

@@ -108,14 +108,22 @@ class Interceptor:
             with self._run.journal.lock:
                 self._admit(place, place, {}).move(Event.SUCCEED)
 
+    def question(self, request: Request, dialect: Dialect | None) -> Question:
+        """A read as it is compared."""
+        return question_of(request, dialect)
+
+    def before_asking(self, request: Request, dialect: Dialect | None) -> None:
+        """A read has no recorded answer, and is about to be sent. A golden run may refuse that."""
+
     async def _read(self, exchange: Exchange[R], dialect: Dialect | None) -> R:
         run, request = self._run, exchange.request
         if dialect and run.refusal is not None and not run.abandoned:
             # Clients and crews retry an exception many times, and nobody will use the answer.
             return await exchange.rebuild(_STOP_ASKING)
         if request.body is None:
+            self.before_asking(request, dialect)
             return await self._send(exchange, None, "")
-        question = question_of(request, dialect)
+        question = self.question(request, dialect)
         series = Series((), MODEL if dialect else url_place(request.url), question.digest)
         position, reply = self._next_in(series, request, dialect)
         with run.journal.lock:
@@ -125,6 +133,7 @@ class Interceptor:
                 self._count_model_call(question, replayed=reply is not None)
         if reply is not None:
             return await exchange.rebuild(reply)
+        self.before_asking(request, dialect)
         recording = Recording(request.method, self._reserve) if self._records else None
         answered = False
         try:

@@ -6,12 +6,15 @@ import json
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from turnout._intercept.messages import Request
 from turnout._intercept.models.dialect import Dialect
 from turnout._intercept.places import origin_and_path
 from turnout._privacy.checksums import sha256
+
+_EXCERPT = 80
 
 
 @dataclass(frozen=True)
@@ -63,3 +66,18 @@ def first_parting(one: Question, other: Question) -> tuple[str, Any, Any]:
         path.append(str(key))
         left, right = left.get(key), right.get(key)
     return ".".join(path).removeprefix("body."), left, right
+
+
+def excerpts(legacy: Any, graph: Any) -> tuple[Any, ...]:
+    """Of two long texts, only what stands around their first difference."""
+    if not (isinstance(legacy, str) and isinstance(graph, str)):
+        return tuple(
+            side if len(str(side)) <= 2 * _EXCERPT else f"{str(side)[: 2 * _EXCERPT]}…"
+            for side in (legacy, graph)
+        )
+    alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(legacy, graph, strict=False)))
+    start = max(alike - _EXCERPT // 2, 0)
+    end = start + 2 * _EXCERPT
+    return tuple(
+        ("…" if start else "") + text[start:end] + ("…" if text[end:] else "") for text in (legacy, graph)
+    )

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import cycle
 
 from turnout._app.dispatcher import Dispatcher
@@ -15,6 +16,7 @@ from turnout._parity.compare import Comparison, compare, compare_in_full
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.as_typed import with_numbers, with_texts
 from turnout._release.golden.cases import GoldenCase, Step
+from turnout._release.golden.recorded.tape import Tape
 from turnout._release.golden.rehearsal import Rehearsed, rehearse
 from turnout._release.golden.report import CaseResult, Edge, FailedCheck, Failure
 
@@ -46,13 +48,19 @@ class CasePlayer:
     """All plays of one case."""
 
     def __init__(
-        self, case: GoldenCase, dispatcher: Dispatcher, deps: Callable[[Turn], object] | None, score: Scorer
+        self,
+        case: GoldenCase,
+        dispatcher: Dispatcher,
+        deps: Callable[[Turn], object] | None,
+        score: Scorer,
+        tape: Tape | None,
     ) -> None:
         self._case = case
         self._steps = case.script.turns
         self._dispatcher = dispatcher
         self._deps = deps
         self._score = score
+        self._tape = tape
         # By the engines that have answered so far: plays that begin alike share those turns.
         self._played: dict[tuple[Engine, ...], _Played] = {}
 
@@ -79,6 +87,7 @@ class CasePlayer:
                 for t in turns
                 if t.findings
             ),
+            runs_failed=int(any(turn.findings for turn in turns)),
             ignored=tuple(
                 sorted({d.path for turn in turns for d in turn.comparison.differences if d.ignored})
             ),
@@ -120,7 +129,11 @@ class CasePlayer:
                     for call in step.calls
                 ],
                 after=reference.rehearsed if reference else None,
+                prepare=partial(self._tape.prepare, played.number) if self._tape else None,
             )
+            if self._tape and (unrecorded := self._tape.after(played.number, played.rehearsed.run)):
+                played.findings = unrecorded
+                return
             if played.rehearsed.error is not None:
                 raise played.rehearsed.error
             outcome = played.outcome = played.rehearsed.outcome

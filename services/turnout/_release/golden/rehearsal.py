@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import product
@@ -15,8 +15,10 @@ from turnout._app.dispatcher import Dispatcher, wiring_of
 from turnout._core.outcome import Engine, Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.attempt import Attempt
+from turnout._intercept.settings import Intercept
 from turnout._journal.dry import Answer, GoldenRun
 from turnout._journal.journal import Journal
+from turnout._journal.run import Run
 from turnout._runtime.callers import BLOCKING, finish
 
 
@@ -43,10 +45,17 @@ def rehearse(
     *,
     answers: Sequence[Answer] = (),
     after: Rehearsed | None = None,
+    prepare: Callable[[Run, Intercept], None] | None = None,
 ) -> Rehearsed:
-    """Play `turn`. The query results of `after`, an earlier play of the same turn, are replayed."""
+    """Play `turn`. The query results of `after`, an earlier play of the same turn, are replayed.
+
+    `prepare` may give the run of an intercepting dispatcher recorded reads, and an interceptor of its own.
+    """
+    pipeline = wiring_of(dispatcher).pipeline
     journal = Journal(turn)
     run = GoldenRun(journal, answers, after.run.journal if after else None)
+    if prepare is not None and pipeline.intercept is not None:
+        prepare(run, pipeline.intercept)
     if after is not None:
         journal.queries.update(after.run.journal.queries)
         # Effects that a query called come with its recorded result.
@@ -57,9 +66,11 @@ def rehearse(
     steps = _Steps()
     outcome = error = None
     try:
-        outcome = finish(wiring_of(dispatcher).pipeline.rehearse(attempt, [steps]))
+        outcome = finish(pipeline.rehearse(attempt, [steps]))
     except Exception as raised:  # noqa: BLE001 - reported as the case's failure
-        error = attempt.graph_error or raised
+        # A client wraps the refusal of an unmarked write in an error of its own, which hides the cure.
+        blocked = run.interceptor is not None and run.interceptor.blocked
+        error = (run.refusal if blocked else attempt.graph_error) or raised
     run.abandon()
     unused = tuple(answers[at].name for at in sorted(run.unused))
     return Rehearsed(outcome, error, unused, steps.edges() if outcome else frozenset(), run)

@@ -6,7 +6,7 @@ from textwrap import indent
 from typing import Any, Literal
 
 Edge = tuple[str, str]
-Check = Literal["expectations", "parity", "judge", "error", "calls", "meaning"]
+Check = Literal["expectations", "parity", "judge", "error", "calls", "meaning", "recording"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class FailedCheck:
     reason: str = ""
 
     def describe(self) -> str:
-        label = "legacy" if self.check in ("parity", "meaning") else "expected"
+        label = {"parity": "legacy", "meaning": "legacy", "recording": "recorded"}.get(self.check, "expected")
         lines = [f"{self.check}: {self.reason}"] if self.reason else []
         for item in self.mismatches:
             lines += [
@@ -59,7 +59,10 @@ class Failure:
 
 @dataclass(frozen=True)
 class CaseResult:
-    """One conversation over all of its plays. `ignored` lists the paths that differed and were excused."""
+    """One conversation over all of its plays. `ignored` lists the paths that differed and were excused.
+
+    Under `--repeat`, a case that passed may have `runs_failed`.
+    """
 
     name: str
     category: str
@@ -71,6 +74,8 @@ class CaseResult:
     seconds: float
     failures: tuple[Failure, ...]
     ignored: tuple[str, ...]
+    runs: int = 1
+    runs_failed: int = 0
 
     @property
     def passed(self) -> bool:
@@ -78,7 +83,8 @@ class CaseResult:
 
     def describe(self) -> str:
         """The case's place, and the diff of each failure."""
-        lines = [f"{self.name} ({self.file}:{self.line})"]
+        tally = f", in {self.runs_failed} of {self.runs} runs" if self.runs > 1 else ""
+        lines = [f"{self.name} ({self.file}:{self.line}){tally}"]
         shown: dict[tuple[int, tuple[FailedCheck, ...]], Failure] = {}
         for failure in self.failures:
             first = shown.setdefault((failure.turn, failure.findings), failure)
@@ -103,6 +109,7 @@ class Report:
 
     cases: tuple[CaseResult, ...]
     coverage: tuple[Coverage, ...]
+    reads: Literal["live", "recorded", "replayed"] = "live"
 
     @property
     def passed(self) -> bool:
@@ -124,6 +131,7 @@ class Report:
             "passed": self.passed,
             "total": len(self.cases),
             "failed": len(self.failed),
+            "reads": self.reads,
             "categories": self.categories,
             "coverage": [asdict(state) for state in self.coverage],
             "cases": [{"passed": case.passed, **asdict(case)} for case in self.cases],

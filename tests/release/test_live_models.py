@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from tests.intercept import model_clients as clients
+from tests.intercept.model_server import Models
 from tests.intercept.services import Provider
 from turnout.testing import ScriptedModel, assert_golden, golden_cases
 
@@ -100,6 +102,26 @@ def test_a_recording_is_replayed_with_no_key_and_no_model(project, model, monkey
     monkeypatch.setenv("OPENAI_API_KEY", "another0model0key")
     assert golden(project).exit_code == 0
     assert recordings(project) == written
+
+
+@pytest.mark.parametrize("name", clients.CHATS)
+def test_each_providers_answers_are_recorded_with_tool_calls_and_usage(project, model, name):
+    project.cases.write_text("- {name: one, state: FAQ, turns: [{user: oi, expect: {contains: Sim}}]}")
+    with Models() as server:
+        project.append(f"""
+from tests.intercept import model_clients as clients
+chat = clients.CHATS["{name}"]("{server.url}").bind_tools([clients.TOOL])
+
+def ask(prompt, text):
+    answers = [clients.summary(clients.WAYS[way](chat, way)) for way in ("invoke", "stream")]
+    assert answers == [clients.summary_of_answer(number) for number in (1, 2)], answers
+    return "Sim."
+""")
+        recorded = golden(project, "--record")
+        assert recorded.exit_code == 0, recorded.output
+        assert golden(project).exit_code == 0
+    assert len(server.requests) == 2
+    assert clients.KEY not in str(recordings(project))
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,9 @@ def ask(prompt, text):
         assert recorded.exit_code == 0, recorded.output
         assert golden(project).exit_code == 0
     assert len(server.requests) == 2
-    assert clients.KEY not in str(recordings(project))
+    written = str(recordings(project))
+    assert clients.KEY not in written
+    assert "Olá 2" in written  # it was streamed in pieces
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def record(play: Play, case: GoldenCase, shelf: Shelf) -> CaseResult:
     result = play(tape)
     if not result.passed:
         return result
-    recording = to_file(case.name, tape.turns, tape.credentials)
+    recording = to_file(case.name, tape.turns, tape.credentials, tape.dialects)
     if recording.reads or recording.queries:
         replayed = play(Tape(_credentials(case), from_file(recording), _UNSTEADY))
         result = _total(replayed, [result, replayed])

@@ -4,11 +4,14 @@ import json
 import re
 from base64 import b64encode
 from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from turnout._intercept.interceptor import MODEL, Asked
 from turnout._intercept.messages import Recording, Reply
+from turnout._intercept.models.dialect import Dialect
 from turnout._intercept.places import url_place
 from turnout._intercept.questions import Question
 from turnout._journal.journal import Entry
@@ -21,9 +24,11 @@ Turns = defaultdict[int, dict[str, Entry]]
 """For each turn's number, its queries by id."""
 
 _NOT_KEPT = re.compile(r"date|server|connection|keep-alive|content-length|transfer-encoding|.*request-?id")
+_KEPT_OF_A_MODEL = re.compile(r"content-type|content-encoding|.*-token-count", re.IGNORECASE)
 
 
-def to_file(case: str, turns: Turns, credentials: Credentials) -> CaseFile:
+def to_file(case: str, turns: Turns, credentials: Credentials, dialects: Mapping[str, Dialect]) -> CaseFile:
+    """`dialects` are those of the model requests, by their questions' digests."""
     # Equal calls take their answers in order, however they finished.
     entries = [
         (turn, entry)
@@ -38,7 +43,7 @@ def to_file(case: str, turns: Turns, credentials: Credentials) -> CaseFile:
     return CaseFile(
         format=1,
         case=case,
-        reads=[_read(turn, entry, credentials) for turn, entry in entries if entry.unmarked],
+        reads=[_read(turn, entry, credentials, dialects) for turn, entry in entries if entry.unmarked],
         queries=[
             Query(turn=turn, name=entry.name, call=entry.id, returns=credentials.redact(entry.to_store()))
             for turn, entry in entries
@@ -69,12 +74,25 @@ def _reply(entry: Entry) -> Reply:
     return asked.recording.reply().decoded()
 
 
-def _read(turn: int, entry: Entry, credentials: Credentials) -> Read:
+def _joined(reply: Reply, dialect: Dialect) -> Reply:
+    """A finished stream as one plain answer, which a person can read and which serves a stream as well."""
+    with suppress(Exception):  # what a dialect cannot join is kept as it came
+        events = list(dialect.framing.read(reply.body))
+        is_sound = dialect.is_finished(events, closed=reply.whole) and not any(map(dialect.is_error, events))
+        if is_sound and len(events) > 1:
+            body = json.dumps(dialect.joined(events), ensure_ascii=False).encode()
+            return replace(reply, headers=(("content-type", "application/json"),), body=body, whole=True)
+    return reply
+
+
+def _read(turn: int, entry: Entry, credentials: Credentials, dialects: Mapping[str, Dialect]) -> Read:
     question, reply, is_model = entry.result.question, _reply(entry), entry.name == MODEL
+    if is_model:
+        reply = _joined(reply, dialects[question.digest])
     headers = [
         (name, value)
         for name, value in reply.headers
-        if (name.lower() in ("content-type", "content-encoding") if is_model else _is_kept(name))
+        if (_KEPT_OF_A_MODEL.fullmatch(name) if is_model else _is_kept(name))
     ]
     # Latin-1 carries any bytes as text.
     body = credentials.redact(reply.body.decode("latin-1")).encode("latin-1")

@@ -29,6 +29,7 @@ class Tape:
         self.replays = turns is not None
         self.turns: Turns = defaultdict(dict) if turns is None else turns
         self.advice = advice
+        self.dialects: dict[str, Dialect] = {}
 
     def prepare(self, turn: int, run: Run, settings: Intercept) -> None:
         """Puts the turn's reads in the run's journal, where the run finds them as it would legacy's."""
@@ -66,7 +67,10 @@ class _TapeInterceptor(Interceptor):
         """The same with any key, or none."""
         credentials, asked = self._tape.credentials, super().question(request, dialect)
         credentials.learn_from_request(request)
-        return Question(asked.origin, "", credentials.redact_request(asked.content))
+        question = Question(asked.origin, "", credentials.redact_request(asked.content))
+        if dialect is not None:
+            self._tape.dialects[question.digest] = dialect
+        return question
 
     def before_asking(self, request: Request, dialect: Dialect | None) -> None:
         if self._tape.replays:

@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # More workers than cores, since many tests wait on a lease or a poll. tests/conftest.py groups and orders them.
 PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: chaos demo phase5 test test-install test-oldest test-providers bench simulate-guard smoke-model judge-check lint format lock
+.PHONY: chaos demo phase5 test test-install test-oldest test-providers test-crewai-versions bench simulate-guard smoke-model judge-check lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -42,6 +42,17 @@ test-providers: $(INSTALLED) ## Run real OpenFeature providers against local moc
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)/providers
 	$(BIN)/uv pip install -q --python $(VENV)/providers $(TEST_TOOLS) -e '.[openfeature,postgres]' --group providers
 	$(VENV)/providers/bin/pytest -q tests/providers/real_providers.py
+
+# Only the files that use the marker are collected, since the others import what these virtualenvs lack.
+MARKED = $(shell grep -rl --include='test_*.py' mark.crewai_versions tests)
+test-crewai-versions: $(INSTALLED) ## Run the tests marked crewai_versions on CrewAI 1.14.4 and 0.203; needs a package index
+	for group in crewai-1-14 crewai-0-203; do \
+		$(BIN)/uv venv -q --clear --python $(BIN)/python $(VENV)/$$group && \
+		$(BIN)/uv pip install -q --python $(VENV)/$$group $(TEST_TOOLS) -e '.[convert,postgres]' --group $$group || exit; \
+	done
+	$(VENV)/crewai-0-203/bin/pytest -q tests/intercept/test_crewai.py & oldest=$$!; \
+	$(VENV)/crewai-1-14/bin/pytest -q -m crewai_versions $(MARKED); newer=$$?; \
+	wait $$oldest && exit $$newer
 
 bench: $(INSTALLED) ## Measure beside the peers, which only this installs. BENCH="flag_off shadow" picks rows
 	$(BIN)/uv pip install -q --python $(BIN)/python -c requirements.txt --group bench

@@ -26,6 +26,8 @@ os.environ.update(
     DEEPEVAL_FILE_SYSTEM="READ_ONLY",
     PYTHON_DOTENV_DISABLED="1",
     HF_HUB_OFFLINE="1",
+    LITELLM_LOCAL_MODEL_COST_MAP="True",
+    AWS_EC2_METADATA_DISABLED="true",
 )
 sys.modules["transformers"] = None  # the same tests, and no model, where the extra `judge` is installed
 OURS = ("MIGRATE_", "TURNOUT_", "ASSISTANT_", "DEBT_", "GATEWAY_")

@@ -1,3 +1,6 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 from tests.library.support import crash, dispatcher, says, turn
 from turnout import ShadowEvent
 
@@ -15,6 +18,17 @@ def falling_back(graph, legacy, intercept=True, **options):
     return dispatcher(
         answering(graph), crash, says(), legacy=lambda _: legacy(), intercept=intercept, **options
     )
+
+
+def on_a_thread(function):
+    thread = threading.Thread(target=function)
+    thread.start()
+    thread.join()
+
+
+def on_a_pool(function):
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(function).result()
 
 
 def shadowed(app, asked=None):

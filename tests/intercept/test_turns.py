@@ -11,23 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from tests.intercept.support import falling_back, intercepting, shadowed
+from tests.intercept.support import falling_back, intercepting, on_a_pool, on_a_thread, shadowed
 from tests.library.support import dispatcher, does, says, turn
 from turnout import ConfigError, Intercept, TurnEvent, TurnFailed, effect
 from turnout.testing import Chat, ModelError, ScriptedModel
 
 CPF = "529.982.247-25"
-
-
-def on_a_thread(function):
-    thread = threading.Thread(target=function)
-    thread.start()
-    thread.join()
-
-
-def on_a_pool(function):
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(function).result()
 
 
 def on_an_executor(function):

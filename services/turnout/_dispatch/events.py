@@ -16,7 +16,7 @@ from turnout._core.outcome import Engine, Reason, UnmarkedWrite
 from turnout._core.turn import ConversationKey
 from turnout._dispatch.host_loop import Errand, running_loop
 from turnout._flags.decision import Decision
-from turnout._parity.difference import Difference
+from turnout._parity.difference import Difference, Rewording
 from turnout._privacy.stand_ins import StandIns
 from turnout._runtime import log
 
@@ -56,7 +56,8 @@ class ShadowEvent:
 
     When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room or time.
     `request_difference` is where the graph first asked the model something new. `baseline` is how
-    legacy differed from itself, if it was played a second time.
+    legacy differed from itself, if it was played a second time. `reworded` and `baseline_reworded` are the
+    texts that passed their rule without being equal, masked.
     """
 
     key: ConversationKey
@@ -71,6 +72,8 @@ class ShadowEvent:
     model_calls_replayed: int = 0
     request_difference: Difference | None = None
     baseline: tuple[Difference, ...] | None = None
+    reworded: tuple[Rewording, ...] = field(default=(), repr=False)
+    baseline_reworded: tuple[Rewording, ...] = field(default=(), repr=False)
     _golden: Callable[[StandIns], dict[str, Any]] | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -27,6 +27,7 @@ from turnout._dispatch.shadow_pool import Job, ShadowPool
 from turnout._intercept.install import first_gap
 from turnout._intercept.settings import Intercept
 from turnout._journal.journal import Journal
+from turnout._parity.compare import Comparison
 from turnout._parity.difference import mask_differences
 from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, Overdue
@@ -144,19 +145,21 @@ class Shadows:
         if isinstance(play.failure, RuntimeError) and "interpreter shutdown" in str(play.failure):
             # Python's executors take no more work by then, which is no fault of the graph's.
             return ShadowEvent(turn.key, turn.state, at, skipped="The process is ending.", dropped=True)
-        seconds, found = perf_counter() - started, play.differences(legacy, route)
-        noise = None
+        seconds, (found, reworded) = perf_counter() - started, play.against(legacy, route)
+        noise, second = Comparison(()), None
         if before.for_baseline is not None:
             again = partial(self._on_legacy, before.for_baseline)
-            noise = self._play(again, caller, journal, replays_models=False).differences(legacy, route)
+            second = self._play(again, caller, journal, replays_models=False)
+            noise = second.against(legacy, route)
         if paths := [difference.path for difference in found if not difference.ignored]:
             log.emit(
                 logging.INFO, "shadow.differed", conversation=str(turn.key), state=turn.state, paths=paths
             )
         watched = play.interceptor
         beside = None
-        if found or noise or (watched and watched.first_new_question):
-            contexts = [turn.context, legacy.context, play.outcome and play.outcome.context]
+        if found or reworded or any(noise) or (watched and watched.first_new_question):
+            contexts = [turn.context, legacy.context]
+            contexts += (each.outcome.context for each in (play, second) if each and each.outcome)
             beside = [*contexts, *telling_values(turn, play.run.journal)]
         return ShadowEvent(
             turn.key,
@@ -168,7 +171,9 @@ class Shadows:
             model_calls=watched.model_calls if watched else 0,
             model_calls_replayed=watched.model_calls_replayed if watched else 0,
             request_difference=play.request_difference(beside),
-            baseline=None if noise is None else mask_differences(noise, beside),
+            baseline=mask_differences(noise.differences, beside) if second else None,
+            reworded=mask_differences(reworded, beside),
+            baseline_reworded=mask_differences(noise.reworded, beside),
             _golden=partial(golden_case, turn, legacy, journal) if paths else None,
         )
 

@@ -14,8 +14,8 @@ from turnout._intercept.settings import Intercept
 from turnout._journal.dry import ShadowRun
 from turnout._journal.journal import Journal
 from turnout._journal.states import State
-from turnout._parity.compare import compare
-from turnout._parity.difference import MISSING, Difference
+from turnout._parity.compare import Comparison, compare_in_full
+from turnout._parity.difference import MISSING, Difference, Rewording
 from turnout._privacy.masking import mask
 from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, finish
@@ -61,26 +61,28 @@ class ShadowPlay:
         finally:
             self.run.abandon()
 
-    def differences(self, legacy: Outcome, route: Route) -> list[Difference]:
-        """Unmasked, with the ignored ones."""
+    def against(self, legacy: Outcome, route: Route) -> Comparison:
+        """Unmasked, with the ignored differences."""
         run = self.run
         if self.interceptor and self.interceptor.blocked:
-            return [Difference("unmarked", MISSING, str(run.refusal))]
+            return Comparison((Difference("unmarked", MISSING, str(run.refusal)),))
         found: list[Difference] = []
+        reworded: tuple[Rewording, ...] = ()
         if self.outcome or run.unrecorded:
             effects = run.effects_with(self.outcome.effects if self.outcome else ())
             # A run that ended at an unrecorded effect has no answer, so only its effects can differ.
             answer = legacy if run.unrecorded or self.outcome is None else self.outcome
-            found += compare(
+            differences, reworded = compare_in_full(
                 legacy, replace(answer, effects=effects), rules=route.compare, ignore=route.ignore
             )
+            found += differences
         if (ended_by := run.refusal or self.failure) is None:
             found += (
                 Difference("unmarked", f"A write to {place}", MISSING) for place in self._writes_left_out()
             )
         elif all(difference.ignored for difference in found):
             found.append(Difference("error", None, log.describe(ended_by, self._legacy.turn)))
-        return found
+        return Comparison(tuple(found), reworded)
 
     def request_difference(self, beside: object) -> Difference | None:
         """Where the first model request that was not replayed parts from legacy's next one, masked."""

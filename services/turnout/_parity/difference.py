@@ -48,6 +48,8 @@ D = TypeVar("D", bound=Difference)
 
 def mask_differences(differences: Sequence[D], beside: object) -> tuple[D, ...]:
     """Each one's `masked` copy, for one reading of `beside`."""
+    if not differences:
+        return ()
     masked = mask_beside([[each.path, _under_its_keys(each)] for each in differences], beside)
     return tuple(_with_masked(each, *parts) for each, parts in zip(differences, masked, strict=True))
 

@@ -6,6 +6,7 @@ import math
 import threading
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -17,8 +18,10 @@ from turnout._privacy.stand_ins import StandIns
 from turnout._runtime.log import Outage
 from turnout._runtime.process import on_fork
 from turnout._runtime.threads import Repeater
-from turnout._store.schema import comparisons, hours, turns
+from turnout._store.samples import Trimmer, sample_rows
+from turnout._store.schema import comparisons, hours, samples, turns
 from turnout._store.store import Store
+from turnout._store.unmarked import adding_unmarked, unmarked_rows
 
 MAX_WAITING = 50_000
 _BATCH = 2_000
@@ -51,6 +54,7 @@ class Ledger:
         self._name = name
         self.at_risk: Callable[[], list[Job]] = list
         self._outage = Outage("ledger.write")
+        self._trimmer = Trimmer(store, name)
         self._empty()
         on_fork(child=self._empty)  # the parent writes what was waiting
         self._repeater = Repeater(self.flush, _WRITE_SECONDS, "turnout-ledger")
@@ -91,6 +95,8 @@ class Ledger:
                     self._dropped -= dropped
                 self._presumed = at_risk
                 self._outage.recovered()
+            with suppress(StoreUnavailable):  # it is tried again, and the next write reports the outage
+                self._trimmer.trim()
 
     def close(self) -> None:
         self._repeater.stop()
@@ -109,7 +115,15 @@ class Ledger:
 
     def _write(self, batch: list[TurnEvent | ShadowEvent], counts: Counter[_Count]) -> None:
         turn_rows = [self._turn(event, counts) for event in batch if isinstance(event, TurnEvent)]
-        compared = [self._comparison(event, counts) for event in batch if isinstance(event, ShadowEvent)]
+        shadowed = [event for event in batch if isinstance(event, ShadowEvent)]
+        compared = [self._comparison(event, counts) for event in shadowed]
+        sampled = [row for event in shadowed for row in sample_rows(event, self._row(event))]
+        unmarked = unmarked_rows(
+            (write, self._row(event))
+            for event in batch
+            if isinstance(event, TurnEvent)
+            for write in event.unmarked
+        )
         # Sorted, so that two workers never wait for each other's rows.
         totals = [
             dict(zip(("hour", "state", "engine", "reason", "measure"), count, strict=True))
@@ -124,6 +138,8 @@ class Ledger:
         writes = [
             (turns.insert(), turn_rows),
             (comparisons.insert(), list(filter(None, compared))),
+            (samples.insert(), sampled),
+            (adding_unmarked(self._store), unmarked),
             (add, totals),
         ]
         with self._store.transaction() as db:
@@ -132,6 +148,7 @@ class Ledger:
                     db.execute(statement, rows)
             if min(counts.values(), default=0) < 0:
                 db.execute(hours.delete().filter_by(dispatcher=self._name, engine="shadow", total=0))
+        self._trimmer.note(sampled)
 
     def _row(self, event: TurnEvent | ShadowEvent) -> dict[str, Any]:
         return {
@@ -162,7 +179,11 @@ class Ledger:
 
     def _comparison(self, event: ShadowEvent, counts: Counter[_Count]) -> dict[str, Any] | None:
         row = self._row(event)
-        counts[_hour(event), row["state"], "shadow", event.result, "turns"] += 1
+        where = (_hour(event), row["state"], "shadow", event.result)
+        counts[*where, "turns"] += 1
+        counts[*where, "crashed"] += any(each.path == "error" for each in event.differences)
+        counts[*where, "model_calls"] += event.model_calls
+        counts[*where, "replayed"] += event.model_calls_replayed
         if not event.differences:
             return None
         return {

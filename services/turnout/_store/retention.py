@@ -36,6 +36,8 @@ class Pruned:
 
     turns: int
     comparisons: int
+    samples: int
+    unmarked: int
     visits: int
     calls: int
     workers: int
@@ -54,6 +56,8 @@ def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) ->
         schema.calls: name,
         schema.turns: digest,
         schema.comparisons: digest,
+        schema.samples: digest,
+        schema.unmarked: digest,
         schema.visits: digest,
     }
     unsettled = sa.select(calls.c.name).where(
@@ -84,6 +88,8 @@ def prune(
     old = {
         schema.turns: schema.turns.c.at < cutoff,
         schema.comparisons: schema.comparisons.c.at < cutoff,
+        schema.samples: schema.samples.c.at < cutoff,
+        schema.unmarked: schema.unmarked.c.at < cutoff,
         schema.visits: schema.visits.c.at < cutoff,
         # A redelivery needs all of its message's journal, so that goes whole or not at all.
         calls: sa.and_(

@@ -200,6 +200,33 @@ comparisons = sa.Table(
     sa.Index("turnout_comparisons_at", "at"),
 )
 
+# A uniform sample of shadow runs, matches too: see `samples.py`.
+samples = sa.Table(
+    "turnout_samples",
+    metadata,
+    _serial(),
+    _text("dispatcher"),
+    _text("conversation"),
+    _text("state"),
+    _text("side"),  # graph | baseline
+    sa.Column("lot", sa.Double, nullable=False),
+    sa.Column("fields", Json, nullable=False),  # the paths that differed and are not ignored
+    sa.Column("pairs", Json, nullable=False),  # masked texts to judge, with any verdict
+    sa.Column("request", Json),  # masked: where the model requests first parted
+    _time("at"),
+    sa.Index("turnout_samples_lot", "dispatcher", "state", "side", "lot", "at"),
+)
+
+# A place can hold a customer's word, so it is that conversation's until a second one writes there.
+unmarked = sa.Table(
+    "turnout_unmarked",
+    metadata,
+    *(_text(name, primary_key=True) for name in ("dispatcher", "state", "place", "source")),
+    _text("conversation"),  # empty for several
+    sa.Column("turns", sa.BigInteger, nullable=False),
+    _time("at"),  # the latest
+)
+
 
 def _canary_key() -> list[sa.Column[Any]]:
     epoch = sa.Column("epoch", sa.BigInteger, primary_key=True, autoincrement=False)
@@ -231,8 +258,8 @@ tallies = sa.Table(
 )
 
 # Counts by hour. `engine` is legacy or graph, with the turn's reason and the measures turns, handoffs, failed
-# and latency:N (see `latency_bucket`); or shadow, with the reason match, differ, skipped or dropped; or
-# ledger, with the reason dropped.
+# and latency:N (see `latency_bucket`); or shadow, with the reason match, differ, skipped or dropped and the
+# measures turns, crashed, model_calls and replayed; or ledger, with the reason dropped.
 hours = sa.Table(
     "turnout_hours",
     metadata,

@@ -38,14 +38,28 @@ class ShadowTraffic:
 
 
 @dataclass(frozen=True)
+class ModelCalls:
+    """The shadow runs' model calls. Those `replayed` got legacy's answer, and cost nothing."""
+
+    total: int = 0
+    replayed: int = 0
+    replayed_share: float | None = None
+
+
+@dataclass(frozen=True)
 class Traffic:
-    """`fallbacks` are among legacy's turns. `unrecorded` are events that the ledger had to drop."""
+    """`fallbacks` are among legacy's turns. `unrecorded` are events that the ledger had to drop.
+
+    `shadow_crashes` are among the shadow runs that differ.
+    """
 
     legacy: EngineTraffic = field(default_factory=EngineTraffic)
     graph: EngineTraffic = field(default_factory=EngineTraffic)
     fallbacks: int = 0
     shadow: ShadowTraffic = field(default_factory=ShadowTraffic)
     unrecorded: int = 0
+    shadow_crashes: int = 0
+    model_calls: ModelCalls = field(default_factory=ModelCalls)
 
 
 def read_traffic(store: Store, last_hours: int) -> dict[str, dict[str, Traffic]]:
@@ -85,6 +99,10 @@ def _traffic(totals: _Totals) -> Traffic:
     match, differ, skipped, dropped = (
         totals["shadow", result, "turns"] for result in ("match", "differ", "skipped", "dropped")
     )
+    calls, replayed = (
+        totals["shadow", "match", measure] + totals["shadow", "differ", measure]
+        for measure in ("model_calls", "replayed")
+    )
     return Traffic(
         legacy=_engine(totals, "legacy"),
         graph=_engine(totals, "graph"),
@@ -93,6 +111,8 @@ def _traffic(totals: _Totals) -> Traffic:
             match, differ, skipped, dropped, match / (match + differ) if match or differ else None
         ),
         unrecorded=totals["ledger", "dropped", "turns"],
+        shadow_crashes=totals["shadow", "differ", "crashed"],
+        model_calls=ModelCalls(calls, replayed, replayed / calls if calls else None),
     )
 
 

@@ -1,6 +1,7 @@
 """`turnout diffs`."""
 
 import json
+import sys
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -8,43 +9,70 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from turnout._cli.output import JsonOption, reporting
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._core.errors import ConfigError
 from turnout._parity.difference import MISSING
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
-    from turnout._store.differences import Differences, Export
+    from turnout._release.noise.report import StateSample
+    from turnout._store.differences import Differences, Example, Export
     from turnout._store.store import Store
 
 _EXAMPLE_CHARACTERS = 300
+_PARTINGS = 5
 
 
 def diffs(
     state: Annotated[str | None, typer.Argument(help="Only this state.")] = None,
     export: Annotated[Path | None, typer.Option(metavar="DIR", help="Write golden cases here.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="The most cases to export.")] = 20,
+    judge: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Judge this many reworded runs of each state.")
+    ] = 100,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show where shadow runs differed from legacy, or export those turns as golden cases."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
-        from turnout._store.differences import Export, export_cases, find_differences
+        from turnout._store.differences import export_cases, find_differences
 
         _require_known(opened, state, dispatcher)
-        report = (
-            find_differences(opened, state, dispatcher)
-            if export is None
-            else export_cases(opened, export, limit=limit, state=state, dispatcher=dispatcher)
-        )
+        if export is not None:
+            exported = export_cases(opened, export, limit=limit, state=state, dispatcher=dispatcher)
+            if as_json:
+                out.json(asdict(exported))
+            else:
+                _print_export(out, exported)
+            return
+        report = find_differences(opened, state, dispatcher)
+        samples = _judged_samples(opened, state, dispatcher, config, judge)
         if as_json:
-            out.json(asdict(report))
-        elif isinstance(report, Export):
-            _print_export(out, report)
+            out.json({**asdict(report), "samples": list(map(asdict, samples))})
         else:
-            _print_differences(out, report)
+            _print_differences(out, report, reworded=any(each.wording.reworded.count for each in samples))
+            for sample in (each for each in samples if each.is_telling):
+                _print_sample(out, sample, several=len({each.dispatcher for each in samples}) > 1)
+
+
+def _judged_samples(
+    store: "Store", state: str | None, dispatcher: str | None, config: Path, count: int
+) -> "list[StateSample]":
+    from turnout._release.config import JudgeSettings, load_config
+    from turnout._release.noise.report import read_samples
+    from turnout._release.noise.verdicts import Verdicts
+
+    settings = JudgeSettings()
+    if config != DEFAULT_CONFIG or config.exists():
+        try:
+            settings = load_config(config).settings.judge
+        except ConfigError as error:  # the differences are in the store, and need no project
+            Output(sys.stderr).line(f"note: nothing is judged. {error}", "yellow")
+            return read_samples(store, state, dispatcher)
+    return read_samples(store, state, dispatcher, verdicts=Verdicts.asking(store, settings), to_judge=count)
 
 
 def _require_known(store: "Store", state: str | None, dispatcher: str | None) -> None:
@@ -57,9 +85,10 @@ def _require_known(store: "Store", state: str | None, dispatcher: str | None) ->
         raise ConfigError(f'No worker has reported a route for "{state}". {suggest(state, known)}')
 
 
-def _print_differences(out: Output, report: "Differences") -> None:
+def _print_differences(out: Output, report: "Differences", *, reworded: bool) -> None:
     if not report.groups:
-        out.line("No differences are on record. `turnout status` shows how many turns were shadowed.")
+        but = " but those of wording, below" if reworded else ""
+        out.line(f"No differences are on record{but}. `turnout status` shows how many turns were shadowed.")
     several = len({group.dispatcher for group in report.groups}) > 1
     for group in report.groups:
         out.line(
@@ -69,11 +98,39 @@ def _print_differences(out: Output, report: "Differences") -> None:
             "yellow" if group.ignored else "bold red",
         )
         for example in group.examples:
-            out.line(f"  legacy  {_short(example.legacy)}")
-            out.line(f"  graph   {_short(example.graph)}")
-            out.line()
+            _print_example(out, example)
     if report.truncated:
         out.line(f"Only the newest {report.turns:,} turns that differed were read.", "yellow")
+
+
+def _print_sample(out: Output, sample: "StateSample", *, several: bool) -> None:
+    name = f"{sample.dispatcher} {sample.state}" if several else sample.state
+    wording, rows = sample.wording, sample.rows
+    if rows:
+        out.line(f"{name}: {sample.sampled} sampled of the latest {sample.runs} shadow runs", "bold")
+        out.table(["Differs in", "Legacy against graph", "Legacy against legacy"], rows)
+    if sample.baseline_unfinished:
+        told = f"{sample.baseline_unfinished} of {sample.baseline_plays} baseline plays are left out"
+        out.line(f"{told}: they crashed, or met a write that `turnout effects --unmarked` lists.", "yellow")
+    if wording.unjudged:
+        why = sample.not_judged or "raise --judge to judge more."
+        out.line(f"The wording of {wording.unjudged} run(s) is unjudged, which is no match: {why}", "yellow")
+    if rows:
+        out.line()
+    if wording.examples:
+        kind = "unjudged" if wording.wholly_unjudged else "judged to say something else"
+        out.line(f"{name} wording, {kind}", "bold red")
+        for example in wording.examples:
+            _print_example(out, example)
+    for parting in sample.requests[:_PARTINGS]:
+        out.line(f"{name} model requests first part at {parting.path}  turns: {parting.runs}", "bold")
+        _print_example(out, parting.example)
+
+
+def _print_example(out: Output, example: "Example") -> None:
+    out.line(f"  legacy  {_short(example.legacy)}")
+    out.line(f"  graph   {_short(example.graph)}")
+    out.line()
 
 
 def _short(value: object) -> str:

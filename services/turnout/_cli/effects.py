@@ -17,6 +17,7 @@ from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._store.doubts import Doubt, Settlement
+    from turnout._store.unmarked import Unmarked
 
 _CAUSES = {
     "raised": "it ended without saying whether it acted",
@@ -37,16 +38,30 @@ def effects(
     result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Correct an operator's --result.")] = False,
     reason: Annotated[str, typer.Option(help="How you know. Required to settle.")] = "",
+    unmarked: Annotated[
+        bool, typer.Option("--unmarked", help="List the writes that no @effect covers instead.")
+    ] = False,
     by: By = None,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the effects in doubt, or settle one."""
+    """List the effects in doubt, or settle one, or list the writes that nobody marked."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._store.doubts import CannotSettle, list_doubts, settle
+        from turnout._store.unmarked import list_unmarked
 
-        if call is None and not (performed or not_performed or result or replace or reason):
+        settling = call is not None or performed or not_performed or result or replace or reason
+        if unmarked:
+            if settling:
+                raise ConfigError("--unmarked only lists. To settle a call, leave it out.")
+            writes = list_unmarked(opened, dispatcher)
+            if as_json:
+                out.json({"unmarked": list(map(asdict, writes))})
+            else:
+                _print_unmarked(out, writes)
+            return
+        if not settling:
             doubts = list_doubts(opened, dispatcher)
             if as_json:
                 out.json({"effects": list(map(asdict, doubts))})
@@ -104,6 +119,21 @@ def _print_doubts(out: Output, doubts: "Sequence[Doubt]") -> None:
         out.line("Settle one with: turnout effects ID --performed|--not-performed --reason TEXT")
     else:
         out.line("No effect is in doubt.")
+
+
+def _print_unmarked(out: Output, writes: "Sequence[Unmarked]") -> None:
+    if not writes:
+        out.line("No unmarked write is on record. Only a Dispatcher(intercept=True) with a store sees them.")
+        return
+    several = len({write.dispatcher for write in writes}) > 1
+    out.table(
+        ["State", "Writes to", "From", "Turns", "Last seen"],
+        (
+            [f"{w.dispatcher} {w.state}" if several else w.state, w.place, w.source, w.turns, w.last_seen]
+            for w in writes
+        ),
+    )
+    out.line("Mark each function with @effect. If a write is harmless to repeat, use Intercept(allow=).")
 
 
 def _print_settlement(out: Output, settled: "Settlement", *, has_result: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,15 +14,20 @@ from turnout._flags.standing import Standing
 from turnout._flags.values import flag_name
 from turnout._guard.monitor import ACTION as AUTOMATIC
 from turnout._release.gate import Verdict
+from turnout._release.noise.report import StateSample, read_samples
+from turnout._release.noise.wording import JUDGES_ERROR
 from turnout._release.status import MigrationStatus, StateStatus, read_status
 from turnout._release.status_report import describe_origin, status_document
 from turnout._store.differences import Differences, find_differences
 from turnout._store.runtime_flags import PastChange, history
 from turnout._store.schema import EVERY_DISPATCHER
 from turnout._store.store import Store
-from turnout._store.traffic import read_series
+from turnout._store.traffic import Traffic, read_series
+from turnout._store.unmarked import Unmarked, list_unmarked
 
 STEP_BY_HOURS = {24: 1, 168: 6}
+_SAMPLE = 1_000
+_TELLING_RUNS = 3
 _ALREADY_SAFE = "Legacy answers it now, so there is nothing to press. Set it again once the cause is fixed."
 
 
@@ -68,6 +74,8 @@ class Overview:
     charted: Row | None
     charts: list[Chart]
     differences: Differences
+    samples: list[StateSample]
+    unmarked: list[Unmarked]
     gates: list[Verdict] | str
     history: list[PastChange]
 
@@ -96,9 +104,11 @@ def read_overview(
         gates = project.gates(store, dispatcher)
     except ConfigError as error:
         gates = str(error)
-    alerts = sorted(_alerts(status, rows), key=lambda alert: not alert.urgent)
+    samples = read_samples(store, None, dispatcher, size=_SAMPLE)
+    unmarked = list_unmarked(store, dispatcher, time.time() - hours * 3600)
+    alerts = sorted(_alerts(status, rows, samples, unmarked), key=lambda alert: not alert.urgent)
     differences = find_differences(store, None, dispatcher)
-    return Overview(status, alerts, rows, charted, charts, differences, gates, changes)
+    return Overview(status, alerts, rows, charted, charts, differences, samples, unmarked, gates, changes)
 
 
 def _row(dispatcher: str, state: StateStatus, changes: Sequence[PastChange]) -> Row:
@@ -124,8 +134,32 @@ def _interest(row: Row) -> tuple[bool, bool, int]:
     return row.automatic_rollback is not None, canary, traffic.graph.turns + traffic.legacy.turns
 
 
-def _alerts(status: MigrationStatus, rows: Sequence[Row]) -> Iterator[Alert]:
+def _shadow_alerts(name: str, traffic: Traffic, sample: StateSample | None, hours: int) -> Iterator[Alert]:
+    """Customers get legacy's answer, so none is urgent."""
+    runs = traffic.shadow.match + traffic.shadow.differ
+    if traffic.shadow_crashes:
+        told = f"{name} crashed in {traffic.shadow_crashes} of {runs} shadow run(s) in {hours} h"
+        yield Alert(told, "The error is under Shadow differences.", urgent=False)
+    if runs >= _TELLING_RUNS and not traffic.shadow.match and traffic.shadow_crashes < runs:
+        told = f"{name} differed in all {runs} shadow runs in {hours} h"
+        hint = 'See Shadow differences. If only the wording differs, use compare="meaning".'
+        yield Alert(told, hint, urgent=False)
+    if sample is None:
+        return
+    wording, own = sample.wording, sample.baseline_wording
+    if wording.wholly_unjudged:
+        told = f"{name} has unjudged wording in {wording.unjudged} sampled shadow run(s)"
+        yield Alert(told, "They count as matches, and may say anything. Run `turnout diffs`.", urgent=False)
+    elif wording.different.bounds[0] > max(JUDGES_ERROR, own.different.share if own else 0):
+        told = f"{name} says something else than legacy in {wording.different} judged shadow runs"
+        yield Alert(told, "See Noise and wording.", urgent=False)
+
+
+def _alerts(
+    status: MigrationStatus, rows: Sequence[Row], samples: Sequence[StateSample], unmarked: Sequence[Unmarked]
+) -> Iterator[Alert]:
     several = len(status.dispatchers) > 1
+    sampled = {(sample.dispatcher, sample.state): sample for sample in samples}
     for row in rows:
         name = f"{row.status.state} of {row.dispatcher}" if several else row.status.state
         traffic = row.status.traffic
@@ -138,6 +172,12 @@ def _alerts(status: MigrationStatus, rows: Sequence[Row]) -> Iterator[Alert]:
         if failed := traffic.graph.failed + traffic.legacy.failed:
             told = f"{name} failed {failed} turn(s) in {status.hours} h"
             yield Alert(told, "No engine could answer them safely.", urgent=False)
+        if any(each.standing.reason == "shadow" for each in row.status.positions):
+            sample = sampled.get((row.dispatcher, row.status.state))
+            yield from _shadow_alerts(name, traffic, sample, status.hours)
+    if unmarked:
+        told = f"{len(unmarked)} write(s) that no @effect covers were seen in {status.hours} h"
+        yield Alert(told, "A crash or a redelivery can repeat them. See Unmarked writes.", urgent=False)
     if not status.dispatchers:
         yield Alert("No worker has reported to this store", "Check that its URL is the workers' own.")
     for each in status.dispatchers:

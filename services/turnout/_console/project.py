@@ -19,6 +19,7 @@ from turnout._release.checks import Check
 from turnout._release.config import Config, Promote, load_config
 from turnout._release.gate import Phase, Verdict, phases, run_gate
 from turnout._release.golden.report import Report
+from turnout._release.noise.verdicts import STORED
 from turnout._store.store import Store
 
 GREEN_SECONDS = 3600
@@ -61,7 +62,7 @@ class Project:
             raise ConfigError(f'{config.path} names the dispatcher "{app.name}", and not "{dispatcher}".')
         report, doubt = self._golden_evidence(app)
         every: list[Phase] = [*phases(config, app), "final"]
-        verdicts = [run_gate(config, app, store, phase, golden=report) for phase in every]
+        verdicts = [run_gate(config, app, store, phase, golden=report, verdicts=STORED) for phase in every]
         if doubt is None:
             return verdicts
         held = Check("golden suite", None, "hold", doubt)

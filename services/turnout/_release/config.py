@@ -35,6 +35,8 @@ class Thresholds(Section):
     max_fallback_rate: _Rate = 0.01
     min_shadow_match: _Rate = 0.99
     min_shadow_runs: _Count = 100
+    noise_margin: _Rate = 0.05
+    accept_unjudged: Annotated[bool, Field(strict=True)] = False
     require_drill: Annotated[bool, Field(strict=True)] = True
 
 

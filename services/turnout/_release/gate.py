@@ -14,13 +14,16 @@ from turnout._core.errors import ConfigError
 from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
 from turnout._release.config import Config
 from turnout._release.golden.report import Report
+from turnout._release.noise.checks import wording_checks
+from turnout._release.noise.verdicts import Verdicts
+from turnout._release.noise.window import Record
 from turnout._release.schema import suggest
 from turnout._release.stability import stability_checks
 from turnout._release.status import current_reports
 from turnout._runtime.text import as_text
 from turnout._store.evidence import DAY, Evidence, last_drill, states_seen
 from turnout._store.report import reported_standing
-from turnout._store.runtime_flags import current_flags
+from turnout._store.runtime_flags import changed_at, current_flags
 from turnout._store.store import Store
 
 if TYPE_CHECKING:
@@ -58,8 +61,12 @@ def run_gate(
     *,
     golden: Report | ConfigError | None = None,
     now: float | None = None,
+    verdicts: Verdicts | None = None,
 ) -> Verdict:
-    """Every check, with its evidence. `golden` is a run of the suite to use, if one has just been made."""
+    """Every check, with its evidence. `golden` is a run of the suite to use, if one has just been made.
+
+    Without `verdicts`, the configured judge is asked.
+    """
     known, gate, now = phases(config, app), config.settings.gate, time.time() if now is None else now
     if phase != "final" and phase not in known:
         raise ConfigError(f"No route is in phase {phase}. Name one of {', '.join(map(str, known))} or final.")
@@ -80,6 +87,9 @@ def run_gate(
             limits = gate.for_state(state)
             evidence = Evidence(store, app.name, state, now, max(limits.stable_days, 1))
             checks += stability_checks(state, evidence, limits)
+            route, verdicts = app.routes[state], verdicts or Verdicts.asking(store, config.settings.judge)
+            since = changed_at(store, current_flags(store, app.name).epoch(route.flags))
+            checks += wording_checks(Record(store, app.name, state, now, since), route, verdicts, limits)
     if phase == "final":
         days = max(gate.for_state(state).stable_days for state in ["", *own])
         checks.append(_all_routed(app, store, now, max(days, 1)))

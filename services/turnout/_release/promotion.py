@@ -16,10 +16,12 @@ from turnout._guard import canary, visits
 from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
 from turnout._release.config import Config, Thresholds
 from turnout._release.golden.report import Report
+from turnout._release.noise.checks import shadow_checks
+from turnout._release.noise.verdicts import Verdicts
+from turnout._release.noise.window import Record
 from turnout._release.rollout import TIMEOUT_SECONDS, Rollout, roll_out
 from turnout._release.schema import suggest
 from turnout._release.status import current_reports
-from turnout._store.evidence import Evidence
 from turnout._store.report import reported_standing
 from turnout._store.runtime_flags import (
     Change,
@@ -34,8 +36,6 @@ from turnout._store.store import Store
 
 if TYPE_CHECKING:
     from turnout._app.dispatcher import Dispatcher
-
-_SHADOW_DAYS = 30
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,10 @@ def promote(
     if mode == _height("true")[0]:
         checks += _canary_checks(store, app.name, state, runtime.epoch(flags), share, reports[0], limits)
     elif mode == _height("shadow")[0]:
-        checks.append(_shadow_check(store, app.name, state, runtime.epoch(flags), limits))
+        # Runs from before a rollback vouched for the very graph that was rolled back.
+        record = Record(store, app.name, state, time.time(), changed_at(store, runtime.epoch(flags)))
+        verdicts = Verdicts.asking(store, config.settings.judge)
+        checks += shadow_checks(record, app.routes[state], verdicts, limits)
     if overall(checks) == "pass":  # the slow check goes last, since cron asks often
         checks += golden_checks(golden or play_golden(config), [state])
     if dry_run or overall(checks) != "pass":
@@ -116,11 +119,12 @@ def _obstacle(
             told = f"{flag} is off by {last.author}'s {last.action}{why}; lift that with `turnout set`"
             return Check("not rolled back", None, "fail", told)
     if any(runtime.drill.get(flag) for flag in flags):
-        return Check("no drill", None, "hold", "a drill is running")
+        return Check("no drill", None, "hold", "a drill is running; run again when it ends")
     if any(runtime.unread_by(standing, flags) for standing in standings):
-        return Check("workers agree", None, "hold", "a worker has not yet read the latest change")
+        return Check("workers agree", None, "hold", "a worker has not yet read the latest change; run again")
     if len(summaries := {standing.summary for standing in standings}) > 1:
-        return Check("workers agree", None, "hold", f"they stand at {' and '.join(sorted(summaries))}")
+        told = f"they stand at {' and '.join(sorted(summaries))}; `turnout status` shows which flag differs"
+        return Check("workers agree", None, "hold", told)
     if "by tenant" in summaries:
         return Check("ladder", None, "fail", "its flags have rules by tenant, which a step would replace")
     return None
@@ -133,21 +137,6 @@ def _free_to_move(state: str, wanted: Opinion, standings: Sequence[Standing]) ->
     for other in sorted(others, key=str):
         if other in stand([wanted, other]).held_back_by:
             yield Check("free to move", state, "fail", f"{other} would hold {wanted.value} back; remove it")
-
-
-def _shadow_check(store: Store, dispatcher: str, state: str, epoch: int, limits: Thresholds) -> Check:
-    # Runs from before a rollback vouched for the very graph that was rolled back.
-    needed, since = max(limits.min_shadow_runs, 1), changed_at(store, epoch)
-    match, differ = Evidence(store, dispatcher, state, time.time(), _SHADOW_DAYS).shadow_runs(needed, since)
-    runs = match + differ
-    if runs < needed:
-        when = "from the first whole hour after its rollback was lifted" if since else "so far"
-        return Check("shadow", state, "hold", f"{runs} of {needed} comparisons {when}, and {differ} differ")
-    told = f"{match} of {runs} comparisons match: {match / runs:.2%} (at least {limits.min_shadow_match:.2%})"
-    if match / runs < limits.min_shadow_match:
-        again = "after a fix, `turnout rollback` and `turnout set` start the count again"
-        return Check("shadow", state, "fail", f"{told}; see `turnout diffs`; {again}")
-    return Check("shadow", state, "pass", told)
 
 
 def _canary_checks(
@@ -172,10 +161,11 @@ def _canary_checks(
     told = f"{here} conversations scored on the graph at this share (at least {needed})"
     if waiting := visits.waiting(store, dispatcher, state, epoch):
         told += f"; {waiting} more are scored when their window of {guard['window']:g} s closes"
-    yield Check("canary size", state, "pass" if here >= needed else "hold", told)
+    yield _enough("canary size", state, told, passes=here >= needed)
     for reading in canary.read(step, guard["max_failure_rate"]):
         if reading.worse >= canary.PROMOTE_AT:
             told = f"{reading}: evidence {reading.worse:.3g} that it is worse at this share"
+            told += "; wait for more traffic, or step down with `turnout set`"
             yield Check("this step", state, "hold", told)
     for reading in canary.read(tallies, guard["max_failure_rate"]):
         if reading.worse >= canary.ROLL_BACK_AT:
@@ -184,4 +174,10 @@ def _canary_checks(
             told = f"{reading}: evidence {reading.safe:.3g} that it is safe (at least {reading.needs:g})"
             if total := canary.conversations_to_pass(reading, tallies, guard["max_failure_rate"]):
                 told += f"; at these rates that takes about {total} conversations on the graph"
-            yield Check("canary", state, "pass" if reading.is_safe else "hold", told)
+            yield _enough("canary", state, told, passes=reading.is_safe)
+
+
+def _enough(name: str, state: str, told: str, *, passes: bool) -> Check:
+    return (
+        Check(name, state, "pass", told) if passes else Check(name, state, "hold", f"{told}; run again later")
+    )

@@ -30,6 +30,8 @@ def _stable(state: str, evidence: Evidence, period: Counts, limits: Thresholds) 
     if lost:
         told += f"; the ledger dropped {lost} events"
     stable = min(days) >= limits.min_turns_per_day and not on_legacy and not lost
+    if not stable:
+        told += f"; keep it on its graph for {limits.stable_days} such day(s) in a row"
     return Check("stable", state, "pass" if stable else "hold", told)
 
 

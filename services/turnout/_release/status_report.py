@@ -13,7 +13,7 @@ from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._release.status import DispatcherStatus, MigrationStatus, Report, Routing, StateStatus
-    from turnout._store.traffic import EngineTraffic, ShadowTraffic
+    from turnout._store.traffic import EngineTraffic, Traffic
 
 _WITHOUT_WORKERS = {
     "app": "flags are the store's and this command's environment",
@@ -146,12 +146,12 @@ def _print_traffic(out: Output, states: Sequence[StateStatus], hours: int) -> No
                 for state, traffic in answered
             ),
         )
-    shadowed = [(s.state, s.traffic.shadow) for s in states if any(asdict(s.traffic.shadow).values())]
+    shadowed = [(s.state, s.traffic) for s in states if any(asdict(s.traffic.shadow).values())]
     if shadowed:
         out.line(f"\nShadow runs in the last {hours} h", "bold")
         out.table(
-            ["State", "Match rate", "Match", "Differ", "Skipped", "Dropped"],
-            ([state, _rate(s), s.match, s.differ, s.skipped, s.dropped] for state, s in shadowed),
+            ["State", "Match rate", "Match", "Differ", "Skipped", "Dropped", "Model calls replayed"],
+            (_shadow_row(state, traffic) for state, traffic in shadowed),
         )
 
 
@@ -161,7 +161,13 @@ def _latency(traffic: EngineTraffic) -> str | None:
     return "/".join(f"{s * 1000:.{int(s < 0.01)}f}" for s in (traffic.p50, traffic.p95)) + " ms"
 
 
-def _rate(shadow: ShadowTraffic) -> str | None:
+def _shadow_row(state: str, traffic: Traffic) -> list[object]:
+    runs, calls = traffic.shadow, traffic.model_calls
+    replayed = f"{_rate(calls.replayed, calls.total)} of {calls.total}" if calls.total else None
+    match_rate = _rate(runs.match, runs.match + runs.differ)
+    return [state, match_rate, runs.match, runs.differ, runs.skipped, runs.dropped, replayed]
+
+
+def _rate(count: int, total: int) -> str | None:
     # Rounded down, so that one difference in thousands does not read as 100%.
-    compared = shadow.match + shadow.differ
-    return f"{shadow.match * 1000 // compared / 10:g}%" if compared else None
+    return f"{count * 1000 // total / 10:g}%" if total else None

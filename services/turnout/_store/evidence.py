@@ -70,18 +70,20 @@ class Evidence:
             totals = {measure: int(total) for measure, total in db.execute(query)}
         return totals.get("turns", 0), totals.get("handoffs", 0)
 
-    def shadow_runs(self, enough: int, since: float) -> tuple[int, int]:
+    def shadow_runs(self, enough: float, since: float) -> tuple[int, int, float]:
         """Matches and differences of the last day, and of earlier hours until there are enough.
 
-        An hour that began before `since` is left out.
+        An hour that began before `since` is left out. The third value is when the first that counts began.
         """
         match = differ = 0
+        start = self.now + 3600
         for hour in sorted(self._by_hour, reverse=True):
             if hour * 3600 < since or (match + differ >= enough and (hour + 1) * 3600 < self.now - DAY):
                 break
+            start = hour * 3600
             match += self._by_hour[hour]["shadow match", "turns"]
             differ += self._by_hour[hour]["shadow differ", "turns"]
-        return match, differ
+        return match, differ, start
 
     @cached_property
     def _by_hour(self) -> dict[int, Counts]:

@@ -1,0 +1,82 @@
+"""The checks that `promote` and `gate` make of shadow runs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+from turnout._dispatch.route import Route
+from turnout._parity.compare import free_wording
+from turnout._release.checks import Check, overall
+from turnout._release.config import Thresholds
+from turnout._release.noise.fields import Finding, weigh_fields
+from turnout._release.noise.verdicts import Verdicts
+from turnout._release.noise.window import Record, Window
+from turnout._release.noise.wording import Wording
+from turnout._store.samples import SIZE, last_sampled
+
+
+def shadow_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
+    """May this state leave shadow?"""
+    needed = max(limits.min_shadow_runs, 1)
+    recent = record.window(needed)
+    if recent.runs < needed:
+        when = "from the first whole hour after its rollback was lifted" if record.since else "so far"
+        told = f"{recent.runs} of {needed} comparisons {when}, and {recent.differ} differ; keep it in shadow"
+        return [Check("shadow", route.state, "hold", told)]
+    return _widening(record, recent, lambda window: weigh_window(window, route, verdicts, limits))
+
+
+def weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
+    """For a window that has `min_shadow_runs`. The judge is asked only once the rest has passed."""
+    fields = weigh_fields(window, limits, plays_baseline=route.baseline > 0)
+    checks = [Check("shadow", route.state, fields.result, fields.evidence)]
+    wording = Wording(window, verdicts, limits, failed_too="message" in fields.excused)
+    rules = free_wording(route.compare)
+    if fields.result != "pass" or not (rules or wording.reworded(window.graph).count):
+        return checks
+    result, told, _ = _too_few(window, limits) or wording.weigh()
+    if result == "hold" and "meaning" not in rules:
+        if limits.accept_unjudged:
+            result, told = "pass", f"accept_unjudged is set, so this does not hold it: {told}"
+        else:
+            told = f"{told.removesuffix('.')}. To go on without a verdict, set accept_unjudged = true under [gate]"
+    return [*checks, Check("wording", route.state, result, told)]
+
+
+def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
+    """For a state that is past shadow under "meaning": its last shadow runs, judged."""
+    if "meaning" not in free_wording(route.compare):
+        return []
+    last = last_sampled(record.store, record.dispatcher).get((record.dispatcher, record.state), record.now)
+    record = replace(record, now=min(last, record.now))
+
+    def weigh(window: Window) -> list[Check]:
+        if not window.graph:
+            return [Check("wording", route.state, "pass", "no shadow run is on record, so not compared")]
+        result, told, _ = Wording(window, verdicts, limits).weigh()
+        return [Check("wording", route.state, result, told)]
+
+    return _widening(record, record.window(max(limits.min_shadow_runs, 1)), weigh)
+
+
+def _widening(record: Record, recent: Window, weigh: Callable[[Window], list[Check]]) -> list[Check]:
+    """Telling noise from a fault can take more runs than a day brings, so a hold looks further back."""
+    checks = weigh(recent)
+    if overall(checks) == "hold" and (whole := record.window(math.inf)).runs > recent.runs:
+        wider = weigh(whole)
+        # Older runs may be of a graph that has since been mended: they can settle a doubt only in its favour.
+        return checks if overall(wider) == "fail" else wider
+    return checks
+
+
+def _too_few(window: Window, limits: Thresholds) -> Finding | None:
+    needed = min(max(limits.min_shadow_runs, 1), SIZE)
+    if len(window.graph) >= needed:
+        return None
+    return Finding(
+        "hold",
+        f"only {len(window.graph)} of the {window.runs} comparisons kept their wording ({needed} are needed): "
+        "the rest were stored by an earlier release, or erased. Upgrade the workers, and keep it in shadow",
+    )

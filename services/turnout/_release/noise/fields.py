@@ -1,0 +1,108 @@
+"""Whether the differences that shadow runs found are few enough, or no more than legacy's own noise."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from collections.abc import Set as AbstractSet
+from typing import NamedTuple
+
+from turnout._release.checks import Result
+from turnout._release.config import Thresholds
+from turnout._release.noise.rates import Excess, Rate
+from turnout._release.noise.window import UNFINISHED, Window
+from turnout._store.samples import AMOUNT, SIZE, SampledRun
+
+START_AGAIN = "see `turnout diffs`; after a fix, `turnout rollback` and `turnout set` start the count again"
+NEVER_NOISE = UNFINISHED | {AMOUNT}
+MOSTLY = 0.5
+_NAMED = 5
+
+
+class Finding(NamedTuple):
+    """`excused` are the fields that were put down to noise."""
+
+    result: Result
+    evidence: str
+    excused: AbstractSet[str] = frozenset()
+
+
+def count_fields(runs: Sequence[SampledRun]) -> Counter[str]:
+    return Counter(field for run in runs for field in run.fields)
+
+
+def weigh_fields(window: Window, limits: Thresholds, *, plays_baseline: bool) -> Finding:
+    share = window.match / window.runs
+    told = f"{window.match} of {window.runs} comparisons match: {share:.2%}"
+    if share >= limits.min_shadow_match:
+        return Finding("pass", f"{told} (at least {limits.min_shadow_match:.2%})")
+    short = f"{told} (at least {limits.min_shadow_match:.2%})"
+    if not (plays_baseline or window.baseline):
+        hint = 'if a model\'s chance is the cause, use compare="meaning" and Route(baseline=0.1)'
+        return Finding("fail", f"{short}; {START_AGAIN}; {hint}")
+    if len(window.graph) < min(limits.min_shadow_runs, SIZE) or not window.graph:
+        return Finding("hold", f"{short}; only {len(window.graph)} are in the sample: keep it in shadow")
+    if not (grave := _having(window.graph, NEVER_NOISE)).is_allowed(limits):
+        kinds = _named(count_fields(window.graph).keys() & NEVER_NOISE)
+        return Finding("fail", f"{short}; {grave} differ in what is never noise ({kinds}); {START_AGAIN}")
+    if not window.floor:
+        return Finding("hold", f"{short}; {no_floor(window)}")
+    result, evidence, excused = _against_the_floor(window.graph, window.floor, limits)
+    return Finding(result, f"{told}; {evidence}", excused)
+
+
+def no_floor(window: Window) -> str:
+    if window.baseline:
+        return (
+            f"all {len(window.baseline)} baseline plays crashed or met an unmarked write, so legacy's noise "
+            "is not known: mark what `turnout effects --unmarked` lists"
+        )
+    return "no baseline play is on record: keep it in shadow, with a Route(baseline=) of 0.1 or more"
+
+
+def _against_the_floor(
+    graph: Sequence[SampledRun], floor: Sequence[SampledRun], limits: Thresholds
+) -> Finding:
+    ours, own = count_fields(graph), count_fields(floor)
+    noisy = {
+        field: Excess(Rate(count, len(graph)), Rate(own[field], len(floor)), limits)
+        for field, count in sorted(ours.items(), key=lambda item: (-item[1], item[0]))
+        if own[field] and field not in NEVER_NOISE
+    }
+    excused = {field for field, excess in noisy.items() if excess.result == "pass"}
+    if (rest := _having(graph, ours.keys() - excused)).is_allowed(limits):
+        together = Excess(_having(graph, excused), _having(floor, excused), limits)
+        if together.seen > together.margin:
+            return _not_shown(f"{_named(excused)}, taken together", together)
+        each = [_excuse(field, excess) for field, excess in noisy.items() if field in excused][:_NAMED]
+        told = "; ".join([*each, f"{rest} sampled runs differ elsewhere"])
+        return Finding("pass", told, excused)
+    doubts = {field: excess for field, excess in noisy.items() if field not in excused}
+    quiet = ours.keys() - noisy.keys()
+    if not (unexplained := _having(graph, quiet)).is_allowed(limits):
+        doubts[_named(quiet)] = Excess(unexplained, Rate(0, len(floor)), limits)
+    return _not_shown(*max(doubts.items(), key=lambda doubt: (doubt[1].result == "fail", doubt[1].seen)))
+
+
+def _excuse(field: str, excess: Excess) -> str:
+    told = f"{field} is within legacy's own noise: {excess}"
+    if excess.floor.share > MOSTLY and field != "message":
+        told += ', though so much noise can hide a fault: if it is text, give it the rule "meaning"'
+    return told
+
+
+def _not_shown(what: str, excess: Excess) -> Finding:
+    if excess.result == "fail":
+        return Finding("fail", f"{what} differs beyond legacy's own noise: {excess}; {START_AGAIN}")
+    return Finding(
+        "hold", f"{what} is not shown to be within legacy's own noise: {excess}; {excess.next_step}"
+    )
+
+
+def _having(runs: Sequence[SampledRun], fields: AbstractSet[str]) -> Rate:
+    return Rate(sum(not run.fields.isdisjoint(fields) for run in runs), len(runs))
+
+
+def _named(fields: AbstractSet[str]) -> str:
+    more = f" and {len(fields) - _NAMED} more" if len(fields) > _NAMED else ""
+    return ", ".join(sorted(fields)[:_NAMED]) + more

@@ -102,7 +102,8 @@ def test_forget_erases_one_conversation_and_says_what_was_in_doubt(paying, store
     assert "in doubt or owed: charge" in run(store_url, "forget", KEY).stdout
     assert str(KEY) not in dump(store_url)
     assert report(store_url, "forget", OTHER) == {
-        "rows": {"conversations": 1, "messages": 1, "calls": 1, "turns": 1, "comparisons": 0, "visits": 0},
+        "rows": {"conversations": 1, "messages": 1, "calls": 1, "turns": 1}
+        | dict.fromkeys(["comparisons", "samples", "unmarked", "visits"], 0),
         "in_doubt": [],
     }
     assert [run(store_url, "forget", key).exit_code for key in (KEY, "s-1")] == [1, 2]

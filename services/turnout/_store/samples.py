@@ -81,7 +81,8 @@ def _pair(found: Difference) -> Pair:
     """Texts that are too long are cut around the place where they first part."""
     texts = [str(found.legacy), str(found.graph)]
     too_long = max(map(len, texts)) > _MAX_CHARACTERS
-    start = max(len(commonprefix(texts)) - _MAX_CHARACTERS // 2, 0) if too_long else 0
+    shared = len(commonprefix(texts))  # noqa: RUF071 - these are no paths
+    start = max(shared - _MAX_CHARACTERS // 2, 0) if too_long else 0
     legacy, other = (text[start : start + _MAX_CHARACTERS] for text in texts)
     return Pair(found.path, legacy, other, passed=isinstance(found, Rewording))
 
@@ -166,7 +167,7 @@ def save_verdicts(store: Store, run: SampledRun) -> None:
 def last_sampled(store: Store, dispatcher: str | None) -> dict[tuple[str, str], float]:
     """By dispatcher and state, the time of the newest run."""
     by = samples.c["dispatcher", "state"]
-    query = sa.select(*by, sa.func.max(samples.c.at)).group_by(*by)
+    query = sa.select(*by, sa.func.max(samples.c.at).label("last")).group_by(*by)
     with store.connection() as db:
         rows = db.execute(query if dispatcher is None else query.filter_by(dispatcher=dispatcher))
-        return {(name, state): at for name, state, at in rows}
+        return {(row.dispatcher, row.state): row.last for row in rows}

@@ -16,6 +16,8 @@ from turnout._release.noise.window import Record, Window
 from turnout._release.noise.wording import Wording
 from turnout._store.samples import SIZE, last_sampled
 
+_OPT_OUT = "To go on without a verdict, set accept_unjudged = true under [gate]"
+
 
 def shadow_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """May this state leave shadow?"""
@@ -41,7 +43,7 @@ def weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thres
         if limits.accept_unjudged:
             result, told = "pass", f"accept_unjudged is set, so this does not hold it: {told}"
         else:
-            told = f"{told.removesuffix('.')}. To go on without a verdict, set accept_unjudged = true under [gate]"
+            told = f"{told.removesuffix('.')}. {_OPT_OUT}"
     return [*checks, Check("wording", route.state, result, told)]
 
 
@@ -77,6 +79,7 @@ def _too_few(window: Window, limits: Thresholds) -> Finding | None:
         return None
     return Finding(
         "hold",
-        f"only {len(window.graph)} of the {window.runs} comparisons kept their wording ({needed} are needed): "
-        "the rest were stored by an earlier release, or erased. Upgrade the workers, and keep it in shadow",
+        f"only {len(window.graph)} of the {window.runs} comparisons kept their wording, and {needed} are "
+        "needed: the rest were stored by an earlier release, or erased. Upgrade the workers, and keep it "
+        "in shadow",
     )

@@ -28,6 +28,7 @@ class Provider(Serving, ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Http)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests = []
+        self.untraced = 0
         self.go_on = threading.Event()
 
     def handle_error(self, *_):
@@ -41,6 +42,7 @@ class _Http(BaseHTTPRequestHandler):
     def answer(self):
         self.rfile.read(int(self.headers.get("content-length") or 0))
         self.server.requests.append(f"{self.command} {self.path}")
+        self.server.untraced += "traceparent" not in self.headers and "sentry-trace" not in self.headers
         body, form = json.dumps({"n": len(self.server.requests)}).encode(), self.path.rpartition("/")[2]
         if form == "lost":
             self.close_connection = True

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from functools import partial
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 from wrapt import wrap_function_wrapper
@@ -40,9 +40,9 @@ def _start(start: Callable[..., Any], thread: Any, args: tuple[Any, ...], kwargs
     if (scope := _scope_to_carry()) is not None and not thread.name.startswith("turnout"):
         run = thread.run
 
-        def carried() -> None:
+        def carried(thread: Any) -> None:
             del thread.run
             _within(scope, run)
 
-        thread.run = carried
+        thread.run = MethodType(carried, thread)  # not a bare function: Sentry passes it the thread
     return start(*args, **kwargs)

@@ -8,7 +8,19 @@ from typing import Annotated
 
 import typer
 
-from turnout._cli import audit, console, diffs, effects, flags, golden, init, release, retention, routing
+from turnout._cli import (
+    audit,
+    console,
+    convert,
+    diffs,
+    effects,
+    flags,
+    golden,
+    init,
+    release,
+    retention,
+    routing,
+)
 
 app = typer.Typer(
     help="Move a conversational backend from CrewAI to LangGraph, one state at a time.",
@@ -18,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: tuple[Callable[..., None], ...] = (
-    *(init.init, routing.status, routing.explain, routing.graph, golden.golden),
+    *(init.init, convert.convert, routing.status, routing.explain, routing.graph, golden.golden),
     *(flags.set_, flags.unset, flags.rollback, flags.drill, flags.history),
     *(diffs.diffs, effects.effects, retention.prune, retention.forget),
     *(release.gate, release.promote, audit.audit, console.console),

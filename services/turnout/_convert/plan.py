@@ -17,6 +17,11 @@ class Plan:
         inputs: The inputs to verify on. The first is the ordinary one.
         run: Plays the original on some inputs, and gives what the graph calls `output` and `structured`.
         guard: Entered round each play of either side.
+        answers: Texts for the model to answer with, because the code may branch on them.
+        unchecked: After the plays, says what none of them reached.
+        route: The keyword arguments of the route to print, as source. By default they follow from the inputs.
+        ordered: The requests come one at a time, so their order is compared too.
+        parts: Tools, output models and models that the source names, whether or not a play reaches them.
     """
 
     files: dict[str, str]
@@ -24,3 +29,8 @@ class Plan:
     run: Callable[[dict[str, Any]], tuple[Any, Any]]
     notes: list[str] = field(default_factory=list)
     guard: Callable[[], AbstractContextManager[Any]] = nullcontext
+    answers: list[str] = field(default_factory=list)
+    unchecked: Callable[[], list[str]] = list
+    route: list[str] | None = None
+    ordered: bool = False
+    parts: list[Any] = field(default_factory=list)

@@ -25,3 +25,7 @@ class Refused(Exception):
     def __init__(self, *refusals: Refusal) -> None:
         self.refusals = tuple(dict.fromkeys(refusals))
         super().__init__("\n".join(map(str, self.refusals)))
+
+
+class Failed(Exception):
+    """The source or the package could not even be tried. The message gives place, cause and next step."""

@@ -26,6 +26,7 @@ R_co = TypeVar("R_co", covariant=True)
 F = TypeVar("F", bound=Callable[..., Any])
 
 _golden_runs: list[object] = []
+_stand_ins: list[Callable[[Call], Any]] = []
 
 
 class Effect(Protocol[P, R_co]):
@@ -126,6 +127,16 @@ def golden_run() -> Iterator[None]:
         _golden_runs.remove(token)
 
 
+@contextmanager
+def effects_replaced(stand_in: Callable[[Call], Any]) -> Iterator[None]:
+    """While inside, no effect runs, on any thread: `stand_in` gets each call and gives its result."""
+    _stand_ins.append(stand_in)
+    try:
+        yield
+    finally:
+        _stand_ins.remove(stand_in)
+
+
 _Bind = Callable[[], Call]
 
 
@@ -135,6 +146,8 @@ async def _ask(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
 
 
 async def _do(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
+    if _stand_ins:
+        return _stand_ins[-1](bind())
     scope = active_scope()
     if scope.run is not None:
         return await scope.run.effect(bind(), body, scope, caller)

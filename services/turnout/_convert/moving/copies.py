@@ -26,7 +26,7 @@ class Copy:
         self._late_imports: dict[cst.CSTNode, set[str]] = {}
         self._used: dict[Ref, str] = {}
         self._taken = set(source.names)
-        self._statements: dict[cst.CSTNode, list[Any]] = {}
+        self.statements: dict[cst.CSTNode, list[Any]] = {}
         self._old_file: str | None = None
 
     def need(self, name: str) -> bool:
@@ -61,14 +61,14 @@ class Copy:
         return self._needed[name]
 
     def keep(self, statement: cst.CSTNode) -> None:
-        if statement not in self._statements:
+        if statement not in self.statements:
             moved = self.replace(statement)
             moved += filter(None, [Rewriter(self).rewrite(statement)])
 
     def replace(self, statement: cst.CSTNode) -> list[Any]:
         """The list of what stands in the place of a top-level statement, for the caller to fill."""
         self.mover.refusals += self.source.refusals_in(statement)
-        return self._statements.setdefault(statement, [])
+        return self.statements.setdefault(statement, [])
 
     def keep_environment(self) -> None:
         for statement in setup.environment(self.source):
@@ -116,7 +116,7 @@ class Copy:
                 body += [cst.parse_statement(f"{line}  # noqa: E402") for line in sorted(lines)]
             else:
                 imports |= lines
-            body += self._statements.get(statement, [])
+            body += self.statements.get(statement, [])
         old_file = []
         if self._old_file:
             relative = json.dumps(Path(os.path.relpath(source.file, self.mover.out)).as_posix())

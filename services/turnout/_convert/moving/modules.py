@@ -35,6 +35,13 @@ def file_of(module: str) -> Path | None:
     return Path(spec.origin) if spec and spec.origin and is_users(spec.origin) else None
 
 
+def location(module: str) -> list[Path] | None:
+    """The folders of a package, the file of another module, or None if there is no such module."""
+    if (spec := _spec(module)) is None:
+        return None
+    return [Path(each).resolve() for each in spec.submodule_search_locations or [spec.origin or ""]]
+
+
 def exists(module: str) -> bool:
     return _spec(module) is not None
 

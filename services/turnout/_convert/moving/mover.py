@@ -10,7 +10,7 @@ from types import ModuleType
 from turnout._convert.moving import bridge, modules
 from turnout._convert.moving.copies import Copy
 from turnout._convert.moving.names import Ref, snake_case, unused
-from turnout._convert.moving.sources import Rewrite, Source, home_of
+from turnout._convert.moving.sources import N, Rewrite, Source, find, home_of
 from turnout._convert.refusals import Refusal, Refused
 
 _IN_LANGCHAIN = {"tool", "BaseTool"}
@@ -64,6 +64,13 @@ class Mover:
             files[f"{bridge.MODULE}.py"] = bridge.text(self.bridged)
             self.note(f"{bridge.MODULE}.py still needs crewai, for {', '.join(sorted(self.bridged))}.")
         return dict(sorted(files.items()))
+
+    def moved(self, kind: type[N]) -> list[tuple[Source, N]]:
+        """Every node of this kind in the code that has moved so far."""
+        copies = self._copies.items()
+        return [
+            (source, node) for source, copy in copies for top in copy.statements for node in find(top, kind)
+        ]
 
     def source(self, module: ModuleType) -> Source:
         if module not in self._sources:

@@ -19,9 +19,17 @@ _VARIABLE_OR_WORDS = re.compile(r"[A-Z_]+|.*[\s{].*", re.DOTALL)
 def refusals(source: Source, literal: cst.SimpleString | cst.FormattedStringText) -> Iterator[Refusal]:
     text = literal.raw_value if isinstance(literal, cst.SimpleString) else literal.value
     label = _label(source, literal)
-    if len(text) >= _SHORTEST and (_has_the_shape(text) or _is_labelled(text, label) or _is_set(text)):
+    if is_in(text, label):
         advice = "A secret is never copied. Read it from the environment, and convert again."
         yield source.refusal(literal, f"the secret in {label}" if label else "a secret", advice)
+
+
+def is_in(value: object, label: str) -> bool:
+    if isinstance(value, dict):
+        return any(is_in(each, str(key)) for key, each in value.items())
+    if not isinstance(value, str) or len(value) < _SHORTEST:
+        return False
+    return _has_the_shape(value) or _is_labelled(value, label) or _is_set(value)
 
 
 def _has_the_shape(text: str) -> bool:

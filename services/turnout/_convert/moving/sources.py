@@ -25,10 +25,10 @@ class Rewritten(Protocol):
     @property
     def module(self) -> cst.Module: ...
     @property
-    def refusals(self) -> Sequence[Refusal]: ...
+    def refusals(self) -> Sequence[tuple[int, Refusal]]: ...
 
 
-Rewrite = Callable[[cst.Module, Path], Rewritten]
+Rewrite = Callable[["Source"], Rewritten]
 
 
 class Imported(NamedTuple):
@@ -48,7 +48,7 @@ class Source:
         places = metadata.MetadataWrapper(written, unsafe_skip_copy=True).resolve(metadata.PositionProvider)
         self._written = written.code.splitlines()
         self._ends = [0, *(places[statement].end.line for statement in written.body)]
-        rewritten = rewrite(written, self.file) if rewrite else None
+        rewritten = rewrite(Source(module)) if rewrite else None
         self._refusals = rewritten.refusals if rewritten else ()
         wrapper = metadata.MetadataWrapper(rewritten.module if rewritten else written)
         self.tree = wrapper.module
@@ -77,7 +77,7 @@ class Source:
         return min(found or span or [now], key=lambda number: abs(number - expected))
 
     def refusals_in(self, statement: cst.CSTNode) -> list[Refusal]:
-        return [refusal for refusal in self._refusals if refusal.line in self._span(statement)]
+        return [refusal for line, refusal in self._refusals if line in self._span(statement)]
 
     def _span(self, statement: Any) -> range:
         ends = self._ends[self.tree.body.index(statement) :]

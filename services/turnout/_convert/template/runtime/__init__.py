@@ -1,6 +1,6 @@
 """Agents and tasks as plain data, and the loop that plays them on LangChain's models and tools."""
 
-from .definitions import Agent, Crew, Process, Task, once, staff
+from .definitions import Agent, Crew, Process, Task, configured, once, staff
 from .models import LLM
 from .results import AgentOutput, CrewOutput, TaskOutput
 from .run import Run
@@ -15,6 +15,7 @@ __all__ = [
     "Run",
     "Task",
     "TaskOutput",
+    "configured",
     "once",
     "staff",
 ]

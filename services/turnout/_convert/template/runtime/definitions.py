@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from enum import StrEnum
 from functools import wraps
 from typing import Any, TypeVar, cast
@@ -17,6 +17,7 @@ from .models import LLM
 from .results import AgentOutput, CrewOutput
 
 Method = TypeVar("Method", bound=Callable[..., Any])
+Part = TypeVar("Part", "Agent", "Task")
 Guardrail = Callable[[Any], tuple[bool, Any]]
 Messages = str | Sequence[Mapping[str, Any]]
 
@@ -101,6 +102,17 @@ class Crew:
 
     def copy(self) -> Crew:
         return self
+
+
+def configured(kind: type[Part], *configs: Mapping[str, Any], **options: Any) -> Part:
+    """An agent or a task from settings that are read while the program runs, such as a YAML file's."""
+    settings = {
+        name: value for each in (*configs, options) for name, value in each.items() if value is not None
+    }
+    known: set[str] = {field.name for field in fields(kind)}
+    if unknown := [name for name in settings if name not in (*known, "verbose") and settings[name]]:
+        raise ValueError(f"{kind.__name__} has no {', '.join(unknown)}.")
+    return kind(**{name: settings[name] for name in known & settings.keys()})
 
 
 def once(method: Method) -> Method:

@@ -89,7 +89,7 @@ def _ask(
     """Tool calls or an answer. An empty or ill-formed one is asked for again, and no tool runs twice."""
     problem: Exception = ValueError(f"{llm.model} gave an empty answer.")
     for _ in range(retries + 1):
-        reply = llm.ask(messages, offers, spec_of(schema).request[llm.provider] if schema else None)
+        reply = _ask_for(schema, llm, messages, offers) if schema else llm.ask(messages, offers)
         if schema and not calls_in(reply):
             if text := llm.text_of(reply):
                 try:
@@ -106,7 +106,16 @@ def _ask(
 
 
 def _restate(llm: LLM, messages: Sequence[BaseMessage], schema: Schema) -> BaseModel | None:
-    return parse(schema, llm.text_of(llm.ask(messages, schema=spec_of(schema).request[llm.provider])))
+    return parse(schema, llm.text_of(_ask_for(schema, llm, messages, [])))
+
+
+def _ask_for(
+    schema: Schema, llm: LLM, messages: Sequence[BaseMessage], offers: list[dict[str, Any]]
+) -> AIMessage:
+    """Some models give a structured answer only as the arguments of a call that they are made to make."""
+    reply = llm.ask(messages, offers, spec_of(schema).request[llm.spec.schema_field])
+    is_forced = llm.spec.schema_field == "tool_choice" and reply.tool_calls
+    return AIMessage(json.dumps(reply.tool_calls[0]["args"])) if is_forced else reply
 
 
 def _after_marker(text: str) -> str:

@@ -51,7 +51,8 @@ class LLM:
 
     @property
     def name(self) -> str:
-        return self.model.removeprefix(f"{self.provider}/")
+        prefix, _, name = self.model.partition("/")
+        return name if prefix in (self.provider, *WORDING.servers) else self.model
 
     @property
     def spec(self) -> ModelSpec:
@@ -75,13 +76,23 @@ class LLM:
             options["extra_headers"] = body.pop("extra_headers")
         if self.provider == "anthropic":
             body |= _for_anthropic(messages, self.spec, has_tools=bool(tools))
-        prefix = self.provider.upper()
-        url = self.base_url or self.api_base or _setting(f"{prefix}_BASE_URL", f"{prefix}_API_BASE")
-        key = self.api_key or _setting(f"{prefix}_API_KEY")
-        client = _client(self.provider, self.name, url, key, self.timeout, self.max_retries)
+        client = _client(self.provider, self.name, *self._account(), self.timeout, self.max_retries)
         reply = client.invoke(list(messages), extra_body=body, **options)
         assert isinstance(reply, AIMessage)
         return reply
+
+    def _account(self) -> tuple[str | None, str | None]:
+        """The server's address, and the key."""
+        url, prefix = self.base_url or self.api_base, self.provider.upper()
+        if (server := WORDING.servers.get(self.model.partition("/")[0])) is None:
+            url = url or _setting(f"{prefix}_BASE_URL", f"{prefix}_API_BASE")
+            return url, self.api_key or _setting(f"{prefix}_API_KEY")
+        url = (url or _setting(server.url_variable or "") or server.url).rstrip("/")
+        if self.model.startswith("ollama"):
+            url = url.removesuffix("/v1") + "/v1"
+        if not (key := self.api_key or _setting(server.key_variable) or server.default_key):
+            raise LookupError(f"Set {server.key_variable}, for {self.model}.")
+        return url, key
 
     def text_of(self, reply: AIMessage) -> str:
         """The reply's text, up to the stop word."""
@@ -140,6 +151,6 @@ def _for_anthropic(messages: Sequence[BaseMessage], spec: ModelSpec, *, has_tool
             turns.append({"role": "user", "content": content})
     body: dict[str, Any] = {"system": marked("\n\n".join(system)), "messages": turns}
     if used and not has_tools and spec.lists_used_tools:
-        body["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in sorted(used)]
+        body["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in used]
         body["tool_choice"] = {"type": "none"}
     return body

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import operator
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,9 +32,18 @@ class _Progress(TypedDict):
 
 
 class Run:
-    """`names` are the graph's names for the crew's tasks, in order."""
+    """`names` are the graph's names for the crew's tasks, in order.
 
-    def __init__(self, crew: Crew, inputs: Mapping[str, Any] | None, names: Sequence[str] = ()) -> None:
+    `arguments` are the values that the crew was built from. Braces that came with them stay text.
+    """
+
+    def __init__(
+        self,
+        crew: Crew,
+        inputs: Mapping[str, Any] | None,
+        names: Sequence[str] = (),
+        arguments: object = None,
+    ) -> None:
         if names and len(names) != len(crew.tasks):
             raise ValueError(f"The crew has {len(crew.tasks)} tasks, and the graph has nodes for {names}.")
         given = dict(inputs or {})
@@ -42,6 +52,7 @@ class Run:
         if special := {"crew_chat_messages", "crewai_trigger_payload"} & given.keys():
             raise ValueError(f"CrewAI gave {special} a meaning of its own. Name it in a task's description.")
         self.crew, self._inputs = crew, given
+        self._verbatim = "|".join(map(re.escape, _braced(arguments)))
         names = names or [f"{task.name or 'task'}_{number}" for number, task in enumerate(crew.tasks, 1)]
         self._names = dict(zip(crew.tasks, names, strict=True))
         self._tasks = {name: self._filled_task(task) for task, name in self._names.items()}
@@ -90,9 +101,13 @@ class Run:
         )
 
     def _filled(self, text: str) -> str:
-        if self._inputs and (missing := set(PLACEHOLDER.findall(text)) - self._inputs.keys()):
+        pieces = re.split(f"({self._verbatim})", text) if self._verbatim else [text]
+        if self._inputs and (
+            missing := set(PLACEHOLDER.findall(" ".join(pieces[::2]))) - self._inputs.keys()
+        ):
             raise ValueError(f"The inputs lack {', '.join(sorted(missing))}.")
-        return fill(text, self._inputs)
+        pieces[::2] = [fill(piece, self._inputs) for piece in pieces[::2]]
+        return "".join(pieces)
 
     def _filled_agent(self, agent: Agent) -> Agent:
         role, goal, backstory = map(self._filled, (agent.role, agent.goal, agent.backstory))
@@ -170,6 +185,14 @@ def answer_alone(agent: Agent, messages: Messages, schema: Schema | None) -> Age
     if isinstance(answer, BaseModel):
         return AgentOutput(answer.model_dump_json(), answer)
     return AgentOutput(answer, schema and (parse(schema, answer) or repair(agent, schema, answer)))
+
+
+def _braced(value: object) -> list[str]:
+    """The texts in a value that look as if they held a placeholder."""
+    if isinstance(value, Mapping | list | tuple):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [text for item in items for text in _braced(item)]
+    return [value.strip()] if isinstance(value, str) and PLACEHOLDER.search(value) else []
 
 
 def _output(task: Task, agent: Agent, answer: str | BaseModel, *, structure: bool = True) -> TaskOutput:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][A-Za-z0-9_-]*)\}")
@@ -43,6 +43,17 @@ class Wording:
     async_resets_context: bool
     keeps_history: bool
     delegation: Delegation | None = None
+    servers: Mapping[str, Server] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Server:
+    """A provider that speaks OpenAI's protocol, and the environment variables that say where and who."""
+
+    url: str
+    url_variable: str | None
+    key_variable: str
+    default_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,9 +68,10 @@ class Delegation:
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """`defaults` go in every request, and an answer ends before `stop`."""
+    """`defaults` go in every request, and an answer ends before `stop`. `schema_field` asks for structure."""
 
     provider: str
+    schema_field: str
     stop: str | None
     defaults: dict[str, Any]
     tool_defaults: dict[str, Any]
@@ -79,7 +91,7 @@ class ToolSpec:
 
 @dataclass(frozen=True)
 class OutputSpec:
-    """`request` has each provider's fields for a structured answer, and `repair` asks to restate a text."""
+    """`request` asks for a structured answer, by `schema_field`. `repair` asks to restate a text."""
 
     instructions: str
     request: dict[str, dict[str, Any]]

@@ -1,0 +1,133 @@
+"""One conversion from start to end: import, plan, capture, write, verify."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from contextlib import nullcontext
+from importlib.metadata import version
+from pathlib import Path
+
+from turnout._convert import crews, route
+from turnout._convert.capture import capture
+from turnout._convert.moving import bridge, modules
+from turnout._convert.moving.names import snake_case
+from turnout._convert.package import Package
+from turnout._convert.plan import Plan
+from turnout._convert.refusals import Failed, Refusal, Refused
+from turnout._convert.report import Job, Report
+from turnout._convert.stage.stage import Stage
+from turnout._convert.target import Target, load
+from turnout._convert.verification import Verified, Verifier
+
+_TESTED = ("1.14.4", "1.15.44")
+_INTENDED = [
+    "After a model's error, CrewAI starts the task again and repeats its tools. The graph does not.",
+    "CrewAI expands {braces} in a customer's text. The graph leaves them as they are.",
+    "CrewAI shortens a very long conversation or tool result. The graph sends it whole.",
+]
+
+Progress = Callable[[str], None]
+
+
+def convert(job: Job, scratch: Path, progress: Progress = lambda step: None) -> Report:
+    try:
+        report = _convert(job, scratch, progress)
+    except Refused as refused:
+        report = Report("refused", problems=list(map(str, refused.refusals)))
+    except Failed as failed:
+        report = Report("failed", problems=[str(failed)])
+    report.crewai = version("crewai")
+    report.problems, report.notes = relative(report.problems), relative(report.notes)
+    return report
+
+
+def relative(lines: list[str]) -> list[str]:
+    return [line.replace(f"{Path.cwd().resolve()}{os.sep}", "") for line in lines]
+
+
+def planned(stage: Stage, job: Job, out: Path, without: Collection[str]) -> Plan:
+    """Only on a stage that is set up."""
+    from crewai import Flow
+
+    with stage.importing():
+        target = load(job.spec or "", job.inputs)
+    if isinstance(target.value, type) and issubclass(target.value, Flow):
+        return _flow_plan(target, out, frozenset(without))
+    return crews.plan(target, out, without)
+
+
+def _flow_plan(target: Target, out: Path, without: frozenset[str]) -> Plan:
+    raise Refused(Refusal(target.name, target.module.__file__, None, "Flows are not converted."))
+
+
+def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
+    assert job.spec and job.out  # noqa: PT018
+    package = Package(Path(job.out))
+    if job.check and not (package.folder / "__init__.py").exists():
+        raise Failed(f"{job.out} holds no package to check. Convert first, without --check.")
+    package.require_room()
+    without = sorted({*job.without, *(package.record()["without"] if job.check else ())})
+    stage = Stage(scratch, without)
+    with stage.set_up():
+        progress(f"importing {job.spec} and building it")
+        plan = planned(stage, job, package.folder, without)
+        progress(f"playing {job.spec}")
+        verifier = Verifier(stage, plan)
+        code = "\n".join(plan.files.values())
+        has_crews = "from .runtime import" in code
+        delegates = bool(
+            re.search(r"allow_delegation(?!\s*=\s*False)|hierarchical|configured\(", _bare(code))
+        )
+        captured = capture(stage, [*stage.parts, *plan.parts], delegates=delegates) if has_crews else None
+    files = plan.files | ({"wording.py": captured.text} if captured else {})
+    written = [] if job.check else package.write(job.spec, files, without)
+    progress("verifying the graph")
+    importlib.invalidate_caches()
+    with stage.set_up():
+        with stage.importing():
+            graph = load(f"{package.name}:graph").value
+        with stage.watching(package.name) if has_crews else nullcontext():
+            verified = verifier.compare(graph, captured.marked_answer if captured else None)
+    report = _report(verified, verifier)
+    report.written, report.intended = written, _INTENDED if has_crews else []
+    report.notes = [*plan.notes, *_notes(stage, package, without)]
+    if report.verdict == "identical":
+        report.notes += plan.unchecked()
+        options = plan.route or route.default_options(list(plan.inputs[0]))
+        report.route = route.route_text(
+            package.name, job.state or snake_case(package.folder.name).upper(), options
+        )
+    return report
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"(?m)^\s*#.*$", "", code)
+
+
+def _report(verified: Verified, verifier: Verifier) -> Report:
+    report = Report("identical", runs=verified.runs, finished=verified.finished, requests=verified.requests)
+    report.scenarios = verified.scenarios
+    if verified.difference:
+        report.verdict, report.problems = "different", verified.difference
+    elif not verified.finished:
+        report.verdict = "unverified"
+        report.problems = [f"No run reached its end. The original {verifier.ordinary.ending}."]
+        report.problems.append("Give --inputs that it can work with, or compare the graph in shadow.")
+    return report
+
+
+def _notes(stage: Stage, package: Package, without: Collection[str]) -> Iterator[str]:
+    for feature in without:
+        if feature in stage.left_out:
+            yield f"Gap: the graph has no {feature}, and was compared with a crew that has none either."
+        else:
+            yield f"--without {feature} left out nothing that was played."
+    if modules.needs_crewai(package.name) and not (package.folder / f"{bridge.MODULE}.py").exists():
+        yield f"{package.name} imports a module that imports crewai. `turnout audit` shows where."
+    if Path(".env").exists():
+        yield "Importing crewai loads .env, and importing the graph does not. Load it in your app."
+    if version("crewai") not in _TESTED:
+        yield f"Tested versions are {' and '.join(_TESTED)}. For yours, only these runs vouch."

@@ -1,0 +1,90 @@
+"""What becomes of each option of `Agent`, `Task`, `Crew` and `LLM`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Collection
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from turnout._convert import template
+
+KINDS = ("Agent", "Task", "Crew", "LLM")
+UNKNOWN: Any = object()
+
+# They change neither a request nor a result. Those of a refused feature go with it.
+_IDLE = {
+    *("verbose", "tracing", "share_crew", "callbacks", "chat_llm", "embedder"),
+    *("respect_context_window", "function_calling_llm", "code_execution_mode", "date_format"),
+    *("knowledge_config", "planning_llm", "max_reasoning_attempts"),
+}
+_FEATURES = {
+    "knowledge_sources": "knowledge",
+    "knowledge_storage": "knowledge",
+    "planning_config": "planning",
+    "reasoning": "planning",
+}
+_TEMPLATES = "Edit `system` and `request` in wording.py instead."
+_ADVICE = {
+    "memory": "Keep what must be remembered in the host's context, or in a LangGraph store.",
+    "knowledge": "Give the agent a tool that searches a LangChain retriever.",
+    "planning": "Add a task that writes the plan, or use LangChain's TodoListMiddleware.",
+    "human_input": "Reply with the question, and make the wait for the answer a state.",
+    "step_callback": 'Watch the steps with graph.stream(stream_mode="messages"), or a LangChain callback.',
+    "max_rpm": "Give the model in runtime/models.py a LangChain InMemoryRateLimiter.",
+    "max_execution_time": "Use Route(timeout=).",
+    "inject_date": "Put the date in a task's description, as an input.",
+    "allow_code_execution": "Give the agent a tool that runs code in a sandbox of your own.",
+    "mcps": "Load the server's tools with langchain-mcp-adapters.",
+    "output_log_file": "Log from a LangChain callback.",
+    "stream": 'Use graph.stream(stream_mode="messages").',
+    "guardrail": "Give the task a guardrail that is a function.",
+    **dict.fromkeys(("system_template", "prompt_template", "response_template", "prompt_file"), _TEMPLATES),
+}
+
+
+def feature_of(option: str) -> str:
+    """The name that `--without` takes."""
+    return _FEATURES.get(option, option)
+
+
+def is_left_out(option: str, without: Collection[str]) -> bool:
+    return option in without or feature_of(option) in without
+
+
+def advice(option: str) -> str:
+    feature = feature_of(option)
+    instead = _ADVICE.get(feature, "The graph has nothing like it.")
+    return f"{instead} `--without {feature}` converts the rest."
+
+
+def is_kept(kind: str, option: str, value: object = UNKNOWN) -> bool:
+    values = value if isinstance(value, list) else [value]
+    is_in_words = option.startswith("guardrail") and any(isinstance(each, str) for each in values)
+    return option in _runtime_fields()[kind] and not is_in_words
+
+
+def is_idle(kind: str, option: str, value: object = UNKNOWN) -> bool:
+    """Whether the graph does the same without it."""
+    import crewai
+
+    if option in _IDLE or (kind, option) == ("LLM", "stream"):
+        return True
+    if kind == "LLM":
+        return value is None
+    field = getattr(crewai, kind).model_fields.get(option)
+    return field is None or value == field.default or not (value or field.default is True)
+
+
+@cache
+def _runtime_fields() -> dict[str, set[str]]:
+    """Read from its source, since the runtime cannot be imported before its wording is captured."""
+    folder = Path(template.__file__).with_name("runtime")
+    trees = [ast.parse((folder / name).read_bytes()) for name in ("definitions.py", "models.py")]
+    return {
+        kind.name: {ast.unparse(field.target) for field in kind.body if isinstance(field, ast.AnnAssign)}
+        for tree in trees
+        for kind in tree.body
+        if isinstance(kind, ast.ClassDef)
+    }

@@ -1,0 +1,119 @@
+"""How the model, the tools and the guardrails behave in each verifying run.
+
+An answer depends on the request alone, so both sides get the same one in whatever order they ask.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from turnout._convert.stage.schemas import fitting, schema_in
+from turnout._convert.stage.wire import Answer, Asked
+
+Call = tuple[str, dict[str, Any] | str]
+Calls = Callable[[Asked], Sequence[Call]]
+_MADE_UP = "made up for a tool"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One way for a run to go.
+
+    Attributes:
+        calls: The tool calls to answer a request with, if any.
+        first: The answer to a request that has not been seen before in this run, in place of a good one.
+        says: The text of the answers, round `{mark}`, which tells one from another.
+        high: Which way booleans, numbers and choices go in a structured answer.
+        guardrails: Their real verdicts are always compared. This says which verdict the task gets.
+        days: How far the clock is ahead.
+    """
+
+    name: str
+    calls: Calls = lambda asked: ()
+    first: str | None = None
+    says: str = "Answer {mark}."
+    high: bool = True
+    tools_fail: bool = False
+    guardrails: Literal["accept", "real", "reject once", "reject"] = "accept"
+    days: int = 0
+
+    def but(self, other: Scenario) -> Scenario:
+        """The other scenario, with the answers that decide which way this one goes."""
+        return other if other.says != PLAIN.says else replace(other, says=self.says, high=self.high)
+
+    def answer(self, asked: Asked, *, is_new: bool) -> Answer:
+        is_delegated = _MADE_UP in asked.texts("user")[0] if asked.texts("user") else False
+        if asked.tools and not is_delegated and (calls := self.calls(asked)):
+            return Answer(calls=tuple(calls))
+        schema = schema_in(asked.text)
+        if self.first is not None and is_new and (schema or not self.first):
+            return Answer(self.first)
+        text = self.says.replace("{mark}", asked.mark)
+        return Answer(json.dumps(fitting(schema, text, high=self.high), indent=1) if schema else text)
+
+
+def _call(asked: Asked, name: str, text: str) -> Call:
+    arguments = fitting(asked.tools[name], f"{_MADE_UP} {text}")
+    if "coworker" in arguments:  # the first line of the tool's description ends with their roles
+        description = next(each["description"] for each in asked.offers if each["name"] == name)
+        roles = description.partition(": ")[2].partition("\n")[0].split(", ")
+        arguments["coworker"] = roles[asked.rounds % len(roles)]
+    return name, arguments
+
+
+def _own_tools(asked: Asked) -> list[str]:
+    """Without those that delegate: in CrewAI, two calls at once to one coworker race."""
+    return [name for name, schema in asked.tools.items() if "coworker" not in schema.get("properties", {})]
+
+
+def _each_in_turn(asked: Asked) -> list[Call]:
+    return [_call(asked, name, asked.mark) for name in list(asked.tools)[asked.rounds :][:1]]
+
+
+def _all_at_once(asked: Asked) -> list[Call]:
+    names = [] if asked.rounds else _own_tools(asked)
+    return [_call(asked, name, f"{asked.mark} {number}") for name in names for number in (1, 2)]
+
+
+def _badly(asked: Asked) -> list[Call]:
+    bad: list[Call] = [("no_such_tool", {})]
+    for name, schema in asked.tools.items():
+        fields = schema.get("properties", {})
+        bad += [(name, {}), (name, {field: [[]] for field in fields})] if name in _own_tools(asked) else []
+        if "coworker" in fields:
+            bad.append((name, dict.fromkeys(fields, _MADE_UP)))
+    if asked.provider == "openai":  # Anthropic's arguments are always JSON
+        bad.append((next(iter(asked.tools)), '{"cut": '))
+    return bad[asked.rounds :][:1]
+
+
+def _the_same(asked: Asked) -> list[Call]:
+    names = _own_tools(asked)[:1] if asked.rounds < 7 else []
+    return [_call(asked, name, asked.texts("user")[0][-40:]) for name in names]
+
+
+def _without_end(asked: Asked) -> list[Call]:
+    return [_call(asked, name, asked.mark) for name in (_own_tools(asked) or list(asked.tools))[:1]]
+
+
+PLAIN = Scenario("plain answers")
+TOOL_CALLS = Scenario("tool calls", _each_in_turn)
+EMPTY = Scenario("empty answers", first="")
+ANOTHER_DAY = Scenario("another day", days=40)
+OTHER_WAY = Scenario("other structured answers", high=False)
+BROKEN = Scenario("broken structured answers", first='Here it is: {"broken": ')
+WITH_TOOLS = (
+    Scenario("parallel calls", _all_at_once),
+    Scenario("tool errors", _each_in_turn, tools_fail=True),
+    Scenario("bad arguments", _badly),
+    Scenario("repeated calls", _the_same),
+    Scenario("the iteration limit", _without_end),
+)
+WITH_GUARDRAILS = (
+    Scenario("the guardrails' own verdicts", guardrails="real"),
+    Scenario("one rejected answer", guardrails="reject once"),
+    Scenario("every answer rejected", guardrails="reject"),
+)

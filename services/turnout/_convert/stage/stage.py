@@ -1,0 +1,149 @@
+"""Plays either side, and records what it does."""
+
+from __future__ import annotations
+
+import os
+import random
+import threading
+import time
+from collections.abc import Callable, Collection, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import time_machine
+
+from turnout._convert.crews import options
+from turnout._convert.stage import scenarios
+from turnout._convert.stage.isolation import Overlay, around, isolated
+from turnout._convert.stage.scenarios import Scenario
+from turnout._convert.stage.stand_ins import StandIns, is_machinery
+from turnout._convert.stage.transcript import Transcript, plain
+from turnout._convert.stage.wire import Answer, Asked, Model, answered_by
+from turnout._convert.target import RunOnImport
+
+_DAY = 24 * 60 * 60
+_KEYS = ("OPENAI", "ANTHROPIC", "OPENROUTER", "DEEPSEEK", "CEREBRAS", "DASHSCOPE")
+_RUNS = ("Crew.kickoff", "Crew.akickoff", "Agent.kickoff", "Agent.kickoff_async", "Flow.kickoff_async")
+
+
+class Stage:
+    """`parts` are the tools, output models and models that CrewAI was seen to use.
+
+    `left_out` are the options that were taken away from CrewAI's objects, because of `without`.
+    """
+
+    def __init__(self, scratch: Path, without: Collection[str]) -> None:
+        self.scenario = scenarios.PLAIN
+        self.parts: list[Any] = []
+        self.left_out: set[str] = set()
+        self._scratch, self._without = scratch, without
+        self._overlay, self._stand_ins = Overlay(scratch), StandIns(self)
+        self._now = int(time.time())
+        self._lock = threading.Lock()
+        self._transcript, self._seen = Transcript(), set[Hashable]()
+        self._model: Model | None = None
+        self._is_importing = False
+
+    @contextmanager
+    def set_up(self) -> Iterator[None]:
+        """None of the user's code may run outside this."""
+        keys = {f"{name}_API_KEY": os.environ.get(f"{name}_API_KEY") or "scripted" for name in _KEYS}
+        with ExitStack() as stack:
+            stack.enter_context(mock.patch.dict(os.environ, keys))
+            stack.enter_context(answered_by(self._answer))
+            stack.enter_context(self._stand_ins.in_place())
+            for kind in ("Agent", "Task", "Crew"):
+                stack.enter_context(around(f"crewai.{kind}.__init__", self._construct))
+            for method in _RUNS:
+                stack.enter_context(around(f"crewai.{method}", self._kick_off))
+            stack.enter_context(around("crewai.tools.BaseTool.to_structured_tool", self._offer))
+            stack.enter_context(time_machine.travel(self._now, tick=False))
+            stack.enter_context(isolated(self._overlay, self._scratch))
+            yield
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        self._is_importing = True
+        try:
+            yield
+        finally:
+            self._is_importing = False
+
+    def watching(self, package: str) -> Any:
+        """Give a converted package's crews the same stand-ins as CrewAI's."""
+
+        def begin(real: Callable[..., Any], run: Any, crew: Any, *args: Any, **more: Any) -> Any:
+            self._stand_ins.disarm(crew)
+            return real(run, crew, *args, **more)
+
+        return around(f"{package}.runtime.Run.__init__", begin)
+
+    def play(
+        self, side: Callable[[], dict[str, Any]], scenario: Scenario, model: Model | None = None
+    ) -> Transcript:
+        """`model` answers in place of the scenario's."""
+        transcript = Transcript()
+        self._transcript, self._seen, self.scenario, self._model = transcript, set(), scenario, model
+        random.seed(0)
+        clock = time_machine.travel(self._now + scenario.days * _DAY, tick=False)
+        with clock, self._overlay.layer() as written:
+            try:
+                self.record("output", side())
+            except (Exception, SystemExit) as error:  # noqa: BLE001 - how a side fails is compared too
+                transcript.error = error
+        for name, text in sorted(written.items()):
+            self.record("written file", {"file": name, "text": text})
+        self._transcript, self.scenario, self._model = Transcript(), scenarios.PLAIN, None
+        return transcript
+
+    def record(self, kind: str, event: dict[str, Any]) -> None:
+        self._transcript.events.setdefault(kind, []).append(plain(event))
+
+    def is_new(self, thing: Hashable) -> bool:
+        """True the first time in a run."""
+        with self._lock:
+            is_new = thing not in self._seen
+            self._seen.add(thing)
+        return is_new
+
+    def _answer(self, asked: Asked) -> Answer:
+        if self._is_importing:
+            raise RunOnImport("asks a model")
+        self._transcript.requests.append(asked)
+        if self._model:
+            return self._model(asked)
+        return self.scenario.answer(asked, is_new=self.is_new(asked.text))
+
+    def _construct(self, real: Callable[..., None], made: Any, /, **given: Any) -> None:
+        real(made, **self._kept(given))
+
+    def _kept(self, given: dict[str, Any]) -> dict[str, Any]:
+        names = {name for name in given if options.is_left_out(name, self._without)}
+        self.left_out |= {options.feature_of(name) for name in names if given[name]}
+        kept = {name: value for name, value in given.items() if name not in names}
+        return kept | ({"config": self._kept(kept["config"])} if isinstance(kept.get("config"), dict) else {})
+
+    def _kick_off(self, real: Callable[..., Any], runner: Any, *args: Any, **more: Any) -> Any:
+        if self._is_importing:
+            raise RunOnImport("calls kickoff")
+        tasks = getattr(runner, "tasks", ())
+        if hasattr(runner, "task_callback"):
+            self._stand_ins.disarm(runner)
+            agents = [*runner.agents, *(task.agent for task in tasks), runner.manager_agent]
+            self.parts += [runner.manager_llm, *(agent.llm for agent in agents if agent)]
+            self.parts += [task.output_pydantic or task.output_json for task in tasks]
+        elif hasattr(runner, "backstory"):
+            self.parts += [runner.llm, more.get("response_format"), *args[1:2]]
+        return real(runner, *args, **more)
+
+    def _offer(self, real: Callable[..., Any], tool: Any) -> Any:
+        from crewai.tools import BaseTool
+
+        if not is_machinery(tool):
+            self.parts.append(tool)
+            if not type(tool).run.__module__.startswith("crewai."):  # its own `run` would be the real tool
+                vars(tool)["run"] = partial(BaseTool.run, tool)
+        return real(tool)

@@ -1,0 +1,32 @@
+"""The process in which the user's code is imported. Its one argument is the folder that holds the job."""
+
+import importlib
+import json
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from turnout._convert.conversion import convert
+from turnout._convert.finding import survey
+from turnout._convert.process import JOB, RESULT, STEP
+from turnout._convert.report import Job
+
+
+def main(scratch: Path) -> None:
+    def progress(step: str) -> None:
+        (scratch / STEP).write_text(step, "utf-8")
+
+    job = Job(**json.loads((scratch / JOB).read_bytes()))
+    importlib.import_module("crewai")
+    sys.path[:0] = [str(Path.cwd()), str(Path.cwd() / "src")]
+    if job.out:
+        result = asdict(convert(job, scratch, progress))
+    else:
+        result = {"found": list(map(asdict, survey(job, scratch, progress)))}
+    (scratch / RESULT).write_text(json.dumps(result), "utf-8")
+    os._exit(0)  # the user's threads and exit hooks would run with nothing to guard them
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -12,6 +12,9 @@ from typing import Annotated, Any, TypedDict
 
 import pytest
 import sqlalchemy as sa
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import tool
+from langgraph.func import task
 from langgraph.graph import START, StateGraph
 from langgraph.types import RetryPolicy, Send
 from pydantic import BaseModel
@@ -135,6 +138,56 @@ def test_a_retried_node_that_had_acted_sees_what_its_first_try_saw(flag_on, send
 
     outcome = send(Dispatcher(lambda _: "legacy", [Route("AUTH", retried(node))]), turn())
     assert (outcome.engine, sent, caplog.text) == ("graph", [100], "")
+
+
+def with_retry(step):
+    return RunnableLambda(step).with_retry(wait_exponential_jitter=False).invoke
+
+
+def as_a_task(step):
+    return lambda values: task(retry_policy=AT_ONCE)(step)(values).result()
+
+
+def in_a_graph_built_meanwhile(step):
+    return lambda values: retried(step).invoke(values)
+
+
+def with_callbacks_of_its_own(step):
+    return in_a_graph_built_meanwhile(lambda values: RunnableLambda(step).invoke(values, {"callbacks": []}))
+
+
+def as_a_tool(step):
+    """Calls it again as `ToolRetryMiddleware` does."""
+    verify = tool("verify", description="Sends a code.")(lambda: step({}))
+
+    def call(_):
+        for _ in range(2):
+            with suppress(RuntimeError):
+                return verify.invoke({"type": "tool_call", "id": "1", "name": "verify", "args": {}})
+
+    return call
+
+
+@pytest.mark.parametrize(
+    "retrying", [with_retry, as_a_task, in_a_graph_built_meanwhile, with_callbacks_of_its_own, as_a_tool]
+)
+def test_a_retry_inside_a_node_sees_what_its_first_try_saw_and_nothing_around_it(flag_on, send, retrying):
+    sent, codes, tries = [], itertools.count(100), itertools.count()
+    new_code = query(name="new_code")(lambda: next(codes))
+    send_code = effect(name="send", repeat=True)(lambda code: sent.append(code))
+
+    def fails_once(values):
+        send_code(new_code())
+        return {} if next(tries) else crash(values)
+
+    def node(values):
+        send_code(new_code())
+        retrying(fails_once)(values)
+        send_code(new_code())
+        return says()(values)
+
+    outcome = send(dispatcher(node), turn())
+    assert (outcome.engine, sent, next(tries)) == ("graph", [100, 101, 102], 2)
 
 
 def test_parallel_branches_that_are_retried_each_keep_their_own_code(flag_on):

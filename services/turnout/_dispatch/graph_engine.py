@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from turnout._core.errors import InvalidOutcome, TurnFailed
 from turnout._core.outcome import Outcome, Reason
 from turnout._core.turn import Turn
-from turnout._dispatch.inspection import check_graph, input_keys, recursion_limit, retries_nodes, styles
+from turnout._dispatch.inspection import check_graph, input_keys, recursion_limit, styles
 from turnout._dispatch.route import Route
 from turnout._dispatch.stream import Streamed
 from turnout._journal.dry import ShadowRun
@@ -42,7 +42,6 @@ class GraphEngine:
         self._takes = input_keys(route.graph)
         self._styles = styles(route.graph)
         self._recursion_limit = recursion_limit(route)
-        self._retries = retries_nodes(route.graph)
         self._traces = tracing_is_on()
 
     async def answer(
@@ -120,10 +119,6 @@ class GraphEngine:
         options = {"context": turn, **(self.route.invoke_options(turn) if self.route.invoke_options else {})}
         theirs: Any = options.get("config") or {}
         configurable = {"thread_id": str(turn.key), **theirs.get("configurable", {})}
-        if self._retries and (run := current.get().run):
-            from turnout._dispatch.retries import RetryWatcher
-
-            callbacks.append(RetryWatcher(run))
         if in_dry_run():  # the app's callbacks may speak to the customer, and its cache serves live turns
             configurable |= self._langgraph.NO_NODE_CACHE
             listeners = callbacks

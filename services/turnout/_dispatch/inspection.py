@@ -53,11 +53,6 @@ def _own_limit(graph: Any) -> int:
     return limit if limit < _AS_GOOD_AS_NO_LIMIT else 0
 
 
-def retries_nodes(graph: Any) -> bool:
-    steps = [*_parts(graph), *(node for _, node in _nodes(graph))]
-    return any(getattr(step, "retry_policy", None) for step in steps)
-
-
 def direct_tools(graph: Any) -> frozenset[str]:
     """The names of the tools whose result is the reply."""
     return frozenset(

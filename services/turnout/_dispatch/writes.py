@@ -14,6 +14,8 @@ from langgraph.types import Command
 from pydantic import BaseModel
 
 from turnout._core.outcome import EffectCall, Outcome, deferred_work
+from turnout._dispatch.retries import Retries
+from turnout._journal.scope import current
 from turnout._runtime.copying import copy_data
 
 _ABSENT = object()
@@ -22,6 +24,8 @@ _CAN_BE_EMPTY = (str, dict, list, int, float, tuple, set)
 
 class Writes(BaseCallbackHandler):
     """One run's writes, those in subgraphs included.
+
+    It also feeds `Retries`, since a second callback handler would slow every step.
 
     Attributes:
         returned: The last value that the graph's own nodes gave each key, declared or not.
@@ -32,7 +36,7 @@ class Writes(BaseCallbackHandler):
     """
 
     raise_error = run_inline = True
-    ignore_llm = ignore_chat_model = ignore_retriever = ignore_agent = ignore_custom_event = True
+    ignore_llm = ignore_chat_model = ignore_retriever = ignore_custom_event = True
 
     def __init__(self) -> None:
         self.returned: dict[str, Any] = {}
@@ -40,6 +44,9 @@ class Writes(BaseCallbackHandler):
         self.deferred: list[EffectCall] = []
         self.deferred_in_outcomes: list[EffectCall] = []
         self.interrupted = False
+        run = current.get().run
+        assert run is not None  # a graph is only ever played inside one
+        self._retries = Retries(run)
         # Runs go by their ids as integers: a UUID is slow to hash, and this is on every node's path.
         self._root = 0
         self._graph_of: dict[int, int] = {}  # for each node
@@ -55,6 +62,7 @@ class Writes(BaseCallbackHandler):
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         if run.get("name") == START:  # it only hands the input on
             return
+        self._retries.chain_started(run_id, run)
         if not self._root:
             self._root = run_id.int
             return
@@ -96,6 +104,13 @@ class Writes(BaseCallbackHandler):
             self.on_chain_end(error.args[0], run_id=run_id)
         elif isinstance(error, GraphInterrupt) and self._graph_of.get(run_id.int) == self._root:
             self.interrupted = True
+
+    def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **run: Any) -> None:
+        call = run.get("tool_call_id") or f"{serialized.get('name')} {input_str}"  # old LangChain gives no id
+        self._retries.tool_started(run_id, run, call)
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        self._retries.tool_failed(run_id)
 
     def _note_effects(self, calls: list[EffectCall], *, may_take_back: bool) -> None:
         if new := [call for call in calls if call not in self.deferred]:

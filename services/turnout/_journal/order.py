@@ -17,7 +17,7 @@ class Series(NamedTuple):
 
 
 class Position(NamedTuple):
-    """`step` is the path of the graph's node that made the call. It is empty where no node can be retried."""
+    """`step` is the path of the part of a graph that made the call. It is empty outside a graph."""
 
     series: Series
     number: int

@@ -39,7 +39,7 @@ class Run:
     """A context manager: marked calls made inside it go through the journal.
 
     `delegated` are the effects of turns that this run's code handed to another dispatcher. `step` names the
-    node that is running, in a graph that retries its nodes. `interceptor` sees the calls that nobody marked.
+    part of a graph that is running. `interceptor` sees the calls that nobody marked.
     """
 
     performs_effects = True
@@ -113,7 +113,7 @@ class Run:
                 self.refuse(why)
 
     def retry(self, step: str) -> None:
-        """A node starts again. If its last try called an effect, it is given what that try was given.
+        """A step starts again. If its last try called an effect, it is given what that try was given.
 
         Otherwise it asks afresh, since a better answer may be just what it is retried for.
         """

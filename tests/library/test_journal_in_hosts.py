@@ -105,6 +105,29 @@ def test_legacys_own_timeout_returns_at_once_and_its_retry_gets_the_first_result
     assert (asyncio.run(Dispatcher(legacy).adispatch(turn())).message, made) == ("charge 1", [1])
 
 
+def test_the_end_of_the_hosts_loop_does_not_cut_an_effect_short():
+    steps = []
+
+    @effect(name="charge")
+    async def charge():
+        steps.append("started")
+        await asyncio.sleep(0.05)
+        steps.append("ended")
+
+    async def legacy(_):
+        await charge()
+        return "paid"
+
+    async def gives_up():
+        answering = asyncio.create_task(Dispatcher(legacy).adispatch(turn()))
+        for _ in range(10):
+            await asyncio.sleep(0)
+        answering.cancel()
+
+    asyncio.run(gives_up())
+    assert steps == ["started", "ended"]
+
+
 def test_a_timeout_inside_an_effect_still_works():
     @effect(not_performed=TimeoutError)
     async def charge() -> None:

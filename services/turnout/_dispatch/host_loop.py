@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from turnout._runtime.callers import Blocking, Overdue, is_async
-from turnout._runtime.threads import keep, on_loop
+from turnout._runtime.threads import Lasting, keep, on_loop
 
 _GRACE_SECONDS = 5.0
 
@@ -68,7 +68,7 @@ class Errand:
             if self._started.acquire(blocking=False):
                 await self._run()
 
-        keep(_Lasting(run_unless_moved()))
+        keep(Lasting(run_unless_moved(), _GRACE_SECONDS))
 
     def _start_on_our_loop(self) -> None:
         if self._started.acquire(blocking=False):
@@ -82,16 +82,6 @@ class Errand:
             self.ended.set_exception(error)
         else:
             self.ended.set_result(None)
-
-
-class _Lasting(asyncio.Task[None]):
-    """`asyncio.run` ends by cancelling all tasks, while its loop stands still. This one may finish."""
-
-    def cancel(self, msg: Any = None) -> bool:
-        if self.get_loop().is_running():
-            return super().cancel(msg)
-        self.get_loop().call_later(_GRACE_SECONDS, super().cancel, msg)
-        return False
 
 
 class OnHostLoop(Blocking):

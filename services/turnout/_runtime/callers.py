@@ -16,9 +16,12 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from turnout._core.errors import TurnoutError
-from turnout._runtime.threads import in_background, in_thread, keep, on_loop
+from turnout._runtime.threads import Lasting, in_background, in_thread, keep, on_loop
 
 T = TypeVar("T")
+
+# How long shielded work may hold up the end of its event loop.
+_GRACE_SECONDS = 60.0
 
 
 class Overdue(TurnoutError):
@@ -57,7 +60,7 @@ class Caller(Protocol):
 
     async def sleep(self, seconds: float) -> None: ...
 
-    async def shield(self, work: Awaitable[T]) -> T:
+    async def shield(self, work: Coroutine[Any, Any, T]) -> T:
         """The result of `work`, which goes on to its end if the caller is cancelled."""
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
@@ -70,7 +73,7 @@ class Blocking:
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251 - this caller has no event loop
 
-    async def shield(self, work: Awaitable[T]) -> T:
+    async def shield(self, work: Coroutine[Any, Any, T]) -> T:
         return await work
 
     async def complete(self, function: Callable[..., T], *args: Any) -> T:
@@ -112,8 +115,8 @@ class _Cooperative:
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def shield(self, work: Awaitable[T]) -> T:
-        keep(task := asyncio.ensure_future(work))
+    async def shield(self, work: Coroutine[Any, Any, T]) -> T:
+        keep(task := Lasting(work, _GRACE_SECONDS))
         await asyncio.wait([task])  # unlike awaiting the task, this does not pass a cancellation on
         return task.result()
 

@@ -7,7 +7,7 @@ import contextvars
 import logging
 import threading
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
@@ -76,6 +76,20 @@ def keep(task: asyncio.Future[Any]) -> None:
     _tasks.add(task)
     task.add_done_callback(_tasks.discard)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())
+
+
+class Lasting(asyncio.Task[T]):
+    """`asyncio.run` ends by cancelling all tasks, while its loop stands still. This one gets more time."""
+
+    def __init__(self, work: Coroutine[Any, Any, T], grace: float) -> None:
+        super().__init__(work)
+        self._grace = grace
+
+    def cancel(self, msg: Any = None) -> bool:
+        if self.get_loop().is_running():
+            return super().cancel(msg)
+        self.get_loop().call_later(self._grace, super().cancel, msg)
+        return False
 
 
 def as_host(work: Callable[[], T]) -> Callable[[], T]:

@@ -304,6 +304,25 @@ def test_a_dropped_repeat_and_a_dropped_retry_each_name_their_cure_once(caplog):
     assert [caplog.text.count(cure) for cure in ("repeat=True", "not_performed=")] == [1, 1]
 
 
+@pytest.mark.parametrize("flag", ["true", "false"])
+@pytest.mark.parametrize(
+    ("key", "charged", "warnings"), [("effects", [1], 0), ("efects", [], 1), (None, [], 1)]
+)
+def test_a_deferred_call_that_the_outcome_leaves_out_is_logged(
+    monkeypatch, caplog, flag, key, charged, warnings
+):
+    monkeypatch.setenv(FLAG, flag)
+    made = []
+    charge = effect(name="charge")(lambda cents: made.append(cents))
+
+    def answer(_):
+        calls = [charge.defer(1)]
+        return {"message": "Charged.", **({key: calls} if key else {})}
+
+    dispatcher(lambda values: {"outcome": answer(values)}, legacy=answer).dispatch(turn())
+    assert (made, caplog.text.count("effect.discarded")) == (charged, warnings)
+
+
 def test_a_claim_in_a_fallback_is_no_dropped_repeat(flag_on, caplog):
     beep = effect(name="beep")(lambda: None)
     dispatcher(does(beep), crash, legacy=lambda _: beep() or "ok").dispatch(turn())

@@ -120,11 +120,12 @@ class Attempt:
         return answer
 
     def _has_effects(self, outcome: Outcome) -> bool:
-        return bool(outcome.effects or self.run.journal.effects or self.run.refusal)
+        return bool(outcome.effects or self.run.deferred or self.run.journal.effects or self.run.refusal)
 
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""
         run = self.run
+        advice.check_deferred(run.deferred, outcome.effects)
         deferred = list(filter(None, map(deferred_work, outcome.effects)))
         if deferred:
             await run.journal.load(self._caller)

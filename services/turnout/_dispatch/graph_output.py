@@ -66,8 +66,7 @@ class GraphOutput:
         require_an_answer(outcome.message, values.get("messages"))
         if not adapter:
             self._require_declared(writes, answer, outcome)
-        if writes.deferred or writes.deferred_in_outcomes:
-            self._require_effects(writes, outcome)
+        self._require_effects(writes, outcome)
         return outcome
 
     def _decided(self, state: Any, inputs: Any, writes: Writes) -> dict[str, Any]:
@@ -133,14 +132,6 @@ class GraphOutput:
                 raise InvalidOutcome(
                     f"A node deferred {call.name}, and the outcome does not hold it. Declare "
                     '"effects: Annotated[list, operator.add]" in each state, and pass it on in to_outcome.'
-                )
-        for call in writes.deferred_in_outcomes:  # a guard that replaces the reply means to drop them
-            if call not in outcome.effects:
-                log.warn_once(
-                    "effect.discarded",
-                    'The outcome that deferred this call was replaced. If it must run, add it to "effects".',
-                    state=self._route.state,
-                    effect=call.name,
                 )
 
 

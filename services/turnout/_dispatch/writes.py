@@ -13,7 +13,7 @@ from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from turnout._core.outcome import EffectCall, Outcome, deferred_work
+from turnout._core.outcome import EffectCall, deferred_work
 from turnout._dispatch.retries import Retries
 from turnout._journal.scope import current
 from turnout._runtime.copying import copy_data
@@ -31,7 +31,6 @@ class Writes(BaseCallbackHandler):
         returned: The last value that the graph's own nodes gave each key, declared or not.
         written: The keys that a node set itself, and not by passing a default along.
         deferred: The calls that nodes put in `effects` and did not take back.
-        deferred_in_outcomes: The calls that nodes put in an `outcome`.
         interrupted: Whether a node paused. That is still known after another branch has failed.
     """
 
@@ -42,7 +41,6 @@ class Writes(BaseCallbackHandler):
         self.returned: dict[str, Any] = {}
         self.written: set[str] = set()
         self.deferred: list[EffectCall] = []
-        self.deferred_in_outcomes: list[EffectCall] = []
         self.interrupted = False
         run = current.get().run
         assert run is not None  # a graph is only ever played inside one
@@ -96,8 +94,6 @@ class Writes(BaseCallbackHandler):
                 self._contexts[graph] = update["context"]
             if "effects" in update:
                 self._note_effects(deferred_in(update["effects"]), may_take_back=is_own)
-            if "outcome" in update and (effects := _effects_of(update["outcome"])):
-                self.deferred_in_outcomes += deferred_in(effects)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if isinstance(error, ParentCommand):  # how a subgraph writes to the graph around it
@@ -147,12 +143,6 @@ def _is_a_copy(context: Any, held: Any) -> bool:
 def _contents(context: Any) -> dict[str, Any]:
     contents: dict[str, Any] = context.model_dump() if isinstance(context, BaseModel) else copy_data(context)
     return contents
-
-
-def _effects_of(outcome: Any) -> Any:
-    if isinstance(outcome, dict):
-        return outcome.get("effects")
-    return outcome.effects if isinstance(outcome, Outcome) else None
 
 
 def _updates(returned: Any) -> Iterator[Mapping[str, Any]]:

@@ -1,8 +1,9 @@
 """Warnings about how an app uses its marks. Each names the cure, once for a function."""
 
 import sys
+from collections.abc import Sequence
 
-from turnout._core.outcome import EffectStatus
+from turnout._core.outcome import EffectCall, EffectStatus
 from turnout._journal.calls import Mark
 from turnout._runtime.log import warn_once
 
@@ -17,6 +18,16 @@ def repeat_dropped(mark: Mark, status: EffectStatus) -> None:
     elif mark.key is None:
         advice = "An equal second call got the first one's result. If each is meant, mark it repeat=True."
         warn_once("effect.repeat_dropped", advice, effect=mark.name)
+
+
+def check_deferred(described: Sequence[EffectCall], returned: Sequence[EffectCall]) -> None:
+    advice = (
+        "It did not run: .defer() only describes a call, and the outcome does not hold this one. "
+        'If it must run, return it in "effects".'
+    )
+    for call in described:
+        if call not in returned:
+            warn_once("effect.discarded", advice, effect=call.name)
 
 
 def outside_turn(name: str) -> None:

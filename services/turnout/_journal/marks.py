@@ -190,9 +190,11 @@ def _effect_function(mark: Mark, *instance: object) -> Callable[..., Any]:
     def defer(*args: Any, **kwargs: Any) -> EffectCall:
         args, kwargs = tuple(map(copy_data, args)), copy_data(kwargs)  # as they are now, like a direct call
         call = mark.bind((*instance, *args), kwargs)
-        return EffectCall(
-            mark.name, call.args, "deferred", Deferred(call, functools.partial(function, *args, **kwargs))
-        )
+        work = Deferred(call, functools.partial(function, *args, **kwargs))
+        deferred = EffectCall(mark.name, call.args, "deferred", work)
+        if run := active_scope().run:
+            run.deferred.append(deferred)
+        return deferred
 
     cast(Any, function).defer = defer
     return function

@@ -48,6 +48,7 @@ class Run:
         self.journal = journal
         self.refusal: TurnFailed | None = None
         self.delegated: list[Entry] = []
+        self.deferred: list[EffectCall] = []  # all that `.defer` gave, whether or not an outcome holds it
         self.enclosing: tuple[Run, ...] = ()
         self.abandoned = self.ended = False
         self.step: Callable[[], str] = str

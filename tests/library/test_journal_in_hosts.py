@@ -6,9 +6,12 @@ import itertools
 import operator
 import sys
 import threading
+from collections import UserDict, UserString
+from collections.abc import Sequence
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Annotated, Any, TypedDict
+from unittest.mock import MagicMock
 
 import pytest
 import sqlalchemy as sa
@@ -415,6 +418,24 @@ def test_a_crewai_that_drops_the_turn_is_named_once(flag_on, monkeypatch, caplog
     assert caplog.text.count("crewai.drops_turn") == warnings
 
 
+class Pages(Sequence):
+    def __len__(self):
+        return 10**9
+
+    def __getitem__(self, at):
+        raise ConnectionError("It fetches a page.")
+
+
+@pytest.mark.parametrize("mark", [effect, query])
+@pytest.mark.parametrize("make", [Pages, MagicMock, lambda: UserString("id"), lambda: UserDict(page=Pages())])
+def test_a_result_that_cannot_be_looked_into_is_given_back_as_it_is(flag_on, mark, make):
+    got = []
+    call = mark(name="call")(lambda: make())
+    app = dispatcher(does(lambda: got.append(call())), crash, legacy=lambda _: got.append(call()) or "legacy")
+    assert app.dispatch(turn()).reason == "fallback"
+    assert got[0] is got[1]
+
+
 def test_an_iterator_is_never_replayed_empty(flag_on, caplog):
     lines = query(name="lines")(lambda: {"all": (line for line in "ab")})
     read = lambda *_: "".join(lines()["all"])  # noqa: E731
@@ -461,6 +482,13 @@ def test_a_row_that_a_query_gave_stays_in_its_session(flag_on, session):
 
     dispatcher(does(orders), crash, legacy=legacy).dispatch(turn())
     assert saved_status(session) == "cancelled"
+
+
+@pytest.mark.parametrize("shape", ["all", "mappings"])
+def test_a_row_is_found_inside_a_querys_result_rows(monkeypatch, session, shape):
+    monkeypatch.setenv(FLAG, "shadow")
+    find = query(name="find")(lambda: list(getattr(session.execute(sa.select(Order)), shape)()))
+    assert "live" in shadowed(dispatcher(does(find), says(), legacy=lambda _: find() and "l"), turn()).skipped
 
 
 def test_a_row_in_the_context_stays_in_its_session(flag_on, session):

@@ -8,6 +8,7 @@ from copy import deepcopy
 from itertools import count
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.library.support import FLAG, crash, dispatcher, turn
 from tests.library.test_parity import calling, outcome, paths
@@ -117,6 +118,14 @@ def test_a_fallback_with_a_tangled_turn_is_answered(tangle):
         patch.setenv(FLAG, "true")
         with counting():
             assert app.dispatch(turn(context=tangle(25), metadata=tangle(25))).reason == "fallback"
+
+
+@TANGLES
+def test_a_tangled_context_is_checkpointed(flag_on, tangle):
+    with dispatcher(checkpointer=(saver := InMemorySaver())) as app, counting():
+        app.dispatch(turn(context=tangle(25)))
+    (saved,) = saver.list(None)
+    assert saved.checkpoint["channel_values"]["outcome"] == {"message": "graph"}
 
 
 def test_a_shadow_run_with_many_differences_is_linear(monkeypatch):

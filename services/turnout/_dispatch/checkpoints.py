@@ -23,6 +23,7 @@ from turnout._core.turn import Turn
 from turnout._dispatch.host_loop import running_loop
 from turnout._privacy.masking import mask
 from turnout._privacy.patterns import clean
+from turnout._privacy.visits import Visits
 from turnout._runtime import log
 from turnout._runtime.callers import BLOCKING, Caller, finish
 from turnout._runtime.threads import as_host
@@ -130,7 +131,7 @@ def _checkpoint_of(dispatcher: str, turn: Turn, final: object) -> tuple[Any, dic
     """A graph's final values as a checkpoint, and its metadata."""
     from langgraph.checkpoint.base import empty_checkpoint
 
-    values = _storable(final, turn.deps, _MAX_DEPTH)
+    values = _storable(final, turn.deps, _MAX_DEPTH, Visits())
     values.pop("state_manager_ref", None)
     checkpoint = empty_checkpoint()
     # Savers keep one value for each channel and version, and a turn's versions must be its own.
@@ -155,7 +156,7 @@ def _log_failure(turn: Turn, error: BaseException) -> None:
     log.emit(logging.ERROR, "checkpoint.failed", conversation=str(turn.key), error=log.describe(error, turn))
 
 
-def _storable(value: Any, deps: object, depth: int) -> Any:
+def _storable(value: Any, deps: object, depth: int, visits: Visits) -> Any:
     """Plain data and messages, which every saver takes. Anything live becomes the name of its type."""
     from langchain_core.messages import BaseMessage
     from pydantic import BaseModel
@@ -164,18 +165,21 @@ def _storable(value: Any, deps: object, depth: int) -> Any:
         return clean(value)
     if value is None or isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
-    if value is deps or not depth:
+    items = len(value) if isinstance(value, dict | list | tuple) else 1
+    if value is deps or not depth or not visits.admit(id(value), value, items):
         return f"<{type(value).__name__}>"
     if isinstance(value, BaseMessage):
-        return value.model_copy(update={"content": _storable(value.content, deps, depth - 1)})
+        return value.model_copy(update={"content": _storable(value.content, deps, depth - 1, visits)})
     if isinstance(value, EffectCall):
         return {**value.to_dict(), "args": mask(value.args)}
     if is_dataclass(value) and not isinstance(value, type):
         value = {part.name: getattr(value, part.name) for part in fields(value) if part.name[0] != "_"}
     if isinstance(value, Mapping | BaseModel):
-        return {clean(str(key)): _storable(item, deps, depth - 1) for key, item in dict(value).items()}
+        return {
+            clean(str(key)): _storable(item, deps, depth - 1, visits) for key, item in dict(value).items()
+        }
     if isinstance(value, list | tuple | set | frozenset):
-        return [_storable(item, deps, depth - 1) for item in value]
+        return [_storable(item, deps, depth - 1, visits) for item in value]
     if isinstance(value, int | Decimal | date | time | uuid.UUID):
         return str(value)
     return f"<{type(value).__name__}>"

@@ -10,6 +10,7 @@ from langgraph.config import get_store
 from langgraph.graph import START, StateGraph
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import CachePolicy
+from pydantic import TypeAdapter
 
 from tests.library.support import FLAG, Values, chain, says, turn
 from turnout import Dispatcher, Route, ShadowEvent
@@ -88,3 +89,31 @@ def test_a_shadow_runs_error_does_not_quote_the_customer(monkeypatch):
     (difference,) = play(monkeypatch, "shadow", route, given=turn("estou doente")).differences
     assert "ValueError" in difference.graph
     assert "doente" not in difference.graph
+
+
+@pytest.mark.parametrize(
+    "fail",
+    [
+        lambda state: int(state["user_input"].upper()),
+        lambda state: int(state["user_input"].split()[-1]),
+        lambda state: int(state["user_input"] * 9),
+        lambda state: int(state["user_input"].encode()),
+        lambda state: int(state["history"][0]["content"]),
+        lambda state: TypeAdapter(int).validate_python(state["user_input"]),
+    ],
+    ids=["in capitals", "a word", "cut short", "as bytes", "an earlier one", "shortened by pydantic"],
+)
+def test_nor_does_it_quote_a_part_or_another_spelling(monkeypatch, fail):
+    given = turn(
+        "não posso pagar a parcela deste mês, nem a do outro, porque ando doente",
+        history=[{"role": "user", "content": "meu pai ficou doente"}],
+    )
+    (difference,) = play(monkeypatch, "shadow", Route("AUTH", chain(fail)), given=given).differences
+    assert "[message]" in difference.graph
+    assert "doente" not in difference.graph.lower()
+
+
+def test_it_keeps_what_it_quotes_of_the_program(monkeypatch):
+    route = Route("AUTH", chain(lambda state: state["context"]["debtor_id"]))
+    (difference,) = play(monkeypatch, "shadow", route, given=turn("estou doente")).differences
+    assert "KeyError: 'debtor_id'" in difference.graph

@@ -11,6 +11,7 @@ from typing import Any
 
 from turnout._core.turn import Turn
 from turnout._privacy.masking import mask
+from turnout._privacy.quotes import without_quotes_of
 
 _stdlib = logging.getLogger("turnout")
 _warned: set[tuple[str, ...]] = set()
@@ -54,9 +55,8 @@ def warn_once(event: str, advice: str, **subject: str) -> None:
 def describe(error: BaseException, turn: Turn | None = None) -> str:
     """An error's type, masked text and place, on one line, without what it quotes from the turn."""
     said = traceback.format_exception_only(error)[0]
-    message = turn.user_input if turn and isinstance(turn.user_input, str) else ""
-    if len(message.strip()) > 3:
-        said = said.replace(repr(message)[1:-1], "[message]").replace(message.strip(), "[message]")
+    if turn:
+        said = without_quotes_of(turn, said)
     text: str = mask([turn and turn.context, " ".join(said.split())])[1][:500]
     frames = traceback.extract_tb(error.__traceback__)
     return f"{text} (at {frames[-1].filename}:{frames[-1].lineno})" if frames else text

@@ -55,12 +55,20 @@ def text(words, **more):
         ),
         AIMessage("Charging now.", response_metadata={"finish_reason": "MALFORMED_FUNCTION_CALL"}),
         AIMessage('Charging now. <tool_call>{"name": "pay"}</tool_call>'),
+        AIMessage('{"name": "pay", "arguments": {"cents": 100}}'),
+        AIMessage('```json\n[{"name": "pay", "parameters": {}}]\n```'),
+        AIMessage("<|channel|>analysis<|message|>They want to pay."),
+        AIMessage("<think>They want to pay, so"),
         AIMessage([text("Let me check.", phase="commentary")]),
         AIMessage('{"score": 3}', additional_kwargs={"parsed": {"score": 3}}),
     ],
 )
 def test_text_that_is_no_answer_falls_back(message):
     assert play(saying(message))[0].reason == "fallback"
+
+
+def test_reasoning_that_arrives_as_text_is_left_out():
+    assert play(saying(AIMessage("<think>They sound\nrude.</think>\n\nHello.")))[0].message == "Hello."
 
 
 @pytest.mark.parametrize("mark", [{"phase": "commentary"}, {"extras": {"phase": "commentary"}}])

@@ -21,7 +21,12 @@ _NOTICE = re.compile(
     r"|Sorry, need more steps to process this request\."
 )
 # How open models call a tool, which arrives as text when their server cannot parse it.
-_CALL_AS_TEXT = re.compile(r"<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]")
+_CALL_AS_TEXT = re.compile(
+    r"<tool_call>|<function=|<\|python_tag\|>|\[TOOL_CALLS\]|<\|channel\|>"
+    r'|\A[\s`]*(?:json)?[\s\[]*\{\s*"name"\s*:\s*"[^"]+"\s*,\s*"(?:arguments|parameters)"\s*:'
+)
+# And how they reason, where their server does not set that apart. They may run out of tokens in it.
+_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>\s*|\Z)", re.DOTALL)
 
 
 def last_reply(values: Mapping[str, Any], direct_tools: Set[str]) -> str | Mapping[str, Any] | None:
@@ -77,14 +82,15 @@ def _direct_results(messages: Sequence[BaseMessage], direct_tools: Set[str]) -> 
 
 
 def _text(message: BaseMessage) -> str:
-    """Without the commentary in which a model says what it is about to do."""
-    return "".join(
+    """Without the commentary in which a model says what it is about to do, and without its reasoning."""
+    text = "".join(
         block["text"]
         for block in _blocks(message)
         if block.get("type") == "text"
         and isinstance(block.get("text"), str)
         and "commentary" not in (block.get("phase"), (block.get("extras") or {}).get("phase"))
     )
+    return _THINKING.sub("", text)
 
 
 def _blocks(message: BaseMessage) -> list[dict[str, Any]]:

@@ -141,8 +141,11 @@ class TestDeferredEffects:
         assert (outcome.engine, done) == ("graph", [])
 
     def test_of_an_outcome_that_is_replaced_are_logged(self):
+        def pays(_):
+            return {"outcome": {"message": "Paid.", "effects": [charge.defer("o-1")]}}
+
         with capture_logs() as logs:
-            outcome, _ = play(chain(says(effects=[charge.defer("o-1")]), says("I cannot do that.")))
+            outcome, _ = play(chain(pays, says("I cannot do that.")))
         assert (outcome.engine, done) == ("graph", [])
         assert "effect.discarded" in [log["event"] for log in logs]
 

@@ -187,9 +187,10 @@ def as_a_tool(step):
     verify = tool("verify", description="Sends a code.")(lambda: step({}))
 
     def call(_):
-        for _ in range(2):
-            with suppress(RuntimeError):
-                return verify.invoke({"type": "tool_call", "id": "1", "name": "verify", "args": {}})
+        asked = {"type": "tool_call", "id": "1", "name": "verify", "args": {}}
+        with suppress(RuntimeError):
+            verify.invoke(dict(asked))
+        verify.invoke(dict(asked))
 
     return call
 

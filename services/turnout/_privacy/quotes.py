@@ -14,7 +14,7 @@ _WORD = re.compile(r"\w+")
 
 def without_quotes_of(turn: Turn, text: str) -> str:
     """Hides each of their messages, and whatever is in quotation marks and mostly in their words."""
-    earlier = (said.get("content") for said in turn.history if _is_the_customers(said))
+    earlier = (said.get("content") for said in turn.history or () if _is_the_customers(said))
     messages = [said.strip() for said in (turn.user_input, *earlier) if isinstance(said, str)]
     for message in sorted(messages, key=len, reverse=True):
         if _TOO_SHORT_TO_TELL < len(message) <= len(text):

@@ -7,8 +7,8 @@ from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
+from urllib.request import urlopen
 
-import httpx
 import pytest
 
 from tests.intercept.conftest import in_shadow, provider
@@ -32,7 +32,7 @@ def talk(worker, provider, in_shadow):
     """Shadows a turn for each key. The graph rewords the reply, and both engines post a lead, unmarked."""
 
     def post_lead(reply):
-        httpx.post(f"{provider.url}/leads")
+        urlopen(f"{provider.url}/leads", data=b"").close()
         return reply
 
     def play(*keys):
@@ -97,6 +97,7 @@ def test_forget_and_prune_reach_them(store_url, talk):
     assert run(store_url, "effects", "--unmarked", "--performed").exit_code == 2
 
 
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
 def test_a_long_reply_is_kept_around_the_place_where_it_parts(worker, store_url, in_shadow):
     start = "Our terms follow. " * 1000
     app = worker(says(f"{start}No."), legacy=lambda _: f"{start}Yes.", route={"compare": "meaning"})

@@ -153,6 +153,10 @@ def _print_traffic(out: Output, states: Sequence[StateStatus], hours: int) -> No
             ["State", "Match rate", "Match", "Differ", "Skipped", "Dropped", "Model calls replayed"],
             (_shadow_row(state, traffic) for state, traffic in shadowed),
         )
+    for state, traffic in shadowed:
+        if traffic.shadow_reworded:
+            told = f"{state}: {traffic.shadow_reworded} of the matches have other words than legacy's"
+            out.line(f"{told}. `turnout diffs` shows whether they say the same.", "yellow")
 
 
 def _latency(traffic: EngineTraffic) -> str | None:

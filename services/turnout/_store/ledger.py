@@ -182,6 +182,7 @@ class Ledger:
         where = (_hour(event), row["state"], "shadow", event.result)
         counts[*where, "turns"] += 1
         counts[*where, "crashed"] += any(each.path == "error" for each in event.differences)
+        counts[*where, "reworded"] += bool(event.reworded)
         counts[*where, "model_calls"] += event.model_calls
         counts[*where, "replayed"] += event.model_calls_replayed
         if not event.differences:

@@ -259,7 +259,7 @@ tallies = sa.Table(
 
 # Counts by hour. `engine` is legacy or graph, with the turn's reason and the measures turns, handoffs, failed
 # and latency:N (see `latency_bucket`); or shadow, with the reason match, differ, skipped or dropped and the
-# measures turns, crashed, model_calls and replayed; or ledger, with the reason dropped.
+# measures turns, crashed, reworded, model_calls and replayed; or ledger, with the reason dropped.
 hours = sa.Table(
     "turnout_hours",
     metadata,

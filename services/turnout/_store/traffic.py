@@ -50,7 +50,8 @@ class ModelCalls:
 class Traffic:
     """`fallbacks` are among legacy's turns. `unrecorded` are events that the ledger had to drop.
 
-    `shadow_crashes` are among the shadow runs that differ.
+    `shadow_crashes` are among the shadow runs that differ. `shadow_reworded` are among those that match, and
+    only a judge can tell whether they say the same.
     """
 
     legacy: EngineTraffic = field(default_factory=EngineTraffic)
@@ -59,6 +60,7 @@ class Traffic:
     shadow: ShadowTraffic = field(default_factory=ShadowTraffic)
     unrecorded: int = 0
     shadow_crashes: int = 0
+    shadow_reworded: int = 0
     model_calls: ModelCalls = field(default_factory=ModelCalls)
 
 
@@ -112,6 +114,7 @@ def _traffic(totals: _Totals) -> Traffic:
         ),
         unrecorded=totals["ledger", "dropped", "turns"],
         shadow_crashes=totals["shadow", "differ", "crashed"],
+        shadow_reworded=totals["shadow", "match", "reworded"],
         model_calls=ModelCalls(calls, replayed, replayed / calls if calls else None),
     )
 

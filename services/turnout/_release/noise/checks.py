@@ -16,8 +16,6 @@ from turnout._release.noise.window import Record, Window
 from turnout._release.noise.wording import Wording
 from turnout._store.samples import SIZE, last_sampled
 
-_OPT_OUT = "To go on without a verdict, set accept_unjudged = true under [gate]"
-
 
 def shadow_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """May this state leave shadow?"""
@@ -27,10 +25,10 @@ def shadow_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thre
         when = "from the first whole hour after its rollback was lifted" if record.since else "so far"
         told = f"{recent.runs} of {needed} comparisons {when}, and {recent.differ} differ; keep it in shadow"
         return [Check("shadow", route.state, "hold", told)]
-    return _widening(record, recent, lambda window: weigh_window(window, route, verdicts, limits))
+    return _widening(record, recent, lambda window: _weigh_window(window, route, verdicts, limits))
 
 
-def weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
+def _weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """For a window that has `min_shadow_runs`. The judge is asked only once the rest has passed."""
     fields = weigh_fields(window, limits, plays_baseline=route.baseline > 0)
     checks = [Check("shadow", route.state, fields.result, fields.evidence)]
@@ -38,13 +36,17 @@ def weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thres
     rules = free_wording(route.compare)
     if fields.result != "pass" or not (rules or wording.reworded(window.graph).count):
         return checks
-    result, told, _ = _too_few(window, limits) or wording.weigh()
-    if result == "hold" and "meaning" not in rules:
-        if limits.accept_unjudged:
-            result, told = "pass", f"accept_unjudged is set, so this does not hold it: {told}"
-        else:
-            told = f"{told.removesuffix('.')}. {_OPT_OUT}"
-    return [*checks, Check("wording", route.state, result, told)]
+    found = _too_few(window, limits) or wording.weigh()
+    if found.unjudged and "meaning" not in rules:
+        found = _opting_out(found.evidence, limits)
+    return [*checks, Check("wording", route.state, found.result, found.evidence)]
+
+
+def _opting_out(unjudged: str, limits: Thresholds) -> Finding:
+    if limits.accept_unjudged:
+        return Finding("pass", f"accept_unjudged is set, so this does not hold it: {unjudged}")
+    how = "To go on without a verdict, set accept_unjudged = true under [gate]"
+    return Finding("hold", f"{unjudged.removesuffix('.')}. {how}")
 
 
 def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
@@ -57,8 +59,8 @@ def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thr
     def weigh(window: Window) -> list[Check]:
         if not window.graph:
             return [Check("wording", route.state, "pass", "no shadow run is on record, so not compared")]
-        result, told, _ = Wording(window, verdicts, limits).weigh()
-        return [Check("wording", route.state, result, told)]
+        found = Wording(window, verdicts, limits).weigh()
+        return [Check("wording", route.state, found.result, found.evidence)]
 
     return _widening(record, record.window(max(limits.min_shadow_runs, 1)), weigh)
 
@@ -82,4 +84,5 @@ def _too_few(window: Window, limits: Thresholds) -> Finding | None:
         f"only {len(window.graph)} of the {window.runs} comparisons kept their wording, and {needed} are "
         "needed: the rest were stored by an earlier release, or erased. Upgrade the workers, and keep it "
         "in shadow",
+        unjudged=True,
     )

@@ -20,11 +20,12 @@ _NAMED = 5
 
 
 class Finding(NamedTuple):
-    """`excused` are the fields that were put down to noise."""
+    """`excused` are the fields that were put down to noise. `unjudged` is a hold for lack of verdicts."""
 
     result: Result
     evidence: str
     excused: AbstractSet[str] = frozenset()
+    unjudged: bool = False
 
 
 def count_fields(runs: Sequence[SampledRun]) -> Counter[str]:
@@ -47,8 +48,8 @@ def weigh_fields(window: Window, limits: Thresholds, *, plays_baseline: bool) ->
         return Finding("fail", f"{short}; {grave} differ in what is never noise ({kinds}); {START_AGAIN}")
     if not window.floor:
         return Finding("hold", f"{short}; {no_floor(window)}")
-    result, evidence, excused = _against_the_floor(window.graph, window.floor, limits)
-    return Finding(result, f"{told}; {evidence}", excused)
+    found = _against_the_floor(window.graph, window.floor, limits)
+    return found._replace(evidence=f"{told}; {found.evidence}")
 
 
 def no_floor(window: Window) -> str:

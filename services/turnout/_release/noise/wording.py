@@ -44,7 +44,7 @@ class Wording:
                     break
         except JudgeUnavailable as error:
             told = f"{reworded} sampled runs have other words than legacy's, and are not judged: {error}"
-            return Finding("hold", told)
+            return Finding("hold", told, unjudged=True)
         return finding
 
     def _weigh(self, graph: Sequence[SampledRun], floor: Sequence[SampledRun]) -> Finding:

@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # More workers than cores, since many tests wait on a lease or a poll. tests/conftest.py groups and orders them.
 PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: chaos demo phase5 test test-install test-oldest test-providers test-crewai-versions bench simulate-guard smoke-model judge-check lint format lock
+.PHONY: chaos demo phase5 test test-install test-oldest test-providers test-crewai-versions bench simulate-guard simulate-promotion smoke-model judge-check lint format lock
 
 demo: $(INSTALLED) ## Play the migration, on a scripted model
 	$(BIN)/debt-assistant demo
@@ -60,6 +60,9 @@ bench: $(INSTALLED) ## Measure beside the peers, which only this installs. BENCH
 
 simulate-guard: $(INSTALLED) ## False alarms and speed of automatic rollback, on simulated traffic
 	$(BIN)/python -m scripts.simulate_guard
+
+simulate-promotion: $(INSTALLED) ## How often a correct and a wrong graph leave shadow, on simulated noise
+	$(BIN)/python -m scripts.simulate_promotion
 
 MODEL_VENV ?= $(VENV)/model
 smoke-model: $(INSTALLED) ## NEGOTIATION against a real local model; downloads PyTorch and the model

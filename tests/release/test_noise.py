@@ -2,6 +2,7 @@
 
 import json
 import sys
+from argparse import Namespace
 from itertools import count, cycle
 from urllib.request import urlopen
 
@@ -9,6 +10,7 @@ import httpx
 import pytest
 from typer.testing import CliRunner
 
+from scripts import simulate_promotion
 from tests.console.conftest import SCRIPT, console
 from tests.intercept.conftest import provider
 from tests.library.support import chain, crash
@@ -268,3 +270,10 @@ def test_the_console_shows_unjudged_wording_as_text_and_then_the_verdicts(shop, 
 def test_a_shadow_that_always_differs_or_crashes_needs_attention(shop, console, graph, alert):
     shop.shadow(lambda: YES[0], graph, turns=3)
     assert alert in console().section("attention")
+
+
+def test_the_simulation_fails_a_graph_that_is_wrong_where_legacy_never_is():
+    (graph,) = (each for each in simulate_promotion.GRAPHS if each.fault == "next_state")
+    judge = {"judge_fails_same": 0, "judge_passes_different": 0}
+    options = Namespace(days=1, turns_a_day=160, asks_a_day=2, baseline=1, **judge)
+    assert simulate_promotion.shadow(graph, 0, options) == ["hold", "fail"]

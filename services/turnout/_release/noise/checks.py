@@ -12,12 +12,12 @@ from turnout._release.checks import Check, overall
 from turnout._release.config import Thresholds
 from turnout._release.noise.fields import Finding, weigh_fields
 from turnout._release.noise.verdicts import Verdicts
-from turnout._release.noise.window import Record, Window
+from turnout._release.noise.window import Record, Runs, Window
 from turnout._release.noise.wording import Wording
 from turnout._store.samples import SIZE, last_sampled
 
 
-def shadow_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
+def shadow_checks(record: Runs, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """May this state leave shadow?"""
     needed = max(limits.min_shadow_runs, 1)
     recent = record.window(needed)
@@ -65,7 +65,7 @@ def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thr
     return _widening(record, record.window(max(limits.min_shadow_runs, 1)), weigh)
 
 
-def _widening(record: Record, recent: Window, weigh: Callable[[Window], list[Check]]) -> list[Check]:
+def _widening(record: Runs, recent: Window, weigh: Callable[[Window], list[Check]]) -> list[Check]:
     """Telling noise from a fault can take more runs than a day brings, so a hold looks further back."""
     checks = weigh(recent)
     if overall(checks) == "hold" and (whole := record.window(math.inf)).runs > recent.runs:

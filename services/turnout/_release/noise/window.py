@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from turnout._store import samples
 from turnout._store.evidence import Evidence
@@ -31,6 +32,15 @@ class Window:
     def floor(self) -> list[SampledRun]:
         """The baseline plays that say something: one that crashed or was blocked has no answer to compare."""
         return [run for run in self.baseline if not run.fields & UNFINISHED]
+
+
+class Runs(Protocol):
+    """What a decision needs of a `Record`."""
+
+    @property
+    def since(self) -> float: ...
+
+    def window(self, enough: float) -> Window: ...
 
 
 @dataclass(frozen=True)

@@ -84,11 +84,26 @@ agreements = _table(
     sa.Column("total_cents", sa.BigInteger, nullable=False),
     sa.Column("instalments", sa.Integer, nullable=False),
     _moment("at"),
+    sa.Column("undone_at", sa.DateTime(timezone=True)),
     sa.Index("debt_agreements_debtor", "tenant_id", "debtor_id"),
 )
 tickets = _table(
-    "tickets", _id(), sa.Column("debtor_id", sa.Text), _text("conversation"), _text("reason"), _moment("at")
+    "tickets",
+    _id(),
+    sa.Column("debtor_id", sa.Text),
+    _text("conversation"),
+    _text("reason"),
+    _moment("at"),
+    sa.Column("status", sa.Text, nullable=False, server_default="open"),
+    # When the webhook is next to be told of it. Empty once it has been.
+    sa.Column("announce_at", sa.DateTime(timezone=True)),
+    sa.Column("answered_at", sa.DateTime(timezone=True)),
+    sa.Column("closed_at", sa.DateTime(timezone=True)),
+    sa.Index("debt_tickets_conversation", "tenant_id", "conversation"),
+    sa.Index("debt_tickets_announce", "announce_at"),
 )
+# What a person wrote to a conversation, until a host has taken it to deliver.
+answers = _table("answers", _id(), _text("conversation"), _text("text"), _moment("at"))
 credentials = _table("credentials", sa.Column("name", sa.Text, primary_key=True), _text("sealed"))
 charges = _table(
     "charges",

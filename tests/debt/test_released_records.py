@@ -1,0 +1,45 @@
+"""A database that was filled at the released revision, 0007, opens whole."""
+
+import shutil
+from datetime import date
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from debt_assistant.records import repository
+from debt_assistant.records.values import Terms, Ticket
+from debt_assistant.sandbox.samples import DOCUMENT, PHONE, TENANT
+from tests.debt.conftest import NOW
+from turnout import ConversationKey
+from turnout.database import migrate, open_database
+
+KEY = ConversationKey(TENANT, "debt", PHONE)
+ROWS = {
+    "debtors": {"id": "maria", "name": "Maria Exemplo", "document": DOCUMENT, "phone": PHONE},
+    "debts": {"id": "old", "debtor_id": "maria", "cents": 900, "due": date(2025, 1, 5), "agreement_id": "a"},
+    "agreements": {"id": "a", "debtor_id": "maria", "total_cents": 800, "instalments": 1, "at": NOW},
+    "tickets": {"id": "t", "debtor_id": "maria", "conversation": str(KEY), "reason": "legal", "at": NOW},
+}
+
+
+@pytest.fixture
+def released(store_url, tmp_path):
+    (revisions := tmp_path / "revisions").mkdir()
+    for file in Path(repository.__file__).with_name("revisions").glob("000[1-7]_*.py"):
+        shutil.copy(file, revisions)
+    engine, tables = open_database(store_url), sa.MetaData()
+    migrate(engine, revisions, "debt_schema_version")
+    tables.reflect(engine, only=[f"debt_{name}" for name in ROWS])
+    with engine.begin() as db:
+        assert db.scalar(sa.text("SELECT version_num FROM debt_schema_version")) == "0007"
+        for name, row in ROWS.items():
+            db.execute(tables.tables[f"debt_{name}"].insert().values(tenant_id=TENANT, **row))
+    engine.dispose()
+    return {"debt_database_url": store_url}
+
+
+def test_its_agreements_and_tickets_are_kept(start, released):
+    ledger = start(released).records.of(TENANT)
+    assert ledger.account("maria", NOW.date()).agreement == Terms(800)
+    assert ledger.tickets() == [Ticket("maria", str(KEY), "legal")]

@@ -502,6 +502,13 @@ def test_a_row_in_the_context_stays_in_its_session(flag_on, session):
     assert (saved_status(session), len(context["cart"].orders)) == ("cancelled", 1)
 
 
+def test_a_chat_shares_a_row_too_and_refuses_a_context_that_it_cannot_copy(session):
+    row = session.scalars(sa.select(Order)).first()
+    assert Chat(dispatcher(), "AUTH", context={"row": row}).send("oi").context["row"] is row
+    with pytest.raises(ConfigError, match="cannot be copied"):
+        Chat(dispatcher(), "AUTH", context={"lock": threading.Lock()})
+
+
 def test_a_shadow_run_is_never_given_a_live_row_and_says_which(monkeypatch, session):
     monkeypatch.setenv(FLAG, "shadow")
     orders = query(name="orders")(lambda: [session.get(Order, 1)])

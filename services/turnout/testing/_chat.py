@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from copy import deepcopy
 from typing import Any
 
 from turnout._app.dispatcher import Dispatcher, wiring_of
@@ -14,6 +13,7 @@ from turnout._dispatch.pipeline import Request
 from turnout._flags.router import Given
 from turnout._flags.values import FLAG_NAME, flag_name
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
+from turnout._runtime.copying import copy_all_but_rows
 from turnout._runtime.threads import imitating_a_host_loop
 
 
@@ -35,7 +35,7 @@ class Chat:
         deps: Any = None,
     ) -> None:
         self.state = state
-        self.context = deepcopy(dict(context or {}))
+        self.context = _copy(dict(context or {}))
         self.history: list[dict[str, str]] = []
         self.flags = None if flags is None else dict(flags)
         self.key = key or ConversationKey("test", "test", "chat")
@@ -55,7 +55,7 @@ class Chat:
 
     async def _send(self, text: str, turn_fields: dict[str, Any], caller: Caller) -> Outcome:
         fields = {"history": list(self.history), "deps": self.deps, **turn_fields}
-        turn = Turn(self.key, self.state, text, deepcopy(self.context), **fields)
+        turn = Turn(self.key, self.state, text, _copy(self.context), **fields)
         wiring = wiring_of(self._dispatcher)
         router = wiring.router
         if self.flags is not None:
@@ -77,3 +77,13 @@ class Chat:
         if unknown := values.keys() - known:
             raise ConfigError(f"No route reads {min(unknown)}. Check the spelling in Chat(flags=...).")
         return values
+
+
+def _copy(context: dict[str, Any]) -> dict[str, Any]:
+    try:
+        copy: dict[str, Any] = copy_all_but_rows(context)
+    except Exception as error:
+        raise ConfigError(
+            f"The context cannot be copied ({type(error).__name__}). Pass live objects as Chat(deps=...)."
+        ) from error
+    return copy

@@ -30,7 +30,7 @@ def payer(assistant):
 
 
 def test_the_code_is_sent_untouched_and_a_look_up_settles_the_debt(payer, engine):
-    sent = payer.say("hein?")
+    sent = payer.say("pix")
     [charge] = payer.asaas.charges
     assert (sent.engine, charge["account"], charge["value"]) == (engine, TENANT, 1350)
     assert sent.message.splitlines()[-1] == sent.data["pix_code"] == br_code(charge["id"])
@@ -46,7 +46,7 @@ def test_the_code_is_sent_untouched_and_a_look_up_settles_the_debt(payer, engine
 def test_instalments_add_up_and_only_the_last_settles_the_debt(assistant, clock):
     assistant.records.of(TENANT).add_debt("odd", "maria", cents=2, due=clock().date())
     payer = Payer(assistant, "em 3x")
-    payer.say("ok")
+    payer.say("pix")
     [notice] = webhook(assistant, payer.pay())
     assert ("09/04/2026" in notice.message, payer.state) == (True, "CHECKOUT")
     assert payer.say("obrigada").data == {}
@@ -57,7 +57,7 @@ def test_instalments_add_up_and_only_the_last_settles_the_debt(assistant, clock)
     clock.advance(days=60)
     payer.ledger.add_debt("newer", "maria", cents=9000, due=clock().date())
     returning = Payer(assistant)
-    assert "parcela 3 de 3" in returning.say("bom dia").message
+    assert "parcela 3 de 3" in returning.say("pix").message
     webhook(assistant, returning.pay())
     assert returning.state == "DONE"
     assert [charge["value"] for charge in payer.asaas.charges] == [500.02, 500, 500]
@@ -119,7 +119,7 @@ def test_a_plan_is_charged_on_our_account_and_leads_to_the_import(assistant):
     key = ConversationKey("plataforma", "debt", uuid4().hex)
     plan = {"id": "basico", "name": "Básico", "cents": 9900}
     assistant.conversations.amend(key, state="CHECKOUT", context={"contractor_id": "sol", "plan": plan})
-    assistant.send(key, "ok")
+    assistant.send(key, "pix")
     asaas = assistant.services.sandboxes.sandboxes["asaas"]
     [charge] = asaas.charges
     assert (charge["account"], charge["value"]) == ("platform", 99)
@@ -189,6 +189,7 @@ def test_a_contractor_can_neither_see_nor_charge_anothers_debtor(payer):
     payer.say("pix")
     ours = payer.pay()
     assert webhook(assistant, ours, OTHER) == webhook(assistant, ours, None) == []
+    elsewhere.say("pix")
     reply = elsewhere.say(f"já paguei {ours['externalReference']}")
     assert (reply.next_state, "1.350" in reply.message, payer.state) == ("CHECKOUT", False, "CHECKOUT")
     assert [(c["account"], c["value"]) for c in payer.asaas.charges] == [(TENANT, 1350), (OTHER, 304)]

@@ -42,7 +42,7 @@ def insist(payer, text):
 
 
 def pay_after_one_lapse(payer):
-    first = insist(payer, "oi")
+    first = insist(payer, "manda")
     [charge] = payer.asaas.charges
     assert first.data["pix_code"] == br_code(charge["id"])
     assert "aguardando" in insist(payer, "valeu").message
@@ -113,7 +113,7 @@ def test_a_resend_matches_in_shadow(start, monkeypatch):
     events = []
     monkeypatch.setenv(FLAG, "shadow")
     payer = Payer(start(observers=[events.append]))
-    assert payer.say("pix").data == payer.say("de novo").data
+    assert payer.say("pix").data == payer.say("pix de novo").data
     payer.assistant.dispatcher.flush()
     assert [event.match for event in events if isinstance(event, ShadowEvent)] == [True] * 2
 

@@ -28,7 +28,7 @@ def test_a_new_contractor_is_paid_by_a_debtor_that_it_imported(start, store_url,
 
     owner = ConversationKey("plataforma", "debt", "owner")
     contractor_id = [say(owner, text) for text in SIGN_UP][-1].context["contractor_id"]
-    plan = say(owner, "ok")
+    plan = say(owner, "pix")
     (subaccount,), (first,) = asaas.accounts, asaas.charges
     assert (first["account"], plan.data["pix_code"] in plan.message) == ("platform", True)
     asaas.pay(first["id"])

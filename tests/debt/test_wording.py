@@ -4,7 +4,6 @@ import pytest
 
 from debt_assistant.conversation.signals import risk_signal
 from debt_assistant.identity import find_document
-from tests.debt.conftest import Debtor
 
 RISKS = {
     "distress": ["vou acabar com tudo", "queria morrer", "vou me mata", "não quero viver"],
@@ -39,14 +38,6 @@ RISKS = {
 @pytest.mark.parametrize(("text", "risk"), [(text, risk) for risk, texts in RISKS.items() for text in texts])
 def test_risk_is_read_in_everyday_wording(text, risk):
     assert risk_signal(text) == risk
-
-
-def test_a_wish_to_undo_an_agreement_reaches_a_person(start, engine):
-    debtor = Debtor(start())
-    debtor.verify()
-    debtor.say("sim")
-    assert debtor.say("quero cancelar o acordo").handoff
-    assert {ticket.reason for ticket in debtor.ledger.tickets()} == {"dispute"}
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 # Model-labelled. The debtors are the samples, and the clock stands at 2026-03-10 15:00 UTC.
 
-- name: the first message gets the PIX, and a request gets it again
+- name: a request gets the PIX, and another gets it again
   category: checkout
   state: CHECKOUT
   key: loja-exemplo:debt:golden
   context: &verified {debtor_id: maria, verified: true, verified_until: "2026-03-10T15:29:00+00:00"}
   turns:
-    - user: "blz"
+    - user: "pix"
       calls:
         - &single
           name: agreement_bill
@@ -63,7 +63,7 @@
   key: loja-exemplo:debt:golden
   context: *waiting
   turns:
-    - user: "o pix n ta funcionando"
+    - user: "manda outro pix"
       calls:
         - *single
         - &lapsed {name: look_up_pix, returns: {status: lapsed}}
@@ -124,7 +124,7 @@
       calls: [*one_paid, *pix]
       expect: &second {effects: [{name: create_pix, args: {instalment: {number: 2, cents: 33333}}}]}
 
-- name: an instalment that is due is offered unasked
+- name: an instalment that is due is charged only on request
   category: checkout
   state: CHECKOUT
   key: loja-exemplo:debt:golden
@@ -132,8 +132,10 @@
   turns:
     - user: "bom dia"
       calls:
-        - {name: agreement_bill, returns: {id: a1, payer_id: maria, terms: *thirds, first_due: 2026-02-08, paid: 1}}
-        - *pix
+        - &due {name: agreement_bill, returns: {id: a1, payer_id: maria, terms: *thirds, first_due: 2026-02-08, paid: 1}}
+      expect: {contains: [parcela 2 de 3], effects: []}
+    - user: "quero o pix da parcela 2"
+      calls: [*due, *pix]
       expect: *second
 
 - name: a paid plan leads to the import
@@ -142,7 +144,7 @@
   key: plataforma:debt:golden
   context: {contractor_id: padaria-sol, plan: {id: basico, name: Básico, cents: 9900}}
   turns:
-    - user: "ok"
+    - user: "pix"
       calls: [*pix]
       expect:
         contains: [do seu plano, "R$ 99,00"]

@@ -16,7 +16,7 @@
         next_state: CHECKOUT
         effects:
           - {name: record_agreement, args: {total_cents: 135000, instalments: 1}}
-    - user: "e agora?"
+    - user: "manda o pix"
       calls:
         - name: agreement_bill
           returns: {id: a1, payer_id: maria, terms: {total_cents: 135000}, first_due: 2026-03-10}

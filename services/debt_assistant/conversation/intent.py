@@ -1,4 +1,4 @@
-"""Reads what a debtor is asking for in a negotiation. When in doubt it is never a yes."""
+"""Reads what a debtor is asking for. When in doubt it is never a yes."""
 
 import re
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from debt_assistant.conversation.figures import Figure, figures, plain
+from debt_assistant.conversation.requests import asks_to_pay, asks_to_undo
 
 # A yes is a whole message made of these words. Any other word may be a condition, a doubt or a denial.
 _YES = (
@@ -58,7 +59,7 @@ class Proposal:
     instalments: int | None = None
 
 
-Intent = Proposal | Literal["yes", "unsure_yes", "no", "instalments", "cash", "balance"] | None
+Intent = Proposal | Literal["yes", "unsure_yes", "no", "pay", "undo", "instalments", "cash", "balance"] | None
 
 
 def read_intent(text: str) -> Intent:
@@ -66,6 +67,10 @@ def read_intent(text: str) -> Intent:
     text = plain(text)
     if _ONLY_AGREEABLE.fullmatch(text.replace("?", " ")) and re.search(r"[a-z👍✅]", text):
         return "yes" if "?" not in text and re.search(rf"\b(?:{_YES})\b", text) else "unsure_yes"
+    if asks_to_pay(text):
+        return "pay"
+    if asks_to_undo(text):
+        return "undo"
     clauses = [clause.strip() for clause in _CLAUSE.split(text)]
     affirmed = [c for c in clauses if not _NEGATION.search(c) or _CEILING.search(c)]
     proposal = _proposal([c for c in affirmed if not _NOT_AN_OFFER.search(c)])

@@ -62,7 +62,7 @@ def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
     account, cash = table.account, table.cash_cents
     match intent:
         case Proposal():
-            return _offer(table, policy.quote(account, intent, cash))
+            return _quote(table, intent)
         case "instalments":
             longest = policy.quote(account, Proposal(instalments=policy.MAX_INSTALMENTS), cash)
             return _offer(table, replace(longest, limited=longest.terms.instalments == 1))
@@ -72,9 +72,19 @@ def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
             return _offer(table, policy.Quote(table.terms), f"{replies.balance(account)} ")
         case "yes" | "unsure_yes":
             return _offer(table, policy.Quote(table.terms))
-        case "no":
+        case "no" | "undo":
             return small_talk(replies.DECLINED)
     return None
+
+
+def reopen(manager: StateManager, context: Context, intent: Intent) -> Answer:
+    """Back to the table once an agreement is undone, with the terms that the debtor asked for, if any."""
+    answer = small_talk(replies.OTHER_TERMS)
+    if isinstance(intent, Proposal):
+        table = load_table(manager, context)
+        answer = table if isinstance(table, Answer) else _quote(table, intent)
+    changes = {"agreement": None, "pix_reference": None, **answer.changes}
+    return replace(answer, message=f"{replies.UNDONE} {answer.message}", changes=changes)
 
 
 def small_talk(message: str) -> Answer:
@@ -88,6 +98,10 @@ def memories(manager: StateManager, context: Context) -> dict[str, str]:
 
 def _to_checkout(terms: Terms) -> Answer:
     return Answer(replies.agreement(terms), CHECKOUT, {"agreement": asdict(terms), "offer_stated_at": None})
+
+
+def _quote(table: Table, asked: Proposal) -> Answer:
+    return _offer(table, policy.quote(table.account, asked, table.cash_cents))
 
 
 def _offer(table: Table, quote: policy.Quote, lead: str = "") -> Answer:

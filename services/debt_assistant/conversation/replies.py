@@ -12,7 +12,9 @@ ASK_CODE = "Digite o código de 6 dígitos que enviamos. Se ele não chegou, esc
 USE_LAST_CODE = "Não posso enviar mais códigos agora. Digite o último que chegou ou escreva ATENDENTE."
 VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
 NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
-DECLINED = "Tudo bem, nada foi fechado. Qual valor ou quantas parcelas cabem no seu orçamento?"
+OTHER_TERMS = "Se quiser, posso ver outras condições. Para falar com uma pessoa, escreva ATENDENTE."
+DECLINED = f"Tudo bem, nada foi fechado. {OTHER_TERMS}"
+UNDONE = "O acordo foi desfeito, e nenhum código dele vale mais."
 TEMPLATE = "Você pode propor um valor, pedir parcelas, consultar o saldo ou escrever ATENDENTE."
 WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + PERSON_FOLLOWS
 FINISHED = "Este atendimento foi encerrado. Se precisar de ajuda, escreva ATENDENTE."
@@ -26,6 +28,7 @@ HANDOFF = {
     "opt_out": "Registrei seu pedido para não receber mais mensagens. Um atendente vai cuidar disso.",
     "dispute": "Registrei sua contestação. Um atendente vai verificar e falar com você.",
     "human": f"Claro. {PERSON_FOLLOWS}",
+    "change": f"Essa alteração precisa da nossa equipe. {PERSON_FOLLOWS}",
     "code_limit": f"Não posso enviar mais códigos agora. {PERSON_FOLLOWS}",
     "undeliverable": f"Não consegui enviar o código. {PERSON_FOLLOWS}",
     "below_minimum": f"O valor em aberto é menor que o mínimo para PIX. {PERSON_FOLLOWS}",

@@ -22,6 +22,11 @@ _SELF = ["self"]
 _WINDOW = timedelta(hours=LOCK_HOURS)
 
 
+def _agreement_key(debt_ids: list[str], undone: int = 0, **_: object) -> str:
+    """The same debts may be agreed on again, but only after an agreement was undone."""
+    return ",".join(debt_ids) + (f"#{undone}" if undone else "")
+
+
 @dataclass(frozen=True)
 class StateManager:
     """One conversation's view of its contractor's records.
@@ -110,11 +115,9 @@ class StateManager:
     def remember(self, debtor_id: str, facts: dict[str, str]) -> None:
         self._ledger.set_facts(debtor_id, facts)
 
-    @effect(
-        name="record_agreement", ignore=_SELF, key=lambda debt_ids, **_: ",".join(debt_ids), idempotent=True
-    )
+    @effect(name="record_agreement", ignore=_SELF, key=_agreement_key, idempotent=True)
     def record_agreement(
-        self, debtor_id: str, debt_ids: list[str], total_cents: int, instalments: int
+        self, debtor_id: str, debt_ids: list[str], total_cents: int, instalments: int, undone: int = 0
     ) -> None:
         terms = Terms(total_cents, instalments)
         self._ledger.add_agreement(idempotency_key(), debtor_id, debt_ids, terms, self.clock())

@@ -72,11 +72,12 @@ class Billing:
         return standing
 
     def issue(self, instalment: Instalment, number: int, asker: ConversationKey, today: date) -> Pix | None:
-        """This issue's code, or None if the instalment was paid or given another charge meanwhile."""
+        """This issue's code, or None if the instalment was paid, undone or given another charge meanwhile."""
         if any(o.status != "withdrawn" for o in self.charges.issues(instalment) if o.issue != number):
             return None
         name, document, phone = self._payer(instalment.payer_id)
-        self.charges.reserve(instalment, number, asker)
+        if not self.charges.reserve(instalment, number, asker):
+            return None
         with self.charges.holding(instalment.reference(number)) as issue:
             if issue.status != "open":
                 return None
@@ -118,6 +119,16 @@ class Billing:
             if live and self.withdraw(instalment, other.issue).status != "new":
                 self.report(other, "paid_twice", now)
         self.charges.mark_paid(instalment.reference(number))
+        paid = self.charges.find(instalment.reference(number))
+        if paid and self.charges.is_undone(instalment.bill_id):
+            self.report(paid, "paid_after_undo", now)
+
+    def undo(self, first: Instalment, now: datetime) -> bool:
+        """Withdraw an agreement's charges, then undo it. False if one was paid or issued meanwhile."""
+        for issue in self.charges.issues(first):
+            if issue.status == "open":
+                self.withdraw(first, issue.issue)
+        return self.charges.undo_agreement(first.bill_id, now)
 
     def report(self, issue: Issue, reason: str, now: datetime) -> None:
         """One ticket for each instalment and reason, however often it is reported."""

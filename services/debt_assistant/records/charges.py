@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from debt_assistant.records import tables as t
 from debt_assistant.records.repository import Ledger
 from turnout import ConversationKey
+from turnout.database import reading
 
 _HOLD_NANOSECONDS = 180 * 10**9
 _WAIT_SECONDS = 10
@@ -62,12 +64,36 @@ class Charges(Ledger):
         rows = self._rows(t.charges, same_bill, t.charges.c.number == instalment.number)
         return sorted(map(_issue, rows), key=lambda found: found.issue)
 
-    def reserve(self, instalment: Instalment, issue: int, conversation: ConversationKey) -> None:
+    def reserve(self, instalment: Instalment, issue: int, conversation: ConversationKey) -> bool:
+        """False, and nothing is reserved, if the agreement was undone."""
         asker = {"conversation": [conversation.tenant_id, conversation.agent_id, conversation.session_id]}
         new = {"reference": instalment.reference(issue), "issue": issue, "status": "open", "held_until": 0}
         row = self._insert(t.charges, **asdict(instalment), **new, **asker)
         with self._engine.begin() as db:
+            if db.scalar(self._undone_at(instalment.bill_id).with_for_update()):
+                return False
             db.execute(row.on_conflict_do_update(index_elements=t.charges.primary_key, set_=asker))
+        return True
+
+    def undo_agreement(self, agreement_id: str, at: datetime) -> bool:
+        """Free its debts, unless one of its charges is paid or may still be."""
+        charges = t.charges.c
+        live = sa.select(charges.reference).where(
+            self._mine(t.charges), charges.bill_id == agreement_id, charges.status != "withdrawn"
+        )
+        agreement = t.agreements.update().where(self._mine(t.agreements), t.agreements.c.id == agreement_id)
+        debts = t.debts.update().where(self._mine(t.debts), t.debts.c.agreement_id == agreement_id)
+        with self._engine.begin() as db:
+            db.execute(self._undone_at(agreement_id).with_for_update())  # `reserve` takes the same lock
+            if db.scalar(live):
+                return False
+            db.execute(agreement.values(undone_at=at.astimezone(UTC)))
+            db.execute(debts.values(agreement_id=None))
+        return True
+
+    def is_undone(self, bill_id: str) -> bool:
+        with reading(self._engine) as db:
+            return db.scalar(self._undone_at(bill_id)) is not None
 
     @contextmanager
     def holding(self, reference: str) -> Iterator[Issue]:
@@ -99,6 +125,11 @@ class Charges(Ledger):
 
     def mark_paid(self, reference: str) -> None:
         self._change(reference, sa.true(), status="paid")
+
+    def _undone_at(self, bill_id: str) -> sa.Select[Any]:
+        return sa.select(t.agreements.c.undone_at).where(
+            self._mine(t.agreements), t.agreements.c.id == bill_id
+        )
 
     def _change(self, reference: str, condition: sa.ColumnElement[bool], **values: object) -> bool:
         this_charge = self._mine(t.charges) & (t.charges.c.reference == reference)

@@ -13,6 +13,8 @@ from debt_assistant.records import tables as t
 from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
 from turnout.database import dialect_insert, migrate, open_database, reading
 
+_UNDONE = t.agreements.c.undone_at.is_not(None)
+
 
 class DebtsAlreadyAgreed(Exception):
     """Another conversation closed an agreement on these debts first."""
@@ -72,6 +74,7 @@ class Ledger:
             # The newest debt counts, so that one old debt does not earn its discount for all the others.
             days_overdue=min(((today - debt.due).days for debt in debts), default=0),
             agreement=Terms(unpaid.total_cents, unpaid.instalments) if unpaid else None,
+            undone=len(self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, _UNDONE)),
         )
 
     def code_use(self, debtor_id: str, since: datetime) -> CodeUse:
@@ -128,7 +131,8 @@ class Ledger:
         return [Terms(row.total_cents, row.instalments) for row in self.agreement_rows(debtor_id)]
 
     def agreement_rows(self, debtor_id: str) -> list[sa.Row[Any]]:
-        rows = self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id)
+        """Those that stand, oldest first."""
+        rows = self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, ~_UNDONE)
         return sorted(rows, key=lambda row: (row.at, row.id))
 
     def open_agreement(self, debtor_id: str) -> sa.Row[Any] | None:

@@ -25,6 +25,8 @@ class Account:
     balance_cents: int
     days_overdue: int
     agreement: Terms | None = None
+    undone: int = 0
+    """How many agreements this debtor has undone."""
 
 
 @dataclass(frozen=True)

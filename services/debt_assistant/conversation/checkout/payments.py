@@ -97,5 +97,10 @@ class Payments:
     def credit_pix(self, instalment: Instalment, issue: int) -> None:
         self._billing(instalment.bill_id).credit(instalment, issue, self.now)
 
+    @effect(name="undo_agreement", ignore=_SELF, idempotent=True)
+    def undo_agreement(self, first: Instalment) -> bool:
+        """Whether the agreement of this first instalment is undone, with no charge left that can be paid."""
+        return self._billing(first.bill_id).undo(first, self.now)
+
     def _billing(self, bill_id: str) -> Billing:
         return Billing(self.services, None if bill_id.startswith(_PLAN) else self.key.tenant_id)

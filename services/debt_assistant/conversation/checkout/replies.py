@@ -14,7 +14,7 @@ PLAN_PAID = CONFIRMED + (
 )
 NOT_SEEN = (
     "Ainda não identifiquei esse pagamento. Se acabou de pagar, não pague de novo: aviso quando ele chegar. "
-    "Se pagou de outra forma, escreva ATENDENTE. "
+    "Se pagou de outra forma, escreva ATENDENTE."
 )
 REPLACED = "O código anterior venceu e foi cancelado. "
 
@@ -28,7 +28,19 @@ def waiting(bill: Bill) -> str:
     return f"Estou aguardando o PIX {_what(bill)}. Para receber o código de novo, escreva PIX."
 
 
+def last_received(bill: Bill) -> str:
+    return f"O último pagamento que recebemos é o da parcela {bill.paid}. Se fez outro, escreva ATENDENTE."
+
+
+def how_to_change(bill: Bill) -> str:
+    if bill.paid or bill.is_plan:
+        return "Para mudar algo, escreva ATENDENTE."
+    return "Para desfazer o acordo e negociar de novo, escreva CANCELAR."
+
+
 def next_instalment(bill: Bill) -> str:
+    if not bill.paid:
+        return f"Para receber o código {_what(bill)}, escreva PIX."
     return (
         f"A parcela {bill.next.number} de {bill.terms.instalments}, de {money(bill.next.cents)}, "
         f"é para {bill.next_due:%d/%m/%Y}. Quando quiser pagar, escreva PIX."

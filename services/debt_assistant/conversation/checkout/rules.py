@@ -5,30 +5,27 @@ Our records and Asaas say what is owed and paid. The context only says which cha
 
 import re
 from dataclasses import dataclass, replace
-from datetime import date
+from typing import Literal
 
-from debt_assistant.clock import day_of
-from debt_assistant.conversation import session, signals
+from debt_assistant.conversation import negotiation, session, signals
 from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
 from debt_assistant.conversation.checkout import replies
 from debt_assistant.conversation.checkout.payments import Bill
 from debt_assistant.conversation.figures import plain
+from debt_assistant.conversation.intent import Intent, Proposal, read_intent
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Standing
 from debt_assistant.records.charges import ChargeBusy, Instalment
 from turnout import EffectInDoubt
 
+Step = Literal["try_again", "review", "credit", "send_pix", "undo", "remind"]
+
 _UNKNOWN = (AsaasUnavailable, ChargeBusy, EffectInDoubt)
 _SAYS_PAID = re.compile(
     rf"{signals.AFFIRMED}\b(?:(?:ja )?(?:paguei|quitei|pagamos|transferi)|acab\w+ de (?:pagar|fazer)"
     r"|(?:fiz|fizemos|mandei|enviei) (?:o )?(?:pix|pagamento)|(?:pix|pagamento) (?:feito|realizado|enviado)"
     r"|(?:foi|esta|ta) (?:pag|quitad)[oa]|^(?:pag|quitad)[oa]|^feito|comprovante|caiu)\b"
-)
-_ASKS = re.compile(
-    r"\b(?:pix|codigo|qr ?code|copia e cola|chave|boleto|link|(?:segunda|2a?) via|re-?envi\w+|de novo"
-    r"|novamente|adiantar|antecipar|(?<!nao )(?:quero|queria|posso|como|onde) (?:\w+ )?pag(?:o|ar)"
-    r"|mand[ae]r?|(?:nao|n) (?:recebi|chegou|veio))\b"
 )
 
 
@@ -37,10 +34,9 @@ class Visit:
     """What one message finds. `sent` is the reference of the last charge that this conversation was sent."""
 
     bill: Bill
-    today: date
     sent: str | None
     says_paid: bool
-    asks: bool
+    intent: Intent
 
 
 def refusal(manager: StateManager, text: str, context: Context) -> Answer | None:
@@ -59,14 +55,14 @@ def renewal(manager: StateManager, context: Context) -> Context:
 def load_visit(manager: StateManager, text: str, context: Context) -> Visit | Answer:
     """The visit, or the answer when our records already have one."""
     bill = _bill(manager, context)
+    if (bill is None or bill.settled) and _undone_elsewhere(manager, context):
+        return negotiation.reopen(manager, context, None)
     if bill is None:
         return review()
     if bill.settled or (bill.paid and _awaits(context, bill.instalment(bill.paid))):
         return _receipt(bill)
     says_paid = bool(_SAYS_PAID.search(plain(text)))
-    asks = not says_paid and bool(_ASKS.search(plain(text)))
-    today = day_of(manager.now())
-    return Visit(bill, today, context.get("pix_reference"), says_paid, asks)
+    return Visit(bill, context.get("pix_reference"), says_paid, read_intent(text))
 
 
 def look_up(manager: StateManager, visit: Visit) -> Standing:
@@ -91,11 +87,32 @@ def credit(manager: StateManager, visit: Visit, paid: Standing) -> Answer:
     return _receipt(replace(visit.bill, paid=visit.bill.paid + 1))
 
 
-def wants_pix(visit: Visit, standing: Standing) -> bool:
-    """On request; otherwise once it is due, if this conversation does not have this code yet."""
-    bill = visit.bill
-    due = bill.paid == 0 or visit.today >= bill.next_due
-    return visit.asks or (due and visit.sent != bill.next.reference(standing.issue))
+def next_step(visit: Visit, standing: Standing) -> Step:
+    """A charge is made on a request to pay, and on nothing else."""
+    match standing.status:
+        case "unavailable":
+            return "try_again"
+        case "review":
+            return "review"
+        case "paid":
+            return "credit"
+    if visit.intent == "pay":
+        return "send_pix"
+    # Other terms replace an agreement at once only while that takes no code and no payment away.
+    untouched = standing.status == "new" and not (visit.bill.paid or visit.bill.is_plan)
+    return "undo" if visit.intent == "undo" or (untouched and _asks_for_another_split(visit)) else "remind"
+
+
+def undo(manager: StateManager, visit: Visit, context: Context) -> Answer:
+    if visit.bill.paid or visit.bill.is_plan:
+        return hand_off("change")
+    try:
+        undone = manager.payments.undo_agreement(visit.bill.next)
+    except _UNKNOWN:
+        return try_again()
+    except AsaasRefused:
+        return review()
+    return negotiation.reopen(manager, context, visit.intent) if undone else try_again()
 
 
 def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
@@ -109,17 +126,17 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
     if pix is None:
         return try_again()
     replaced = replies.REPLACED if visit.sent == instalment.reference(standing.issue - 1) else ""
-    message = _lead(visit) + replaced + replies.pix(visit.bill, pix)
+    message = replaced + replies.pix(visit.bill, pix)
     changes = {"pix_reference": instalment.reference(standing.issue)}
     return Answer(message, CHECKOUT, changes, data={"pix_code": pix.code})
 
 
 def remind(visit: Visit, standing: Standing) -> Answer:
-    if standing.status == "pending":
-        return Answer(_lead(visit) + replies.waiting(visit.bill), CHECKOUT)
-    # No charge is out, so whoever says that they paid means the instalment before.
-    earlier = f"Já recebemos a parcela {visit.bill.paid}. " if visit.bill.paid else ""
-    return Answer(earlier + replies.next_instalment(visit.bill), CHECKOUT)
+    bill, pending = visit.bill, standing.status == "pending"
+    if visit.says_paid:
+        return _not_seen(bill, pending)
+    message = replies.waiting(bill) if pending else replies.next_instalment(bill)
+    return Answer(f"{message} {replies.how_to_change(bill)}", CHECKOUT)
 
 
 def try_again() -> Answer:
@@ -151,6 +168,14 @@ def _bill(manager: StateManager, context: Context) -> Bill | None:
     return manager.payments.agreement_bill(context["debtor_id"])
 
 
+def _undone_elsewhere(manager: StateManager, context: Context) -> bool:
+    """With no agreement open, whether another session has freed the debts that this one agreed on."""
+    if context.get("plan"):
+        return False
+    account = manager.account(context["debtor_id"])
+    return bool(account.undone and account.debt_ids)
+
+
 def _receipt(bill: Bill) -> Answer:
     heard = {"pix_reference": None}
     if bill.is_plan:
@@ -160,5 +185,14 @@ def _receipt(bill: Bill) -> Answer:
     return Answer(replies.CONFIRMED + replies.next_instalment(bill), CHECKOUT, heard)
 
 
-def _lead(visit: Visit) -> str:
-    return replies.NOT_SEEN if visit.says_paid else ""
+def _not_seen(bill: Bill, pending: bool) -> Answer:
+    """The answer to "já paguei" when Asaas shows no new payment. It never asks for one."""
+    if pending:
+        return Answer(replies.NOT_SEEN, CHECKOUT)
+    # No charge is out, so they mean the instalment before, or they paid in some other way.
+    return Answer(replies.last_received(bill), CHECKOUT) if bill.paid else hand_off("dispute")
+
+
+def _asks_for_another_split(visit: Visit) -> bool:
+    asked = visit.intent.instalments if isinstance(visit.intent, Proposal) else None
+    return asked not in (None, visit.bill.terms.instalments)

@@ -18,12 +18,15 @@ def check_out(manager: StateManager, text: str, context: dict[str, Any]) -> Answ
     standing = rules.look_up(manager, visit)
     if standing.status == "lapsed":
         standing = rules.withdraw(manager, visit, standing)
-    if standing.status == "unavailable":
+    step = rules.next_step(visit, standing)
+    if step == "try_again":
         return rules.try_again()
-    if standing.status == "review":
+    if step == "review":
         return rules.review()
-    if standing.status == "paid":
+    if step == "credit":
         return rules.credit(manager, visit, standing)
-    if rules.wants_pix(visit, standing):
+    if step == "send_pix":
         return rules.send_pix(manager, visit, standing)
+    if step == "undo":
+        return rules.undo(manager, visit, context)
     return rules.remind(visit, standing)

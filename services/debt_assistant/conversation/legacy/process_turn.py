@@ -95,8 +95,10 @@ def _negotiate(
     telemetry["path"] = "rule"
     intent = read_intent(redacted)
     if negotiation.accepts(intent, table):
-        terms = table.terms
-        manager.record_agreement(debtor_id, table.account.debt_ids, terms.total_cents, terms.instalments)
+        account, terms = table.account, table.terms
+        manager.record_agreement(
+            debtor_id, account.debt_ids, terms.total_cents, terms.instalments, account.undone
+        )
         return negotiation.agreed(table)
     if answer := negotiation.answer_by_rule(intent, table):
         return answer

@@ -55,6 +55,7 @@ def close(state: NegotiationState) -> NegotiationState:
         table.account.debt_ids,
         table.terms.total_cents,
         table.terms.instalments,
+        table.account.undone,
     )
     return _finish(state, "rule", negotiation.agreed(table), record)
 

@@ -37,6 +37,10 @@ def send_pix(state: CheckoutState) -> TurnState:
     return finish(state, rules.send_pix(state["state_manager_ref"], state["visit"], state["standing"]))
 
 
+def undo(state: CheckoutState) -> TurnState:
+    return finish(state, rules.undo(state["state_manager_ref"], state["visit"], state["context"]))
+
+
 def remind(state: CheckoutState) -> TurnState:
     return finish(state, rules.remind(state["visit"], state["standing"]))
 

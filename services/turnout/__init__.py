@@ -4,13 +4,14 @@ from turnout._app.conversations import Conversation, Conversations
 from turnout._app.dispatcher import Dispatcher
 from turnout._core.errors import (
     ConfigError,
+    Decline,
     EffectInDoubt,
     KeyTooLong,
     StoreUnavailable,
     TurnFailed,
     TurnoutError,
 )
-from turnout._core.outcome import EffectCall, Outcome
+from turnout._core.outcome import Continue, EffectCall, Outcome
 from turnout._core.turn import ConversationKey, Turn
 from turnout._dispatch.events import RollbackEvent, ShadowEvent, TurnEvent
 from turnout._dispatch.route import Route
@@ -24,10 +25,12 @@ from turnout._journal.scope import carry, idempotency_key
 
 __all__ = [
     "ConfigError",
+    "Continue",
     "Conversation",
     "ConversationKey",
     "Conversations",
     "Decision",
+    "Decline",
     "Dispatcher",
     "EffectCall",
     "EffectInDoubt",

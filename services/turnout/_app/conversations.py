@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from turnout._app.dispatcher import Dispatcher, store_link_of, wiring_of
 from turnout._core.errors import ConfigError, StoreUnavailable, TurnFailed
 from turnout._core.outcome import Outcome
 from turnout._core.turn import ConversationKey, Turn
+from turnout._dispatch.pauses.open_pauses import without_marker
 from turnout._dispatch.pipeline import Request
+from turnout._dispatch.sink import Event, Sink
 from turnout._journal.run import in_dry_run
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
 
@@ -106,6 +109,17 @@ class Conversations:
     ) -> Outcome:
         return await self._send(key, text, message_id, options, COOPERATIVE)
 
+    def stream(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> Iterator[Event]:
+        """`send`, as `Token` and `Reset` events and then the `Outcome`, which is saved in any case."""
+        return self._pipeline.streams.stream(key, partial(self._send, key, text, message_id, options))
+
+    def astream(
+        self, key: ConversationKey, text: str, message_id: str | None = None, **options: Unpack[_Options]
+    ) -> AsyncIterator[Event]:
+        return self._pipeline.streams.astream(key, partial(self._send, key, text, message_id, options))
+
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""
         saved = self._transcript(key).read(history_turns)
@@ -140,6 +154,8 @@ class Conversations:
             if only_if is not None and not (row.state and only_if(row.state, saved)):
                 return False
             context = context(saved) if callable(context) else saved if context is None else context
+            if state not in (None, row.state):
+                context = without_marker(context)  # an open pause is void, even if the state comes back
             transcript.amend(lease, row.turns + 1, self._state(state or row.state), dict(context), said)
             self._leases.ended(lease)
         finally:
@@ -173,7 +189,13 @@ class Conversations:
         return self._transcript(key), Lease(self.dispatcher.name, str(key))
 
     async def _send(
-        self, key: ConversationKey, text: str, message_id: str | None, options: _Options, caller: Caller
+        self,
+        key: ConversationKey,
+        text: str,
+        message_id: str | None,
+        options: _Options,
+        caller: Caller,
+        sink: Sink | None = None,
     ) -> Outcome:
         from turnout._store.transcripts import check_savable, why_unsavable
 
@@ -196,7 +218,7 @@ class Conversations:
             turn = Turn(key, state, text, context, message_id=message_id, **fields)
             # No engine is to blame for what the host began with. The save refuses it, if it is still there.
             check = None if not row.turns and why_unsavable(context) else check_savable
-            request = Request(turn, caller, self._router, lease, check)
+            request = Request(turn, caller, self._router, lease, check, sink)
             try:
                 outcome = await self._pipeline.answer(request)
             except TurnFailed as failure:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
@@ -21,9 +22,12 @@ from turnout._dispatch.checkpoints import Checkpoints
 from turnout._dispatch.events import Observer, Observers
 from turnout._dispatch.graph_engine import GraphEngine
 from turnout._dispatch.host_loop import holding_up_the_loop
+from turnout._dispatch.pauses.open_pauses import OpenPauses
 from turnout._dispatch.pipeline import Pipeline, Request
 from turnout._dispatch.route import Route
 from turnout._dispatch.shadow import ShadowLimits, Shadows
+from turnout._dispatch.sink import Event, Sink
+from turnout._dispatch.streams import Streams
 from turnout._flags.decision import Decision
 from turnout._flags.router import ENVIRONMENT, Router
 from turnout._flags.sources import FlagsFile, FlagSource, PolledSource
@@ -34,7 +38,8 @@ from turnout._intercept.install import install
 from turnout._intercept.settings import Intercept
 from turnout._journal import advice
 from turnout._journal.journal import Journal
-from turnout._runtime.callers import BLOCKING, COOPERATIVE, can_take, finish
+from turnout._runtime import log
+from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, can_take, finish
 from turnout._runtime.threads import ThreadContext
 from turnout._runtime.tracing import flush_traces, tracing_is_on
 
@@ -56,7 +61,7 @@ class Dispatcher:
         flag_sources: Sources besides the environment and the file named by `TURNOUT_FLAGS_FILE`.
         store: `sqlite:///path` or `postgresql://...`. The default is `TURNOUT_STORE_URL`; "" is none.
         guard: Settings for automatic rollback, which runs whenever there is a store. None is off.
-        checkpointer: Any LangGraph saver. It gets one checkpoint for each turn that a graph answers.
+        checkpointer: Any LangGraph saver. It gets a checkpoint for each graph turn, and holds the pauses.
         shadow_deps: Given a turn's `deps` before legacy runs, returns those for its shadow run.
         shadow_limits: Bounds on shadow work.
         intercept: Protects the calls that nobody marked, by patching the host's client libraries.
@@ -103,6 +108,7 @@ class Dispatcher:
         self.checkpointer = checkpointer
         graphs = {state: GraphEngine(route, self.states) for state, route in self.routes.items()}
         checkpoints = None if checkpointer is None else Checkpoints(checkpointer)
+        pauses = _open_pauses(name, checkpoints, self.routes.values())
         listeners = Observers(observers)
         interception = _start_intercepting(intercept, self.routes.values())
         shadows = Shadows(
@@ -118,9 +124,11 @@ class Dispatcher:
             listeners,
             shadows,
             checkpoints,
+            pauses,
             clock,
             tracing_is_on(),
             interception,
+            Streams(thread_context),
             thread_context,
         )
 
@@ -149,6 +157,20 @@ class Dispatcher:
         """`dispatch` for async callers. Sync engines run on a thread, so the event loop stays free."""
         return await self._pipeline.answer(Request(turn, COOPERATIVE, self._router))
 
+    def stream(self, turn: Turn) -> Iterator[Event]:
+        """`dispatch`, as `Token` and `Reset` events and then the `Outcome`.
+
+        The turn starts at the first read, on its own thread, and goes on to its end if the reader leaves.
+        """
+        return self._pipeline.streams.stream(turn.key, partial(self._answer_to, turn))
+
+    def astream(self, turn: Turn) -> AsyncIterator[Event]:
+        """`stream` for async callers. The turn runs as a task of its own."""
+        return self._pipeline.streams.astream(turn.key, partial(self._answer_to, turn))
+
+    def _answer_to(self, turn: Turn, caller: Caller, sink: Sink) -> Coroutine[Any, Any, Outcome]:
+        return self._pipeline.answer(Request(turn, caller, self._router, sink=sink))
+
     def explain(self, key: ConversationKey, state: str) -> Decision:
         """Where a turn of this conversation would go now, and why. Runs nothing."""
         return self._router.decide(key, state)
@@ -162,10 +184,11 @@ class Dispatcher:
         self._pipeline.observers.all.append(observer)
 
     def flush(self, timeout: float = 60.0) -> None:
-        """Wait up to `timeout` seconds for shadow runs and observers, then update the ledger and guard."""
+        """Wait up to `timeout` seconds for streamed turns, shadow runs and observers; update the ledger."""
         deadline = time.monotonic() + timeout
+        self._pipeline.streams.flush(timeout)
         with holding_up_the_loop():
-            self._pipeline.shadows.pool.flush(timeout)
+            self._pipeline.shadows.pool.flush(deadline - time.monotonic())
         self._pipeline.observers.flush(deadline - time.monotonic())
         if self._link:
             self._link.flush()
@@ -211,6 +234,17 @@ def _start_intercepting(intercept: bool | Intercept, routes: Iterable[Route]) ->
     return None
 
 
+def _open_pauses(name: str, checkpoints: Checkpoints | None, routes: Iterable[Route]) -> OpenPauses | None:
+    if checkpoints is not None:
+        return OpenPauses(name, checkpoints)
+    if state := next((route.state for route in routes if route.resumable), None):
+        raise ConfigError(
+            f'Route "{state}" is resumable, and its pauses need a place to wait. '
+            "Pass Dispatcher(checkpointer=...)."
+        )
+    return None
+
+
 def _link_to(url: str | None, name: str) -> StoreLink | None:
     if not url:
         return None
@@ -227,6 +261,11 @@ def _by_state(routes: Iterable[Route], states: frozenset[str] | None) -> dict[st
         if other := by_flag.get(route.flags[0]):
             also = "" if other.state == route.state else f' (as "{other.state}", which has the same flag)'
             raise ConfigError(f'State "{route.state}" is routed twice{also}. Keep one route.')
+        if route.state == "*":
+            log.warn_once(
+                "route.star",
+                'Route("*") is no wildcard: it matches only a state named "*". Route each state.',
+            )
         if states is not None and route.state not in states:
             raise ConfigError(
                 f'State "{route.state}" has a route but is not among states=. Check its spelling.'

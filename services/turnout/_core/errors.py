@@ -32,6 +32,11 @@ class Refused(TurnFailed):
     """The journal stopped an engine from repeating or hiding an effect."""
 
 
+# LangGraph's default RetryPolicy does not retry a RuntimeError.
+class Decline(TurnoutError, RuntimeError):
+    """Raise it in a graph to hand the turn to legacy. That is counted, and is no failure."""
+
+
 class EffectInDoubt(TurnoutError):
     """An earlier attempt at this effect may or may not have happened, so it is not run again."""
 

@@ -8,11 +8,21 @@ from typing import Any, Literal
 
 Engine = Literal["legacy", "graph"]
 Reason = Literal[
-    "no_route", "flag_off", "invalid_flag", "disabled", "shadow", "canary", "flag_on", "no_legacy", "fallback"
+    "no_route",
+    "flag_off",
+    "invalid_flag",
+    "disabled",
+    "shadow",
+    "canary",
+    "flag_on",
+    "no_legacy",
+    "fallback",
+    "declined",
 ]
 EffectStatus = Literal["deferred", "performed", "not_performed", "in_doubt", "refused"]
 
 OUTCOME_FIELDS = ("message", "next_state", "context", "handoff", "effects", "telemetry")
+PAUSE_KEY = "turnout_pause"  # in the context, while a graph waits for the customer's answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,11 +71,33 @@ class Outcome:
     repeated: bool = field(default=False, compare=False)
     _keys: tuple[str, ...] | None = field(default=None, repr=False, compare=False)
 
+    @property
+    def paused(self) -> bool:
+        """Whether the reply is a graph's question, and the next message will resume that graph."""
+        return PAUSE_KEY in self.context
+
     def to_dict(self) -> dict[str, Any]:
         """The mapping that legacy returned. For any other answer, every field and the keys of `data`."""
         whole = {**self.data, **{name: getattr(self, name) for name in OUTCOME_FIELDS}}
         whole["effects"] = [call.to_dict() for call in self.effects]
         return whole if self._keys is None else {name: whole[name] for name in self._keys if name in whole}
+
+
+@dataclass(frozen=True, slots=True)
+class Continue:
+    """An engine's outcome that hands the same turn to another state, under that state's own flag.
+
+    `context` is the whole context for that state. By default it is the context as the engine left it.
+    """
+
+    state: str
+    context: Mapping[str, Any] | None = None
+
+
+class Hop(Outcome):
+    """A `Continue` once it has been read. `next_state` is where the turn goes on. No host ever gets one."""
+
+    __slots__ = ()
 
 
 def deferred_work(call: EffectCall) -> Any:

@@ -5,7 +5,16 @@ from dataclasses import asdict, is_dataclass
 from typing import Any
 
 from turnout._core.errors import InvalidOutcome
-from turnout._core.outcome import OUTCOME_FIELDS, EffectCall, Engine, Outcome, Reason, UnchangedContext
+from turnout._core.outcome import (
+    OUTCOME_FIELDS,
+    Continue,
+    EffectCall,
+    Engine,
+    Hop,
+    Outcome,
+    Reason,
+    UnchangedContext,
+)
 from turnout._core.turn import Turn
 
 _MAPPINGS = (dict, Mapping)  # the first is the common case, and far quicker to test
@@ -24,6 +33,8 @@ def as_mapping(answer: object) -> Mapping[str, Any]:
         if isinstance(answer.context, UnchangedContext) and not answer.context:
             del fields["context"]
         return fields
+    if isinstance(answer, Continue):
+        return {"message": "", "next_state": answer.state, "context": answer.context, "continue": answer}
     if _is_a_crews(answer):
         return _crews_answer(answer)
     raise InvalidOutcome(
@@ -80,6 +91,12 @@ def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> 
         raise InvalidOutcome('The outcome\'s "context" must be a mapping: the whole context.')
     if effects and not (isinstance(effects, list | tuple) and all(map(_is_deferred, effects))):
         raise InvalidOutcome('The outcome\'s "effects" must be a list of calls made with .defer().')
+    if data and isinstance(data.get("continue"), Continue):
+        if handoff or data["continue"].state != next_state:
+            raise InvalidOutcome("Continue takes the name of a state, and cannot come with a handoff.")
+        return Hop(
+            "", next_state, dict(context), False, effects, {}, {"continue": next_state}, engine, reason
+        )
     keys = tuple(fields) if engine == "legacy" and fields is answer else None
     return Outcome(
         message, next_state, context, handoff, effects, telemetry, data, engine, reason, False, keys

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import logging
 from asyncio import CancelledError
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from turnout._core.errors import InvalidOutcome, TurnFailed, TurnoutError
-from turnout._core.outcome import EffectCall, Engine, Outcome, Reason, deferred_work
+from turnout._core.errors import Decline, InvalidOutcome, TurnFailed, TurnoutError
+from turnout._core.outcome import PAUSE_KEY, EffectCall, Engine, Hop, Outcome, Reason, deferred_work
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import read_outcome
 from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.pauses.pause import Pause
+from turnout._dispatch.sink import Sink
 from turnout._journal import advice
 from turnout._journal.run import Run
 from turnout._runtime import log
@@ -23,7 +25,19 @@ Legacy = Callable[[Turn], Any]
 
 
 class Attempt:
-    """Answers one turn, and remembers which engine ran last and why."""
+    """Answers one turn, and remembers which engine ran last and why.
+
+    Attributes:
+        resumed: The pause that the graph is to go on from.
+        pause: The one that it ended in.
+        open_pause: Stores a pause with the graph's values, and gives the marker for the context.
+        falls_back: Whether legacy stands in for a graph that fails, and not only for one that declines.
+    """
+
+    resumed: Pause | None = None
+    pause: Pause | None = None
+    open_pause: Callable[[Pause, Any], Awaitable[dict[str, str]]] | None = None
+    falls_back = True
 
     def __init__(
         self,
@@ -33,6 +47,7 @@ class Attempt:
         caller: Caller,
         traces: bool = False,
         check: Callable[[Outcome], None] | None = None,
+        sink: Sink | None = None,
     ) -> None:
         self.turn = turn
         self.reason = reason
@@ -41,9 +56,12 @@ class Attempt:
         self.graph_error: Exception | None = None
         self.graph_values: Any = None
         self.decided: Outcome | None = None
+        self._declined_cleanly = False  # with nothing done, so that the turn is legacy's like any other
         self._caller = caller
         self._traces = traces
         self._check = check
+        self._sink = sink
+        self._speak_through(run)
 
     async def on_legacy(self, legacy: Legacy | None) -> Outcome:
         """Legacy's answer. Its exceptions pass through, unless it is standing in for a graph."""
@@ -61,11 +79,12 @@ class Attempt:
             raise
         except Exception as error:
             if run.refusal is not None:
-                raise self._failure(str(run.refusal)) from error
-            if self.graph_error is not None:
+                raise self.failure(str(run.refusal)) from error
+            if self.graph_error is not None and not self._declined_cleanly:
                 ours = f" {error}" if isinstance(error, TurnoutError) else ""  # others may quote the customer
-                raise self._failure(
-                    f"The graph failed, and then legacy raised {type(error).__name__}.{ours}"
+                raise self.failure(
+                    f"The graph {self._what_the_graph_did()}, "
+                    f"and then legacy raised {type(error).__name__}.{ours}"
                 ) from error
             raise
         try:
@@ -73,7 +92,7 @@ class Attempt:
             if self._check:
                 self._check(outcome)
         except InvalidOutcome as error:
-            raise self._failure(f"Legacy gave no valid outcome. {error}") from error
+            raise self.failure(f"Legacy gave no valid outcome. {error}") from error
         return await self._settle(outcome) if self._has_effects(outcome) else outcome
 
     async def on_graph(
@@ -85,33 +104,60 @@ class Attempt:
             advice.check_crewai()
         try:
             with run:
-                outcome, self.graph_values = await graph.answer(
-                    self.turn, self.reason, self._caller, timeout=graph.route.timeout, callbacks=callbacks
+                outcome, self.graph_values, self.pause = await graph.answer(
+                    self.turn,
+                    self.reason,
+                    self._caller,
+                    timeout=graph.route.timeout,
+                    callbacks=callbacks,
+                    resumed=self.resumed,
                 )
             if self._check:
                 self._check(outcome)
+            if self.pause and self.open_pause:
+                outcome.context[PAUSE_KEY] = await self.open_pause(self.pause, self.graph_values)
         except BaseException as error:
             run.abandon()
             if not isinstance(error, Exception):
                 raise
             self.graph_error = error
             if run.refusal is not None or isinstance(error, TurnFailed):
-                raise self._failure(str(run.refusal or error)) from error
+                raise self.failure(str(run.refusal or error)) from error
             if any(entry.status != "not_performed" for entry in run.delegated):
-                raise self._failure("The graph failed after another dispatcher had acted for it.") from error
-            if fallback is None:
-                raise self._failure(f"The graph failed with {type(error).__name__}.") from error
+                raise self.failure(
+                    f"The graph {self._what_the_graph_did()} after another dispatcher had acted for it."
+                ) from error
+            if fallback is None and isinstance(error, Decline):
+                raise self.failure("The graph declined it, and there is no legacy to take it.") from error
+            if fallback is None or not (self.falls_back or isinstance(error, Decline)):
+                raise self.failure(f"The graph failed with {type(error).__name__}.") from error
         else:
             return await self._settle(outcome) if self._has_effects(outcome) else outcome
+        self._hand_to_legacy(self.graph_error)
+        return await self.on_legacy(fallback)
+
+    def _hand_to_legacy(self, error: Exception) -> None:
+        declined = isinstance(error, Decline)
         log.emit(
-            logging.WARNING,
-            "turn.fell_back",
+            logging.DEBUG if declined else logging.WARNING,
+            "turn.declined" if declined else "turn.fell_back",
             conversation=str(self.turn.key),
             state=self.turn.state,
-            error=log.describe(self.graph_error, self.turn),
+            error=log.describe(error, self.turn),
         )
-        self.engine, self.reason, self.run = "legacy", "fallback", run.fall_back()
-        return await self.on_legacy(fallback)
+        self._declined_cleanly = declined and not (self.run.claims.called or self.run.claims.unmarked)
+        self.engine, self.reason = "legacy", "declined" if declined else "fallback"
+        if self.resumed and not declined:
+            self.run.journal.awaited_approval = True
+        self.run, self.pause = self.run.fall_back(), None
+        self._speak_through(self.run)
+
+    def _what_the_graph_did(self) -> str:
+        return "declined" if isinstance(self.graph_error, Decline) else "failed"
+
+    def _speak_through(self, run: Run) -> None:
+        if self._sink is not None:
+            run.voice = self._sink.next_voice()
 
     async def _traced(self, legacy: Legacy) -> Any:
         with traced(self.turn, "legacy") as trace:
@@ -130,9 +176,10 @@ class Attempt:
         if deferred:
             await run.journal.load(self._caller)
         try:
-            run.check_claims(each.call for each in deferred)
+            if run.refusal or not isinstance(outcome, Hop):  # a later hop may still claim the rest
+                run.check_claims(each.call for each in deferred)
         except TurnFailed as refusal:
-            raise self._failure(str(refusal), outcome.effects) from self.graph_error
+            raise self.failure(str(refusal), outcome.effects) from self.graph_error
         for each in deferred:
             try:
                 with run:
@@ -141,16 +188,18 @@ class Attempt:
                     raise TurnoutError("Its result says that it did nothing, and the reply relies on it.")
             except Exception as error:
                 if run.refusal is not None:
-                    raise self._failure(str(run.refusal), outcome.effects) from error
-                failure = self._failure(
+                    raise self.failure(str(run.refusal), outcome.effects) from error
+                failure = self.failure(
                     f"The deferred effect {each.call.mark.name} failed with {type(error).__name__}.",
                     outcome.effects,
                 )
-                failure.outcome = self.decided = replace(outcome, effects=failure.effects)
+                if not isinstance(outcome, Hop):
+                    failure.outcome = self.decided = replace(outcome, effects=failure.effects)
                 raise failure from error
         return replace(outcome, effects=run.effects())
 
-    def _failure(self, why: str, deferred: Sequence[EffectCall] = ()) -> TurnFailed:
+    def failure(self, why: str, deferred: Sequence[EffectCall] = ()) -> TurnFailed:
+        """The error that ends this turn, with all that was and was not done."""
         effects = _all_effects(self.run)
         if self.run.refusal is not None:
             effects += self.run.refusal.effects

@@ -1,7 +1,7 @@
 """One checkpoint for each turn that a graph answers, in any LangGraph saver.
 
-Graphs never read them back. The host's record is the memory, so nothing of an earlier turn can leak into the
-next, and a turn that legacy answered is never missing.
+Only a pause is ever read back. The host's record is the memory, so nothing of an earlier turn can leak into
+the next, and a turn that legacy answered is never missing.
 """
 
 from __future__ import annotations
@@ -18,52 +18,62 @@ from functools import partial
 from typing import Any
 
 from turnout._core.errors import ConfigError
-from turnout._core.outcome import EffectCall
+from turnout._core.outcome import PAUSE_KEY, EffectCall
 from turnout._core.turn import Turn
-from turnout._dispatch.host_loop import running_loop
+from turnout._dispatch.saver import WAIT_SECONDS, Saver
 from turnout._privacy.masking import mask
 from turnout._privacy.patterns import clean
 from turnout._privacy.visits import Visits
 from turnout._runtime import log
-from turnout._runtime.callers import BLOCKING, Caller, finish
-from turnout._runtime.threads import as_host
+from turnout._runtime.callers import Caller
 
 _UUID_EPOCH = 0x01B21DD213814000  # 100 ns ticks from 1582 to 1970
 _MAX_DEPTH = 20
-_WAIT_SECONDS = 5.0
 
 
 class Checkpoints:
     """`forget` and `prune` block. An async saver's own loop must be free meanwhile."""
 
     def __init__(self, saver: Any) -> None:
-        from langgraph.checkpoint.base import BaseCheckpointSaver
-
-        if not isinstance(saver, BaseCheckpointSaver):
-            raise ConfigError(
-                f"checkpointer is a {type(saver).__name__}, not a LangGraph saver. "
-                "If it is a context manager, enter it first."
-            )
-        self._saver = saver
+        self._saver = Saver(saver)
 
     async def save(self, dispatcher: str, turn: Turn, final: object, caller: Caller) -> None:
         """Never raises: a checkpoint is a record, and the reply does not depend on it."""
         try:
-            if (loop := self._loop) is None:
-                put = partial(self._put_final, dispatcher, turn, final)
-                await caller.complete(as_host(put) if caller.can_await else put)
-                return
             arguments = _put_arguments(str(turn.key), *_checkpoint_of(dispatcher, turn, final))
-            written = asyncio.run_coroutine_threadsafe(self._saver.aput(*arguments), loop)
+            if self._saver.loop is None:
+                await self._saver.ask(caller, "put", *arguments)
+                return
+            written = self._saver.start("put", *arguments)
             written.add_done_callback(partial(_log_if_failed, turn))
             # A sync caller on that very loop would wait for itself. The loop writes it once it is free.
-            if caller.can_await or loop is not running_loop():
-                await caller.wait(written, _WAIT_SECONDS)
+            if caller.can_await or not self._saver.would_block_itself():
+                await caller.wait(written, WAIT_SECONDS)
         except Exception as error:  # noqa: BLE001
             _log_failure(turn, error)
 
+    async def save_pause(
+        self, dispatcher: str, turn: Turn, values: object, pause: dict[str, Any], caller: Caller
+    ) -> str:
+        """`save` for a turn that paused. It raises, since the reply does depend on it, and gives the id."""
+        checkpoint, metadata = _checkpoint_of(dispatcher, turn, values, pause)
+        await self._saver.ask(caller, "put", *_put_arguments(str(turn.key), checkpoint, metadata))
+        return str(checkpoint["id"])
+
+    async def mark(self, turn: Turn, checkpoint_id: str, mark: str, value: Any, caller: Caller) -> None:
+        """Note something on a checkpoint. Only the first value of each mark is kept."""
+        where = _address(str(turn.key), checkpoint_id)
+        await self._saver.ask(caller, "put_writes", where, [(PAUSE_KEY, value)], mark)
+
+    async def read_pause(self, turn: Turn, checkpoint_id: str, caller: Caller) -> tuple[Any, dict[str, Any]]:
+        """What `save_pause` was given, or None if that is gone, and its marks."""
+        saved = await self._saver.ask(caller, "get_tuple", _address(str(turn.key), checkpoint_id))
+        if saved is None:
+            return None, {}
+        return saved.checkpoint["channel_values"].get(PAUSE_KEY), _marks(saved)
+
     def require_a_free_loop(self) -> None:
-        if self._loop is not None and self._loop is running_loop():
+        if self._saver.would_block_itself():
             raise ConfigError(
                 "This would block the event loop that the checkpointer needs, so nothing was done. "
                 "Call it through asyncio.to_thread."
@@ -71,8 +81,8 @@ class Checkpoints:
 
     def forget(self, thread_id: str) -> int:
         """Erase a conversation's checkpoints, and say how many there were."""
-        count = len(self._list(thread_id))
-        self._call("delete_thread", thread_id)
+        count = len(self._saver.list(thread_id))
+        self._saver.call("delete_thread", thread_id)
         return count
 
     def prune(self, cutoff: float, dispatcher: str | None, *, dry_run: bool) -> int:
@@ -85,54 +95,52 @@ class Checkpoints:
             return owner is not None and dispatcher in (None, owner) and saved.checkpoint["id"] < before
 
         search = {"before": {"configurable": {"checkpoint_id": before}}}
-        threads = {s.config["configurable"]["thread_id"] for s in self._list(None, **search) if is_old(s)}
+        threads = {
+            s.config["configurable"]["thread_id"] for s in self._saver.list(None, **search) if is_old(s)
+        }
         deleted = 0
         for thread_id in threads:
-            everything = self._list(thread_id)
+            everything = self._saver.list(thread_id)
             kept = [saved for saved in everything if not is_old(saved)]
+            if kept and _may_be_open(max(kept, key=lambda saved: saved.checkpoint["id"])):
+                continue  # a claim on it that was made meanwhile would be lost
             deleted += len(everything) - len(kept)
             if not dry_run:
-                self._call("delete_thread", thread_id)
+                self._saver.call("delete_thread", thread_id)
                 for saved in reversed(kept):
-                    self._put(thread_id, saved.checkpoint, saved.metadata)
+                    self._put_back(thread_id, saved)
         return deleted
 
-    @property
-    def _loop(self) -> asyncio.AbstractEventLoop | None:
-        """The loop that an async saver belongs to. Its sync methods wait for that loop, for ever."""
-        loop = getattr(self._saver, "loop", None)
-        return loop if isinstance(loop, asyncio.AbstractEventLoop) else None
-
-    def _put_final(self, dispatcher: str, turn: Turn, final: object) -> None:
-        self._put(str(turn.key), *_checkpoint_of(dispatcher, turn, final))
-
-    def _put(self, thread_id: str, checkpoint: Any, metadata: Mapping[str, Any]) -> None:
-        self._call("put", *_put_arguments(thread_id, checkpoint, metadata))
-
-    def _list(self, thread_id: str | None, **search: Any) -> list[Any]:
-        config: Any = None if thread_id is None else {"configurable": {"thread_id": thread_id}}
-
-        async def listed() -> list[Any]:
-            return [saved async for saved in self._saver.alist(config, **search)]
-
-        try:
-            return list(self._saver.list(config, **search))
-        except NotImplementedError:
-            return list(finish(BLOCKING.call(listed)))
-
-    def _call(self, method: str, *args: Any) -> None:
-        try:
-            getattr(self._saver, method)(*args)
-        except NotImplementedError:
-            finish(BLOCKING.call(getattr(self._saver, f"a{method}"), *args))
+    def _put_back(self, thread_id: str, saved: Any) -> None:
+        """Its marks go first, so that a pause is never there without them."""
+        where = _address(thread_id, saved.checkpoint["id"])
+        for mark, value in _marks(saved).items():
+            self._saver.call("put_writes", where, [(PAUSE_KEY, value)], mark)
+        self._saver.call("put", *_put_arguments(thread_id, saved.checkpoint, saved.metadata))
 
 
-def _checkpoint_of(dispatcher: str, turn: Turn, final: object) -> tuple[Any, dict[str, Any]]:
+def _marks(saved: Any) -> dict[str, Any]:
+    return {mark: value for mark, channel, value in saved.pending_writes or () if channel == PAUSE_KEY}
+
+
+def _may_be_open(saved: Any) -> bool:
+    return PAUSE_KEY in saved.checkpoint["channel_values"] and "void" not in _marks(saved)
+
+
+def _address(thread_id: str, checkpoint_id: str) -> dict[str, Any]:
+    return {"configurable": {"thread_id": thread_id, "checkpoint_ns": "", "checkpoint_id": checkpoint_id}}
+
+
+def _checkpoint_of(
+    dispatcher: str, turn: Turn, final: object, pause: dict[str, Any] | None = None
+) -> tuple[Any, dict[str, Any]]:
     """A graph's final values as a checkpoint, and its metadata."""
     from langgraph.checkpoint.base import empty_checkpoint
 
     values = _storable(final, turn.deps, _MAX_DEPTH, Visits())
     values.pop("state_manager_ref", None)
+    if pause is not None:
+        values[PAUSE_KEY] = pause
     checkpoint = empty_checkpoint()
     # Savers keep one value for each channel and version, and a turn's versions must be its own.
     version = f"{int(checkpoint['id'][:18].replace('-', ''), 16):032}.{uuid.uuid4().int % 10**16}"

@@ -27,7 +27,8 @@ class TurnEvent:
 
     `engine` ran last. `next_state` is None when the turn `failed`. `error` is masked, and after a fallback
     it is the graph's. `refused` says that the journal stopped the turn. `unmarked` are the writes that
-    interception saw outside any `@effect`.
+    interception saw outside any `@effect`. `continued` says that the turn went on in `next_state`, which has
+    an event of its own. `paused` says that the graph ended in a question, and `resumed` that it began at one.
     """
 
     key: ConversationKey
@@ -43,18 +44,26 @@ class TurnEvent:
     seconds: float
     at: datetime
     unmarked: tuple[UnmarkedWrite, ...] = ()
+    continued: bool = False
+    paused: bool = False
+    resumed: bool = False
     _excused: bool = field(default=False, repr=False)
 
     @property
     def fell_back(self) -> bool:
         return self.reason == "fallback"
 
+    @property
+    def declined(self) -> bool:
+        return self.reason == "declined"
+
 
 @dataclass(frozen=True, slots=True)
 class ShadowEvent:
     """One turn in shadow mode. `differences` are masked, and include the ignored ones.
 
-    When the graph did not run, `skipped` says why, and `dropped` says that it was for lack of room or time.
+    When nothing was compared, `skipped` says why. `dropped` says that it was for lack of room or time, and
+    `declined` that the graph raised `Decline`.
     `request_difference` is where the graph first asked the model something new. `baseline` is how
     legacy differed from itself, if it was played a second time. `reworded` and `baseline_reworded` are the
     texts that passed their rule without being equal, masked.
@@ -74,10 +83,13 @@ class ShadowEvent:
     baseline: tuple[Difference, ...] | None = None
     reworded: tuple[Rewording, ...] = field(default=(), repr=False)
     baseline_reworded: tuple[Rewording, ...] = field(default=(), repr=False)
+    declined: bool = False
     _golden: Callable[[StandIns], dict[str, Any]] | None = field(default=None, repr=False, compare=False)
 
     @property
-    def result(self) -> Literal["match", "differ", "skipped", "dropped"]:
+    def result(self) -> Literal["match", "differ", "skipped", "dropped", "declined"]:
+        if self.declined:
+            return "declined"
         if self.skipped is not None:
             return "dropped" if self.dropped else "skipped"
         return "match" if self.match else "differ"

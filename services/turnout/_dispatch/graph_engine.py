@@ -5,14 +5,16 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turnout._core.errors import InvalidOutcome, TurnFailed
 from turnout._core.outcome import Outcome, Reason
 from turnout._core.turn import Turn
 from turnout._dispatch.inspection import check_graph, input_keys, recursion_limit, styles
+from turnout._dispatch.pauses.pause import Pause
 from turnout._dispatch.route import Route
-from turnout._dispatch.stream import Streamed
+from turnout._dispatch.stepwise import Stepwise
 from turnout._journal.dry import ShadowRun
 from turnout._journal.run import in_dry_run
 from turnout._journal.scope import current
@@ -20,10 +22,14 @@ from turnout._runtime.callers import Caller
 from turnout._runtime.copying import private_copy
 from turnout._runtime.tracing import traced, tracing_is_on
 
+if TYPE_CHECKING:
+    from turnout._dispatch.pauses.pausable import Pausable
+
 
 class Answered(NamedTuple):
     outcome: Outcome
     values: Any
+    pause: Pause | None = None
 
 
 class GraphEngine:
@@ -52,41 +58,89 @@ class GraphEngine:
         *,
         timeout: float | None,
         callbacks: Sequence[Any] = (),
+        resumed: Pause | None = None,
     ) -> Answered:
-        """The graph's outcome, reached on a copy of the turn."""
+        """The graph's outcome, reached on a copy of the turn. It goes on from `resumed`, if given."""
+        is_apart = self.route.resumable or in_dry_run()  # a calling graph would lend it its own saver
         with (
             traced(turn, "shadow" if reason == "shadow" else "graph") if self._traces else nullcontext(),
-            self._langgraph.outside_any_runnable() if in_dry_run() else nullcontext(),
+            self._langgraph.outside_any_runnable() if is_apart else nullcontext(),
         ):
-            return await self._answer(turn, reason, caller, timeout, callbacks)
+            return await self._answer(turn, reason, caller, timeout, callbacks, resumed)
+
+    def can_resume(self, pause: Pause) -> bool:
+        """Not if a deploy has since renamed or removed a node that was waiting."""
+        return all(node in self._graph.nodes for node in pause.nodes)
 
     async def _answer(
-        self, turn: Turn, reason: Reason, caller: Caller, timeout: float | None, callbacks: Sequence[Any]
+        self,
+        turn: Turn,
+        reason: Reason,
+        caller: Caller,
+        timeout: float | None,
+        callbacks: Sequence[Any],
+        resumed: Pause | None,
     ) -> Answered:
         route, own, writes = self.route, private_copy(turn, turn.deps), self._watch()
-        inputs = route.to_input(own) if route.to_input else self._input(own)
-        options, stop = self._langgraph.stoppable(self._options(own, [writes, *callbacks]))
-        run = Streamed(self._graph_to_run(), inputs, options, writes)
+        tokens = self._model_tokens() if route.stream else []
+        graph, options = self._graph_to_run(), {}
+        listeners = [writes, *tokens, *callbacks]
+        if pausable := self._pausable(own, resumed) if route.resumable else None:
+            graph, options = graph.copy({"checkpointer": pausable.memory}), {"durability": "async"}
+            listeners.append(pausable)
+        inputs: Any
+        if pausable and resumed:
+            inputs, given = pausable.resume(), pausable.memory.values()
+        else:
+            inputs = given = route.to_input(own) if route.to_input else self._input(own)
+        options, stop = self._langgraph.stoppable({**self._options(own, listeners), **options})
+        run = Stepwise(graph, inputs, options, writes, speaks=bool(tokens))
         try:
             state = await caller.call(run.ainvoke if self._awaits(caller) else run.invoke, timeout=timeout)
         except self._langgraph.NODE_CANCELLED as error:
             raise asyncio.CancelledError from error
-        except Exception:
-            if not run.interrupted:  # or else another branch failed, and legacy must still not take over
+        except Exception as error:
+            if not run.interrupted:
                 raise
+            # Another branch failed beside a question, and legacy must not do what it asks about.
+            if pausable:
+                raise TurnFailed(f'The graph of "{route.state}" failed while it was pausing.') from error
         finally:
             stop()  # a graph that nobody waits for stops at its next node
+        if pausable and pausable.is_paused:
+            return self._paused(pausable, turn, own, reason)
         if run.interrupted:
             raise TurnFailed(
-                f'The graph of "{route.state}" called interrupt(). A turn runs to its end: '
-                "reply with the question, and make the wait for approval a state."
+                f'The graph of "{route.state}" called interrupt(). '
+                "Pass Route(resumable=True), or reply with the question and make the wait a state."
             )
-        outcome = self._output.read(state, inputs, writes, turn, own, reason)
+        outcome = self._output.read(state, given, writes, turn, own, reason)
         if self._states is not None and outcome.next_state not in self._states:
             raise InvalidOutcome(
                 f'The next state "{outcome.next_state}" is not among Dispatcher(states=...).'
             )
         return Answered(outcome, self._output.shown(state))
+
+    def _pausable(self, own: Turn, resumed: Pause | None) -> Pausable:
+        from turnout._dispatch.pauses.pausable import Pausable
+
+        run = current.get().run
+        assert run is not None
+        return Pausable(self.route, own, run, resumed)
+
+    def _paused(self, pausable: Pausable, turn: Turn, own: Turn, reason: Reason) -> Answered:
+        values = pausable.memory.values()
+        before_the_node = replace(own, context=pausable.memory.context)
+        outcome = self._output.read_question(pausable.question(), values, turn, before_the_node, reason)
+        shown = {key: values[key] for key in self._graph.output_channels if key in values}
+        return Answered(outcome, shown, pausable.pause(outcome.context))
+
+    def _model_tokens(self) -> list[Any]:
+        """The callback that passes the models' words on, if a client is listening."""
+        from turnout._dispatch.model_tokens import ModelTokens
+
+        run = current.get().run
+        return [ModelTokens(self.route.stream, run.voice)] if run and run.voice else []
 
     def _awaits(self, caller: Caller) -> bool:
         if "async" in self._styles:
@@ -119,6 +173,10 @@ class GraphEngine:
         options = {"context": turn, **(self.route.invoke_options(turn) if self.route.invoke_options else {})}
         theirs: Any = options.get("config") or {}
         configurable = {"thread_id": str(turn.key), **theirs.get("configurable", {})}
+        if isinstance(run := current.get().run, ShadowRun):
+            from turnout._dispatch.hidden_savers import HiddenSavers
+
+            callbacks.append(HiddenSavers(run))
         if in_dry_run():  # the app's callbacks may speak to the customer, and its cache serves live turns
             configurable |= self._langgraph.NO_NODE_CACHE
             listeners = callbacks

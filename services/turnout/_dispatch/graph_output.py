@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from turnout._core.errors import InvalidOutcome
-from turnout._core.outcome import EffectCall, Outcome, Reason
+from turnout._core.outcome import Continue, EffectCall, Hop, Outcome, Reason
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import as_mapping, read_outcome
 from turnout._dispatch.inspection import direct_tools, has_reducer
@@ -19,7 +19,9 @@ _ABSENT = object()
 
 # A key that the graph does not return may be its own business, so it counts only in the shape that we read.
 _IS_A_DECISION: dict[str, Callable[[Any], bool]] = {
-    "outcome": lambda value: isinstance(value, Outcome) or (isinstance(value, dict) and "message" in value),
+    "outcome": lambda value: (
+        isinstance(value, Outcome | Continue) or (isinstance(value, dict) and "message" in value)
+    ),
     "next_state": lambda value: isinstance(value, str) and bool(value),
     "handoff": lambda value: value is True,
     "context": lambda value: isinstance(value, dict),
@@ -67,6 +69,17 @@ class GraphOutput:
         if not adapter:
             self._require_declared(writes, answer, outcome)
         self._require_effects(writes, outcome)
+        return outcome
+
+    def read_question(
+        self, answer: Mapping[str, Any], state: Any, before: Turn, own: Turn, reason: Reason
+    ) -> Outcome:
+        """The outcome of a graph that has paused. `state` is from before the nodes that will run again."""
+        held = None if self._route.to_outcome else state.get("context") or None
+        context = self._context(answer, held, state, before, own)
+        outcome = read_outcome({**answer, "context": context}, own, "graph", reason)
+        if outcome.next_state != before.state or isinstance(outcome, Hop):
+            raise InvalidOutcome("on_interrupt cannot change the state: the graph waits in this one.")
         return outcome
 
     def _decided(self, state: Any, inputs: Any, writes: Writes) -> dict[str, Any]:

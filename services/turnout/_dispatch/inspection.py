@@ -11,6 +11,7 @@ from typing import Any
 
 from turnout._core.errors import ConfigError
 from turnout._dispatch.route import Route
+from turnout._runtime import log
 
 _STEPS = 25
 _MODEL_CALLS = 13  # what an agent without middleware makes in those steps
@@ -26,7 +27,9 @@ def check_graph(route: Route) -> None:
     if not isinstance(graph, CompiledStateGraph):
         raise ConfigError(f"{where} is a {type(graph).__name__}, not a compiled StateGraph. Call .compile().")
     if any(part.interrupt_before_nodes or part.interrupt_after_nodes for part in _parts(graph)):
-        raise ConfigError(f"{where} has static interrupts. A turn runs to its end: make the wait a state.")
+        raise ConfigError(
+            f"{where} has static interrupts. Call interrupt() in a node, or make the wait a state."
+        )
     if graph.checkpointer not in (None, False):
         raise ConfigError(
             f"{where} brings its own checkpointer, which would carry one turn's values into the next. "
@@ -35,6 +38,32 @@ def check_graph(route: Route) -> None:
     for key in route.context_keys:
         if key not in input_keys(graph) or key not in graph.output_channels:
             raise ConfigError(f'{where} does not take and return the context key "{key}". Declare it.')
+    if not route.resumable and (node := likely_interrupts(graph)):
+        advice = "A turn that calls interrupt() will fail. Pass Route(resumable=True)."
+        log.warn_once("route.may_interrupt", advice, state=route.state, node=node)
+    for path in route.stream:
+        if (node := path.partition("/")[0]) not in graph.builder.nodes:
+            raise ConfigError(
+                f'{where} has no node "{node}" to stream. Its nodes are {", ".join(graph.builder.nodes)}.'
+            )
+
+
+def likely_interrupts(graph: Any) -> str | None:
+    """The name of a node whose own code, or that of its tools, seems to ask for a person's answer."""
+    from langgraph.types import interrupt
+
+    for name, node in _nodes(graph):
+        steps = [node.bound, *getattr(node.bound, "tools_by_name", {}).values()]
+        functions = [getattr(step, kind, None) for step in steps for kind in ("func", "afunc", "coroutine")]
+        named = [inspect.unwrap(f) for f in functions if f is not None]
+        if "HumanInTheLoop" in name or any(
+            function.__globals__.get(word) is interrupt
+            for function in named
+            if hasattr(function, "__globals__")
+            for word in function.__code__.co_names
+        ):
+            return name
+    return None
 
 
 def recursion_limit(route: Route) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,12 +10,16 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, Callbacks
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph import errors, runtime
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.pregel import Pregel
 
 # Newer LangGraph wraps a CancelledError that a node raised. For `except`, where () catches nothing.
 NODE_CANCELLED: type[Exception] | tuple[()] = getattr(errors, "NodeCancelledError", ())
 
 # For `configurable`. The key is private, but nothing else reaches the caches of subgraphs.
 NO_NODE_CACHE = {"__pregel_cache": None}
+# Private too: the key under which a graph passes its saver on to its subgraphs.
+_LENT_SAVER = "__pregel_checkpointer"
 
 
 def stoppable(options: dict[str, Any]) -> tuple[dict[str, Any], Callable[[], None]]:
@@ -47,6 +52,21 @@ def outside_any_runnable() -> Iterator[None]:
         yield
     finally:
         var_child_runnable_config.reset(token)
+
+
+def saver_of_its_own() -> Any:
+    """From a callback: the running graph's saver, unless it uses that of a graph around it instead.
+
+    A callback is told neither the graph nor its config, so they come from the stack.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        if frame.f_code.co_name in ("stream", "astream") and isinstance(frame.f_locals.get("self"), Pregel):
+            saver, config = frame.f_locals["self"].checkpointer, frame.f_locals.get("config") or {}
+            is_lent = _LENT_SAVER in config.get("configurable", {})
+            return saver if isinstance(saver, BaseCheckpointSaver) and not is_lent else None
+        frame = frame.f_back
+    return None
 
 
 def _merged(*given: Callbacks) -> Any:

@@ -6,18 +6,22 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
-from turnout._core.errors import ConfigError, Refused
-from turnout._core.outcome import Outcome
+from turnout._core.errors import ConfigError, Refused, TurnFailed
+from turnout._core.outcome import PAUSE_KEY, Hop, Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.attempt import Attempt, Legacy
 from turnout._dispatch.checkpoints import Checkpoints
 from turnout._dispatch.events import Observers, TurnEvent
 from turnout._dispatch.graph_engine import GraphEngine
+from turnout._dispatch.pauses.open_pauses import Marker, OpenPauses, take_marker
 from turnout._dispatch.shadow import Shadows
+from turnout._dispatch.sink import Sink
+from turnout._dispatch.streams import Streams
 from turnout._flags.decision import Decision
 from turnout._flags.router import Router
 from turnout._intercept.install import first_gap
@@ -29,12 +33,16 @@ from turnout._runtime import log
 from turnout._runtime.callers import Caller
 from turnout._runtime.threads import ThreadContext, thread_context
 
+MAX_HOPS = 5
+TOO_MANY_HOPS = f"It was handed on more than {MAX_HOPS} times. Look for states that Continue to each other."
+
 
 @dataclass(slots=True)
 class Request:
     """A turn to answer. `lease` is the store's, and is only handed on to the turn's journal.
 
-    `check` raises `InvalidOutcome` for an outcome that the host could not keep.
+    `check` raises `InvalidOutcome` for an outcome that the host could not keep. `sink` takes the tokens
+    for a client that streams.
 
     The pipeline sets `decided` when the turn fails after its engine has decided: the host still stores that.
     """
@@ -44,6 +52,7 @@ class Request:
     router: Router
     lease: Any = None
     check: Callable[[Outcome], None] | None = None
+    sink: Sink | None = None
     decided: Outcome | None = None
 
 
@@ -61,9 +70,11 @@ class Pipeline:
     observers: Observers
     shadows: Shadows
     checkpoints: Checkpoints | None
+    pauses: OpenPauses | None
     clock: Callable[[], datetime]
     traces: bool
     intercept: Intercept | None
+    streams: Streams
     thread_context: ThreadContext | None = None
     before_reply: Callable[[Caller], Awaitable[None]] | None = None
 
@@ -87,13 +98,25 @@ class Pipeline:
             await before_reply(caller)
 
     async def _answer(self, request: Request) -> Outcome:
-        turn, caller = request.turn, request.caller
-        if caller.can_await:
+        if request.caller.can_await:
             self.observers.host_loop = asyncio.get_running_loop()
-        # Read the flags once: a flip halfway through must not split a turn across two engines.
-        decision = request.router.decide(turn.key, turn.state)
+        turn, marker, hop = request.turn, None, 0
+        if turn.context and PAUSE_KEY in turn.context:
+            turn, marker = take_marker(turn, self.name)
         journal = self.open_journal(turn, request.lease)
-        attempt = Attempt(turn, decision.reason, Run(journal), caller, self.traces, request.check)
+        while isinstance(outcome := await self._answer_in_state(request, turn, journal, hop, marker), Hop):
+            turn, marker, hop = turn_after(outcome, turn), None, hop + 1
+        return outcome
+
+    async def _answer_in_state(
+        self, request: Request, turn: Turn, journal: Journal, hop: int, marker: Marker | None
+    ) -> Outcome:
+        caller = request.caller
+        # Read the flags once: a flip halfway through must not split a state's work across two engines.
+        decision = request.router.decide(turn.key, turn.state)
+        attempt = Attempt(
+            turn, decision.reason, Run(journal), caller, self.traces, request.check, request.sink
+        )
         before = None
         if decision.mode == "shadow" and not in_dry_run():
             before = self.shadows.snapshot(turn, self.graphs[turn.state].route)
@@ -103,10 +126,13 @@ class Pipeline:
             await journal.load(caller)  # even a turn with no marked call must not hide an earlier attempt's
         started = time.perf_counter()
         try:
-            if decision.mode == "graph":
-                outcome = await attempt.on_graph(self.graphs[turn.state], self.legacy)
+            graph = self.graphs[turn.state] if decision.mode == "graph" else None
+            if self.pauses and not in_dry_run():
+                outcome = await self._with_pauses(self.pauses, attempt, graph, marker, caller)
             else:
-                outcome = await attempt.on_legacy(self.legacy)
+                outcome = await self._on_engine(attempt, graph)
+            if hop == MAX_HOPS and isinstance(outcome, Hop):
+                raise attempt.failure(TOO_MANY_HOPS)
         except Exception as error:
             attempt.run.end()
             request.decided = attempt.decided
@@ -115,10 +141,43 @@ class Pipeline:
         attempt.run.end()  # not after a cancellation, which a sync engine or effect outlives
         if self.observers.all or log.wanted(logging.DEBUG):
             self._report(attempt, decision, outcome, time.perf_counter() - started)
-        if self.checkpoints and outcome.engine == "graph" and not in_dry_run():
+        if self.checkpoints and outcome.engine == "graph" and not attempt.pause and not in_dry_run():
             await self.checkpoints.save(self.name, turn, attempt.graph_values, caller)
         if before is not None:
             self.shadows.submit(self.graphs[turn.state], before, outcome, journal, caller)
+        if isinstance(outcome, Hop):
+            attempt.run.hand_on()
+        return outcome
+
+    def _on_engine(self, attempt: Attempt, graph: GraphEngine | None) -> Coroutine[Any, Any, Outcome]:
+        return attempt.on_graph(graph, self.legacy) if graph else attempt.on_legacy(self.legacy)
+
+    async def _with_pauses(
+        self,
+        pauses: OpenPauses,
+        attempt: Attempt,
+        graph: GraphEngine | None,
+        marker: Marker | None,
+        caller: Caller,
+    ) -> Outcome:
+        """Resume the open pause or make it void, and let the graph open another."""
+        turn = attempt.turn
+        attempt.open_pause = partial(pauses.open, turn, caller)
+        if marker is None:
+            return await self._on_engine(attempt, graph)
+        try:
+            attempt.resumed = await pauses.claim(marker, attempt.run.journal, graph, caller)
+        except TurnFailed as refusal:
+            attempt.engine, attempt.run.refusal = "graph" if graph else "legacy", refusal  # no engine's fault
+            raise
+        try:
+            outcome = await self._on_engine(attempt, graph)
+        except Exception:
+            if attempt.resumed:
+                await pauses.end(marker, turn, "failed", caller)
+            raise
+        if attempt.resumed and outcome.engine == "legacy":
+            await pauses.end(marker, turn, "void", caller)
         return outcome
 
     async def rehearse(self, attempt: Attempt, callbacks: Sequence[Any]) -> Outcome:
@@ -129,7 +188,8 @@ class Pipeline:
             if attempt.run.interceptor is None:
                 Interceptor(attempt.run, self.intercept, records=True)
         if attempt.reason == "flag_on":
-            return await attempt.on_graph(self.graphs[attempt.turn.state], None, callbacks)
+            attempt.falls_back = False
+            return await attempt.on_graph(self.graphs[attempt.turn.state], self.legacy, callbacks)
         return await attempt.on_legacy(self.legacy)
 
     def _report(self, attempt: Attempt, decision: Decision, end: Outcome | Exception, seconds: float) -> None:
@@ -152,6 +212,9 @@ class Pipeline:
             error=log.describe(error, attempt.turn) if error else None,
             seconds=seconds,
             at=self.clock(),
+            continued=isinstance(outcome, Hop),
+            paused=outcome is not None and attempt.pause is not None,
+            resumed=attempt.resumed is not None,
             unmarked=tuple(attempt.run.interceptor.writes) if self.intercept else (),
             _excused=attempt.run.refusal is not None and (not refused or redelivered),
         )
@@ -169,3 +232,7 @@ class Pipeline:
                 error=event.error,
             )
         self.observers.publish(event)
+
+
+def turn_after(hop: Hop, turn: Turn) -> Turn:
+    return replace(turn, state=hop.next_state, context=hop.context)

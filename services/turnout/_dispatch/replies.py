@@ -65,7 +65,7 @@ def _require_parsed_calls(message: AIMessage) -> None:
     if (
         message.invalid_tool_calls
         or message.response_metadata.get("finish_reason") == "MALFORMED_FUNCTION_CALL"
-        or any(block.get("type") == "invalid_tool_call" for block in _blocks(message))
+        or any(block.get("type") == "invalid_tool_call" for block in blocks_of(message))
     ):
         raise InvalidOutcome("The reply comes with a tool call that could not be parsed, and never ran.")
 
@@ -85,15 +85,17 @@ def _text(message: BaseMessage) -> str:
     """Without the commentary in which a model says what it is about to do, and without its reasoning."""
     text = "".join(
         block["text"]
-        for block in _blocks(message)
-        if block.get("type") == "text"
-        and isinstance(block.get("text"), str)
-        and "commentary" not in (block.get("phase"), (block.get("extras") or {}).get("phase"))
+        for block in blocks_of(message)
+        if block.get("type") == "text" and isinstance(block.get("text"), str) and not is_commentary(block)
     )
     return _THINKING.sub("", text)
 
 
-def _blocks(message: BaseMessage) -> list[dict[str, Any]]:
+def is_commentary(block: Mapping[str, Any]) -> bool:
+    return "commentary" in (block.get("phase"), (block.get("extras") or {}).get("phase"))
+
+
+def blocks_of(message: BaseMessage) -> list[dict[str, Any]]:
     parts = message.content if isinstance(message.content, list) else [message.content]
     return [{"type": "text", "text": part} if isinstance(part, str) else part for part in parts]
 

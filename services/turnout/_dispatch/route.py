@@ -30,6 +30,10 @@ class Route:
         to_outcome: Builds the outcome from the graph's final values and the turn.
         invoke_options: Gives `invoke` its own `context` or `config`. Dry runs leave out its callbacks.
         baseline: The share of shadowed turns on which legacy is played again, to measure its own noise.
+        stream: The nodes whose model calls a streaming client hears. "agent/model" is one in a subgraph.
+        resumable: Lets the graph call `interrupt()`. The customer's next message resumes it.
+        on_interrupt: Builds the outcome from the interrupt's value and the turn.
+        to_resume: Builds what `interrupt()` returns from the next turn. By default that is its text.
     """
 
     state: str
@@ -46,6 +50,10 @@ class Route:
     to_outcome: Callable[[Any, Turn], Any] | None = None
     invoke_options: Callable[[Turn], Mapping[str, Any]] | None = None
     baseline: float = 0.0
+    stream: Sequence[str] = ()
+    resumable: bool = False
+    on_interrupt: Callable[[Any, Turn], Any] | None = None
+    to_resume: Callable[[Turn], Any] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.state, str) or not self.state.strip():
@@ -54,12 +62,13 @@ class Route:
             raise ConfigError(f'Route "{self.state}": timeout must be above 0 seconds, or None.')
         if (self.step_limit is not None and self.step_limit < 1) or self.phase < 1:
             raise ConfigError(f'Route "{self.state}": step_limit and phase start at 1.')
-        if isinstance(self.context_keys, str):
-            raise ConfigError(
-                f'Route "{self.state}": context_keys is a list, such as ["{self.context_keys}"].'
-            )
+        for name in ("context_keys", "stream"):
+            if isinstance(given := getattr(self, name), str):
+                raise ConfigError(f'Route "{self.state}": {name} is a list, such as ["{given}"].')
         if not 0 <= self.baseline <= 1:
             raise ConfigError(f'Route "{self.state}": baseline is a share between 0 and 1, such as 0.1.')
+        if (self.on_interrupt or self.to_resume) and not self.resumable:
+            raise ConfigError(f'Route "{self.state}": on_interrupt and to_resume need resumable=True.')
         check_rules(self.compare, self.ignore)
 
     @property

@@ -12,8 +12,8 @@ from random import SystemRandom
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from turnout._core.errors import ConfigError
-from turnout._core.outcome import Outcome
+from turnout._core.errors import ConfigError, Decline
+from turnout._core.outcome import Hop, Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import read_outcome
 from turnout._dispatch.attempt import Legacy
@@ -26,6 +26,7 @@ from turnout._dispatch.shadow_play import DryEngine, ShadowPlay
 from turnout._dispatch.shadow_pool import Job, ShadowPool
 from turnout._intercept.install import first_gap
 from turnout._intercept.settings import Intercept
+from turnout._journal.dry import JournalCopy
 from turnout._journal.journal import Journal
 from turnout._parity.compare import Comparison
 from turnout._parity.difference import mask_differences
@@ -111,6 +112,8 @@ class Shadows:
                 before.turn, f"Legacy's outcome could not be copied: {log.describe(error, before.turn)}"
             )
             return
+        if isinstance(outcome, Hop):
+            journal = JournalCopy(journal)  # the next state goes on writing to it
         loop = running_loop() if caller.can_await else None
         at = self._clock()
         run = partial(self._run, graph, before, legacy, journal, at, OnHostLoop(loop) if loop else BLOCKING)
@@ -139,9 +142,12 @@ class Shadows:
         async def on_graph(caller: Caller) -> Outcome:
             return (await graph.answer(turn, "shadow", caller, timeout=timeout)).outcome
 
-        play = self._play(on_graph, caller, journal, replays_models=True)
+        play = self._play(route.state, on_graph, caller, journal, replays_models=True)
         if play.run.cannot_run:
             return ShadowEvent(turn.key, turn.state, at, skipped=play.run.cannot_run)
+        if isinstance(play.failure, Decline) and play.declined_cleanly():
+            why = log.describe(play.failure, turn)
+            return ShadowEvent(turn.key, turn.state, at, skipped=why, declined=True)
         if isinstance(play.failure, RuntimeError) and "interpreter shutdown" in str(play.failure):
             # Python's executors take no more work by then, which is no fault of the graph's.
             return ShadowEvent(turn.key, turn.state, at, skipped="The process is ending.", dropped=True)
@@ -149,7 +155,7 @@ class Shadows:
         noise, second = Comparison(()), None
         if before.for_baseline is not None:
             again = partial(self._on_legacy, before.for_baseline)
-            second = self._play(again, caller, journal, replays_models=False)
+            second = self._play(route.state, again, caller, journal, replays_models=False)
             noise = second.against(legacy, route)
         if paths := [difference.path for difference in found if not difference.ignored]:
             log.emit(
@@ -185,11 +191,11 @@ class Shadows:
         )
 
     def _play(
-        self, engine: DryEngine, caller: Caller, journal: Journal, *, replays_models: bool
+        self, state: str, engine: DryEngine, caller: Caller, journal: Journal, *, replays_models: bool
     ) -> ShadowPlay:
         play = ShadowPlay(engine, caller, journal, self._intercept, replays_models=replays_models)
         if isinstance(play.failure, Overdue) and play.failure.work is not None:
-            self.pool.note_hung(journal.turn.state, play.failure.work)
+            self.pool.note_hung(state, play.failure.work)
         return play
 
 

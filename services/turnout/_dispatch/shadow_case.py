@@ -6,7 +6,7 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from turnout._core.outcome import Outcome
+from turnout._core.outcome import Hop, Outcome
 from turnout._core.turn import Turn
 from turnout._journal.journal import Entry, Journal
 from turnout._privacy.keys import kind_of
@@ -24,7 +24,9 @@ def golden_case(turn: Turn, legacy: Outcome, journal: Journal, stand_ins: StandI
     from pydantic_core import to_jsonable_python
 
     # `journal` is legacy's: an answer for a query that the faulty graph made would fail the mended one.
-    entries = _entries(journal)
+    earlier = journal.earlier_hops
+    entries = [entry for entry in _entries(journal) if not (earlier and entry in earlier.entries_at_its_end)]
+    effects = [call for call in legacy.effects if not (earlier and call in earlier.effects())]
     history = [
         {"role": said["role"], "content": said["content"]}
         for said in turn.history
@@ -36,7 +38,7 @@ def golden_case(turn: Turn, legacy: Outcome, journal: Journal, stand_ins: StandI
         "calls": [call for entry in entries if not entry.parents and (call := _answer(entry))],
         "expect": {
             "context": legacy.context,
-            "effects": [{"name": call.name, "args": call.args} for call in legacy.effects],
+            "effects": [{"name": call.name, "args": call.args} for call in effects],
         },
     }
     real = {"context": turn.context, "history": history[-_HISTORY_MESSAGES:], "turns": [step]}
@@ -46,7 +48,10 @@ def golden_case(turn: Turn, legacy: Outcome, journal: Journal, stand_ins: StandI
     for call in case["turns"][0]["calls"]:
         if "raises" in call:
             del call["returns"]
-    case["turns"][0]["expect"].update(next_state=legacy.next_state, handoff=legacy.handoff)
+    if isinstance(legacy, Hop):  # the case plays the whole turn, and its end is not known here
+        case["turns"][0]["expect"] = {"continues_to": legacy.next_state}
+    else:
+        case["turns"][0]["expect"].update(next_state=legacy.next_state, handoff=legacy.handoff)
     case = {"state": turn.state, "key": str(replace(turn.key, session_id="exported")), **case}
     return case if len(json.dumps(case)) <= _MAX_CHARACTERS else {}
 

@@ -84,13 +84,19 @@ class ShadowPlay:
             found.append(Difference("error", None, log.describe(ended_by, self._legacy.turn)))
         return Comparison(tuple(found), reworded)
 
+    def declined_cleanly(self) -> bool:
+        """Whether a live turn would have got as far as legacy, having done nothing that legacy does not."""
+        return self.run.refusal is None and not self.run.called_with_other_arguments
+
     def request_difference(self, beside: object) -> Difference | None:
         """Where the first model request that was not replayed parts from legacy's next one, masked."""
         asked = self.interceptor and self.interceptor.first_new_question
+        hop = self.run.journal.earlier_hops
         theirs = (
             entry.result.question
             for entry in self._legacy.queries.values()
             if entry.unmarked and entry.name == MODEL and entry.id not in self.run.claims.replayed
+            if not (hop and entry in hop.entries_at_its_end)
         )
         if not asked or not (others := [each for each in theirs if each.digest != asked.digest]):
             return None
@@ -101,6 +107,5 @@ class ShadowPlay:
         return Difference(f"model.{path}", legacy, graph, ignored=True)
 
     def _writes_left_out(self) -> Iterator[str]:
-        entries = self.run.journal.effects.values()
-        made = (entry for entry in entries if entry.unmarked and entry.state is not State.NOT_PERFORMED)
-        return iter(dict.fromkeys(entry.name for entry in made if entry.id not in self.run.claims.replayed))
+        left_out = self.run.claims.unclaimed_writes()
+        return iter(dict.fromkeys(entry.name for entry in left_out if entry.state is not State.NOT_PERFORMED))

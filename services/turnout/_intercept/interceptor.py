@@ -7,7 +7,8 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from turnout._core.outcome import EffectCall, UnmarkedWrite
 from turnout._intercept import stack
@@ -17,6 +18,7 @@ from turnout._intercept.models.known import dialect_of
 from turnout._intercept.places import allows_url, url_place
 from turnout._intercept.questions import Question, question_of
 from turnout._intercept.settings import Intercept
+from turnout._journal.claims import BYPASSES_APPROVAL
 from turnout._journal.journal import CLAIM_SECONDS, Entry
 from turnout._journal.order import Position, Series
 from turnout._journal.run import Run
@@ -86,7 +88,7 @@ class Interceptor:
         self._records = records
         self._room = settings.max_recorded_bytes
         entries = run.journal.effects
-        self._earlier_writes = [entry for entry in entries.values() if entry.unmarked] if entries else []
+        self._earlier_writes = run.claims.unclaimed_writes() if entries else []
         self._follows = bool(entries or run.journal.queries) or not run.performs_effects
         run.interceptor = self
 
@@ -149,6 +151,7 @@ class Interceptor:
                     )
                     entry.result = Asked(question, recording)
                     run.journal.queries[entry.id] = entry
+                    self._note_read(entry)
         return response
 
     def _next_in(
@@ -160,10 +163,20 @@ class Interceptor:
             with run.journal.lock:
                 position = run.query_order.take(series, run.step())
                 entry = run.journal.queries.get(position.id) if self.replays_models or not dialect else None
-            if entry is None:
+            if run.rerun and (made := run.rerun.take("read", series.name, series.digest)):
+                status, headers, body, whole = made.result
+                recorded = Reply(status, tuple(map(tuple, headers)), body, whole)
+            elif entry is None:
                 return position, None
-            if reply := _usable(entry.result.recording.reply(), dialect, request):
+            else:
+                recorded = entry.result.recording.reply()
+                self._note_read(entry)
+            if reply := _usable(recorded, dialect, request):
                 return position, reply
+
+    def _note_read(self, entry: Entry) -> None:
+        if rerun := self._run.rerun:
+            rerun.note("read", entry.name, entry.digest, entry, partial(_to_store, entry.result.recording))
 
     async def _write(self, exchange: Exchange[R]) -> R:
         run, request = self._run, exchange.request
@@ -176,7 +189,7 @@ class Interceptor:
             earlier = run.journal.effects.get(entry_id)
             if earlier is not None and (earlier.state is not State.NOT_PERFORMED or not run.performs_effects):
                 run.require_going_on(place)
-                run.claims.replayed.add(entry_id)
+                run.claims.unmarked.add(earlier)
             else:
                 earlier, entry = None, self._admit(entry_id, place, {"method": request.method})
                 entry.last_try = our_try = Future[None]()
@@ -199,9 +212,14 @@ class Interceptor:
             run.refuse(f"A write to {place} was not sent, because this run is dry. {cure}", refused)
         if any(each.name == place and each.state is not State.NOT_PERFORMED for each in self._earlier_writes):
             run.refuse(f"A write to {place} was refused: the graph had written there. {cure}", refused)
+        if run.journal.awaited_approval:
+            run.refuse(f"A write to {place} was refused: {BYPASSES_APPROVAL}", refused)
         self.writes[write] = None
         entry = run.journal.effects[entry_id] = Entry(entry_id, place, "", (), args, unmarked=True)
         entry.move(Event.START)
+        run.claims.unmarked.add(entry)
+        if run.rerun:
+            run.rerun.note("write", place, "", entry, lambda: write.source)
         for outer in run.enclosing:
             outer.delegated.append(entry)
         return entry
@@ -226,6 +244,11 @@ class Interceptor:
             return False
         self._room -= size
         return True
+
+
+def _to_store(recording: Recording) -> list[Any]:
+    reply = recording.reply().without("set-cookie")
+    return [reply.status, reply.headers, reply.body, reply.whole]
 
 
 def _usable(reply: Reply, dialect: Dialect | None, request: Request) -> Reply | None:

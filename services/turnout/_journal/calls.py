@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from turnout._core.errors import ConfigError
 from turnout._journal.results import Results
+from turnout._privacy.checksums import sha256
 from turnout._runtime import log
 from turnout._runtime.callers import can_take, is_async
 
@@ -44,6 +45,11 @@ class Call:
     @cached_property
     def text(self) -> str:
         return _to_text(self.args)
+
+    @property
+    def fingerprint(self) -> str:
+        """Unlike a journal's digest of `text`, it is the same in every turn."""
+        return sha256(self.text, self.key or "")
 
     def is_same_as(self, earlier_args: Mapping[str, Any]) -> bool:
         """What `same=` says. A function that raises has not said so."""

@@ -9,18 +9,32 @@ from turnout._journal.calls import Call, known_names
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.states import State
 
+BYPASSES_APPROVAL = "the graph failed on the answer to its question, and legacy has no approval to act on."
+
 
 class Claims:
     """Hold the journal's lock while using it.
 
     `called` are the ids of the calls that the engine made. Those in `replayed` got a recorded result, so
-    their bodies will not run, and the effects inside them need no claim of their own.
+    their bodies will not run, and the effects inside them need no claim of their own. `unmarked` are the
+    intercepted writes that the engine made, or was given the response to.
     """
 
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.called: set[str] = set()
         self.replayed: set[str] = set()
+        self.unmarked: set[Entry] = set()
+
+    def take_over(self, earlier: Claims) -> None:
+        self.called |= earlier.called
+        self.replayed |= earlier.replayed
+        self.unmarked |= earlier.unmarked
+
+    def unclaimed_writes(self) -> list[Entry]:
+        """The intercepted writes of this turn that only another engine has made."""
+        entries = self._journal.effects.values()
+        return [entry for entry in entries if entry.unmarked and entry not in self.unmarked]
 
     def effects(self) -> tuple[EffectCall, ...]:
         """The effects that the answer stands on, without those that other effects called."""
@@ -51,6 +65,8 @@ class Claims:
                 "this message has already acted in another state. "
                 "Drop a message that was answered, or use Conversations."
             )
+        if self._journal.awaited_approval and not (entry and self._journal.has_same_arguments(entry, call)):
+            return BYPASSES_APPROVAL
         for other in self._unclaimed(self.replayed):
             if other.name == call.mark.name:
                 if call.mark.key is None:  # whereas another key is another operation

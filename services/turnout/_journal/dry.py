@@ -19,7 +19,7 @@ from turnout._journal.claims import NoClaims
 from turnout._journal.journal import Entry, Journal
 from turnout._journal.run import Body, Run
 from turnout._journal.scope import Scope
-from turnout._journal.states import Event
+from turnout._journal.states import Event, State
 from turnout._runtime.callers import Caller
 from turnout._runtime.live import rows_in
 
@@ -36,7 +36,7 @@ class ShadowRun(Run):
     performs_effects = False
 
     def __init__(self, legacy: Journal) -> None:
-        super().__init__(_Copy(legacy))
+        super().__init__(JournalCopy(legacy))
         self.unrecorded: list[EffectCall] = []
         self.cannot_run: str | None = None
         # The calls whose arguments legacy did not use, each with legacy's call that answered it.
@@ -57,6 +57,10 @@ class ShadowRun(Run):
             return self._replay(entry, call)
         self._require_no_rows(entry)
         return entry.replay(call.mark)
+
+    @property
+    def called_with_other_arguments(self) -> bool:
+        return bool(self._near)
 
     def effects_with(self, deferred: Sequence[EffectCall]) -> list[EffectCall]:
         """The effects of a live run that had gone like this one, and then performed `deferred`."""
@@ -98,13 +102,14 @@ class ShadowRun(Run):
             self.refuse(self.cannot_run)
 
 
-class _Copy(Journal):
+class JournalCopy(Journal):
     """A journal's entries as they are now, cut off from the store."""
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal.turn)
         self._original = journal
         with journal.lock:
+            self.earlier_hops = journal.earlier_hops
             self.effects.update(journal.effects)
             self.queries.update(journal.queries)
 
@@ -151,15 +156,38 @@ class GoldenRun(Run):
         self._calls: Counter[str] = Counter()
         self.unused = set(range(len(answers)))
         self.unanswered: set[str] = set()
+        self.hand_on()
+
+    def hand_on(self) -> None:
+        """One run plays the whole turn. It notes where each state starts, in case that one declines."""
+        self.rerun, self.deferred = None, []
+        self._start_of_state = self.query_order.preview(), self.effect_order.preview(), self._calls.copy()
+
+    def fall_back(self) -> Run:
+        """Legacy takes a declined turn, and its queries are answered as the graph's were."""
+        self.query_order, self.effect_order, calls = self._start_of_state
+        for effect in {entry.name for entry in self.journal.effects.values()}:
+            calls[effect] = self._calls[effect]
+        self._calls, self.abandoned, self.rerun, self.deferred = calls, False, None, []
+        return self
 
     async def query(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
-        answer = self._next_answer(call)
-        return await super().query(call, body, scope, caller) if answer is None else _give(answer, call)
+        if self.rerun and (made := self.rerun.take("query", call.mark.name, call.fingerprint)):
+            return call.mark.results.rebuild(made.result)
+        if (answer := self._next_answer(call)) is None:
+            return await super().query(call, body, scope, caller)
+        entry = Entry("", call.mark.name, "", scope.parents, state=State.PERFORMED, mark=call.mark)
+        entry.record(result := _give(answer, call))
+        self._note("query", call, entry)
+        return result
 
     async def effect(self, call: Call, body: Body, scope: Scope, caller: Caller) -> Any:
         call = self.journal.as_earlier(self._earlier.as_earlier(call) if self._earlier else call)
         with self.journal.lock:
             call, _ = self._identify(call, scope, self.effect_order)
+        if self.rerun and (before := self._from_before_the_pause(call, self.rerun)):
+            return before.replay(call.mark)
+        with self.journal.lock:
             entry = self._claim(call, scope)
             starts = entry.may_start(call.mark)
             if starts:

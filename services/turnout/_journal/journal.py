@@ -7,7 +7,7 @@ import uuid
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field, is_dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from turnout._core.errors import EffectInDoubt
 from turnout._core.outcome import EffectCall, EffectStatus
@@ -18,6 +18,9 @@ from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import Caller
 from turnout._runtime.copying import copy_all_but_rows
 from turnout._runtime.live import holds_an_iterator
+
+if TYPE_CHECKING:
+    from turnout._journal.run import Run
 
 # How long a call waits for the same call, still running, before it is in doubt.
 CLAIM_SECONDS = 60.0
@@ -104,8 +107,11 @@ def _snapshot(value: Any) -> Any:
 class Journal:
     """Entries by id, in memory. `lock` guards both tables, and is never held while user code runs."""
 
+    is_durable = False  # a redelivery of this message would find what it records
     acted_in_another_state = False  # an earlier delivery did, and the conversation has since left that state
     met_a_rival = False  # another delivery of this message was being answered at the same time
+    awaited_approval = False  # a resumed graph failed, so a new effect could be one that nobody approved
+    earlier_hops: Run | None = None  # the run that handed the turn to its present state
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn

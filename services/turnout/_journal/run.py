@@ -18,6 +18,7 @@ from turnout._journal.calls import Call
 from turnout._journal.claims import Claims
 from turnout._journal.journal import CLAIM_SECONDS, Entry, Journal
 from turnout._journal.order import Order, Series
+from turnout._journal.rerun import Kind, Rerun
 from turnout._journal.scope import Scope, active_scope, current, inside
 from turnout._journal.states import Event, State
 from turnout._privacy.checksums import sha256
@@ -40,9 +41,12 @@ class Run:
 
     `delegated` are the effects of turns that this run's code handed to another dispatcher. `step` names the
     part of a graph that is running. `interceptor` sees the calls that nobody marked.
+    `voice` is the way to a client that streams. `rerun` is set in a graph that may pause.
     """
 
     performs_effects = True
+    voice: Any = None
+    rerun: Rerun | None = None
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
@@ -54,6 +58,12 @@ class Run:
         self.step: Callable[[], str] = str
         self.interceptor: Any = None
         self._token: Token[Scope] | None = None
+        if (earlier := journal.earlier_hops) is not None:
+            self.claims.take_over(earlier.claims)
+            self.query_order, self.effect_order = (
+                earlier.query_order.preview(),
+                earlier.effect_order.preview(),
+            )
 
     # Most turns make no marked call, and need none of these three.
     @cached_property
@@ -90,6 +100,12 @@ class Run:
         if self.interceptor is not None:
             self.interceptor.hand_over(run)
         return run
+
+    def hand_on(self) -> None:
+        """The turn goes on in another state. Every run there starts from what this one has called."""
+        with self.journal.lock:
+            self.entries_at_its_end = {*self.journal.queries.values(), *self.journal.effects.values()}
+            self.journal.earlier_hops = self
 
     def abandon(self) -> None:
         """Refuse every effect that this run has not started yet, however late it is called."""
@@ -134,7 +150,10 @@ class Run:
         with journal.lock:
             entry_id = self.query_order.take(series, self.step()).id
             recorded = journal.queries.get(entry_id)
+        if self.rerun and (made := self.rerun.take("query", series.name, call.fingerprint)):
+            return call.mark.results.rebuild(made.result)
         if recorded is not None:
+            self._note("query", call, recorded)
             return self._replay(recorded, call)
         with inside(Scope(self, (*scope.parents, entry_id))):
             result = _settled(await body(), call)
@@ -145,6 +164,7 @@ class Run:
             entry_id, series.name, series.digest, scope.parents, state=State.PERFORMED, mark=call.mark
         )
         entry.record(result)
+        self._note("query", call, entry)
         with journal.lock:
             if not self.abandoned:
                 journal.queries.setdefault(entry_id, entry)
@@ -155,6 +175,8 @@ class Run:
         call = self.journal.as_earlier(call)
         with self.journal.lock:
             call, is_repeat = self._identify(call, scope, self.effect_order)
+        if self.rerun and (before := self._from_before_the_pause(call, self.rerun)):
+            return before.replay(call.mark)
         while True:
             with self.journal.lock:
                 entry = self._claim(call, scope)
@@ -181,6 +203,30 @@ class Run:
             call = replace(call, key=sha256(scope.operation, call.text))
         return call, number > 1 and not call.mark.repeat
 
+    def _from_before_the_pause(self, call: Call, rerun: Rerun) -> Entry | None:
+        """The call as this node made it in an earlier turn. Raises if it then had other arguments."""
+        name, journal = call.mark.name, self.journal
+        made, entry_id = rerun.take("effect", name, call.fingerprint), journal.effect_id(call)
+        if made is None:
+            if entry_id not in journal.effects and rerun.awaits(name):
+                self.refuse(
+                    f"{name} was refused: its node called it with other arguments before the pause, "
+                    "or by another name. Work the arguments out in an earlier node, or in a @query.",
+                    EffectCall(name, call.args, "refused"),
+                )
+            return None
+        state = State.IN_DOUBT if made.in_doubt else State.PERFORMED_BEFORE
+        digest = journal.digest(call.text)
+        entry = Entry(entry_id, name, digest, (), call.args, state, call.mark, stored=made.result)
+        if not made.in_doubt:
+            with journal.lock:
+                journal.effects.setdefault(entry_id, entry)  # for an equal call, also by legacy
+        return entry
+
+    def _note(self, kind: Kind, call: Call, entry: Entry) -> None:
+        if self.rerun is not None:
+            self.rerun.note(kind, call.mark.name, call.fingerprint, entry)
+
     def _ids_to_come(self, deferred: Iterable[Call]) -> Iterator[str]:
         order = self.effect_order.preview()
         for call in deferred:
@@ -201,6 +247,7 @@ class Run:
                 run.delegated.append(entry)
         entry.digest, entry.args, entry.mark = digest, call.args, call.mark
         self.claims.called.add(entry_id)
+        self._note("effect", call, entry)
         return entry
 
     def require_going_on(self, name: str) -> None:

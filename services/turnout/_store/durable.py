@@ -47,6 +47,7 @@ class DurableJournal(Journal):
 
     def __init__(self, turn: Turn, worker: Worker, lease: Lease | None = None) -> None:
         super().__init__(turn)
+        self.is_durable = bool(turn.message_id)
         self._worker = worker
         self._store = worker.store
         self._lease = lease

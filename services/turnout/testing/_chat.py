@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from turnout._app.dispatcher import Dispatcher, wiring_of
@@ -10,6 +11,7 @@ from turnout._core.errors import ConfigError, TurnFailed
 from turnout._core.outcome import Outcome
 from turnout._core.turn import ConversationKey, Turn, exchange
 from turnout._dispatch.pipeline import Request
+from turnout._dispatch.sink import Event, Sink
 from turnout._flags.router import Given
 from turnout._flags.values import FLAG_NAME, flag_name
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
@@ -41,28 +43,42 @@ class Chat:
         self.key = key or ConversationKey("test", "test", "chat")
         self.deps = deps
         self._dispatcher = dispatcher
+        self._pipeline = wiring_of(dispatcher).pipeline
 
     def send(self, text: str, **turn_fields: Any) -> Outcome:
         """Say `text`. Other fields of the `Turn`, such as `message_id`, go by keyword."""
-        token = imitating_a_host_loop.set(wiring_of(self._dispatcher).pipeline.intercept is None)
-        try:
-            return finish(self._send(text, turn_fields, BLOCKING))
-        finally:
-            imitating_a_host_loop.reset(token)
+        return finish(self._send_blocking(text, turn_fields, BLOCKING))
 
     async def asend(self, text: str, **turn_fields: Any) -> Outcome:
         return await self._send(text, turn_fields, COOPERATIVE)
 
-    async def _send(self, text: str, turn_fields: dict[str, Any], caller: Caller) -> Outcome:
+    def stream(self, text: str, **turn_fields: Any) -> Iterator[Event]:
+        """`send`, as `Token` and `Reset` events and then the `Outcome`."""
+        return self._pipeline.streams.stream(self.key, partial(self._send_blocking, text, turn_fields))
+
+    def astream(self, text: str, **turn_fields: Any) -> AsyncIterator[Event]:
+        return self._pipeline.streams.astream(self.key, partial(self._send, text, turn_fields))
+
+    async def _send_blocking(
+        self, text: str, turn_fields: dict[str, Any], caller: Caller, sink: Sink | None = None
+    ) -> Outcome:
+        token = imitating_a_host_loop.set(self._pipeline.intercept is None)
+        try:
+            return await self._send(text, turn_fields, caller, sink)
+        finally:
+            imitating_a_host_loop.reset(token)
+
+    async def _send(
+        self, text: str, turn_fields: dict[str, Any], caller: Caller, sink: Sink | None = None
+    ) -> Outcome:
         fields = {"history": list(self.history), "deps": self.deps, **turn_fields}
         turn = Turn(self.key, self.state, text, _copy(self.context), **fields)
-        wiring = wiring_of(self._dispatcher)
-        router = wiring.router
+        router = wiring_of(self._dispatcher).router
         if self.flags is not None:
             router = router.with_sources([Given("chat", self._flag_values(self.flags))])
-        request = Request(turn, caller, router)
+        request = Request(turn, caller, router, sink=sink)
         try:
-            outcome = await wiring.pipeline.answer(request)
+            outcome = await self._pipeline.answer(request)
         except TurnFailed:
             if decided := request.decided:
                 self.state, self.context = decided.next_state, decided.context

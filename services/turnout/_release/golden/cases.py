@@ -47,7 +47,7 @@ class ExpectedEffect(Section):
 
 
 class Expect(Section):
-    """What one turn must produce, on any engine."""
+    """What one turn must produce, on any engine. `declines` and `pauses` are asked of the graphs alone."""
 
     message: _Prose | None = None
     contains: _Texts = Field(default_factory=list)
@@ -60,6 +60,9 @@ class Expect(Section):
     telemetry: _Expected = Field(default_factory=dict)
     effects: list[ExpectedEffect] | None = None
     judge: _Words | None = None
+    continues_to: _Text | None = None
+    declines: bool | None = None
+    pauses: bool | None = None
 
     @model_validator(mode="after")
     def _refuse_blanks(self) -> Self:

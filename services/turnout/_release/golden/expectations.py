@@ -13,6 +13,7 @@ from turnout._core.outcome import EffectCall, Outcome
 from turnout._journal.dry import refers_to
 from turnout._release.golden.as_typed import with_texts
 from turnout._release.golden.cases import Expect, ExpectedEffect
+from turnout._release.golden.rehearsal import Rehearsed
 from turnout._release.golden.report import Mismatch
 
 
@@ -38,6 +39,15 @@ def unmet(expect: Expect, outcome: Outcome) -> Iterator[Mismatch]:
             yield from _outside(name, expected, dict(getattr(outcome, name)))
     if expect.effects is not None and not _pair_off(expect.effects, outcome.effects):
         yield Mismatch("effects", _show_calls(expect.effects), _show_calls(outcome.effects))
+
+
+def unmet_on_the_way(expect: Expect, played: Rehearsed, *, on_graphs: bool) -> Iterator[Mismatch]:
+    """Each expectation about how the turn got to its outcome that it does not meet."""
+    if expect.continues_to is not None and expect.continues_to not in played.states[1:]:
+        yield Mismatch("continues_to", show(expect.continues_to), show(played.states[1:]))
+    for name, did in (("declines", played.declined), ("pauses", played.pause is not None)):
+        if on_graphs and getattr(expect, name) not in (None, did):
+            yield Mismatch(name, show(not did), show(did))
 
 
 def _plain(value: object) -> Any:

@@ -16,6 +16,7 @@ from turnout._parity.compare import Comparison, compare, compare_in_full
 from turnout._release.crashes import describe_crash
 from turnout._release.golden.as_typed import with_numbers, with_texts
 from turnout._release.golden.cases import GoldenCase, Step
+from turnout._release.golden.expectations import unmet_on_the_way
 from turnout._release.golden.recorded.tape import Tape
 from turnout._release.golden.rehearsal import Rehearsed, rehearse
 from turnout._release.golden.report import CaseResult, Edge, FailedCheck, Failure
@@ -97,18 +98,18 @@ class CasePlayer:
         """The state of each turn that a graph played, and the edges that it took."""
         for turn in self._played.values():
             if turn.engine == "graph" and turn.rehearsed is not None:
-                yield turn.state, turn.rehearsed.edges
+                yield from turn.rehearsed.edges.items()
 
     def _play(self, play: str) -> None:
         engines: tuple[Engine, ...] = ()
         earlier: list[Outcome] = []
         for _, wanted in zip(self._steps, cycle(_PLAYS[play])):
             state = (earlier[-1].next_state if earlier else None) or self._case.state
-            unrouted = self._dispatcher.has_legacy and state not in self._dispatcher.routes
-            engines += ("legacy" if unrouted else wanted,)
+            before = self._played.get(engines)
+            engines += (self._engine(wanted, state, before),)
             if engines not in self._played:
                 played = _Played(play, len(engines), state, engines[-1])
-                self._play_turn(played, earlier)
+                self._play_turn(played, earlier, before.rehearsed if before else None)
                 self._played[engines] = played
             played = self._played[engines]
             # What follows a wrong turn would only repeat its failure in other words.
@@ -116,7 +117,19 @@ class CasePlayer:
                 return
             earlier.append(played.outcome)
 
-    def _play_turn(self, played: _Played, earlier: list[Outcome]) -> None:
+    def _engine(self, wanted: Engine, state: str, before: _Played | None) -> Engine:
+        """Legacy where no graph could have the turn. An answer stays with the engine that paused."""
+        if before and (
+            self._steps[before.number - 1].expect.pauses or (before.rehearsed and before.rehearsed.pause)
+        ):
+            return before.engine
+        number = before.number + 1 if before else 1
+        expect, reference = self._steps[number - 1].expect, self._legacy_turn(number)
+        states = {state, *(reference.rehearsed.states[1:] if reference and reference.rehearsed else ())}
+        unrouted = self._dispatcher.has_legacy and states.isdisjoint(self._dispatcher.routes)
+        return "legacy" if unrouted and not (expect.declines or expect.pauses) else wanted
+
+    def _play_turn(self, played: _Played, earlier: list[Outcome], before: Rehearsed | None) -> None:
         step = self._steps[played.number - 1]
         reference = self._legacy_turn(played.number)
         try:
@@ -130,6 +143,7 @@ class CasePlayer:
                 ],
                 after=reference.rehearsed if reference else None,
                 prepare=partial(self._tape.prepare, played.number) if self._tape else None,
+                resumed=before.pause if before else None,
             )
             if self._tape and (unrecorded := self._tape.after(played.number, played.rehearsed.run)):
                 played.findings = unrecorded
@@ -140,7 +154,10 @@ class CasePlayer:
             assert outcome is not None
             if reference and reference.outcome:
                 played.comparison = self._compare(played, reference.outcome, outcome, earlier)
-            played.findings = self._score(step, outcome, played.comparison)
+            way = tuple(unmet_on_the_way(step.expect, played.rehearsed, on_graphs=played.engine == "graph"))
+            played.findings = (
+                [FailedCheck("expectations", way)] if way else self._score(step, outcome, played.comparison)
+            )
         except (Exception, SystemExit) as error:  # noqa: BLE001 - a crash in the app fails one case, not the run
             reason = "\n".join([describe_crash(error), *self._hints(error, played.rehearsed)])
             played.findings = [FailedCheck("error", reason=reason)]
@@ -182,7 +199,7 @@ class CasePlayer:
     def _compare(
         self, played: _Played, legacy: Outcome, outcome: Outcome, earlier: list[Outcome]
     ) -> Comparison:
-        route = self._dispatcher.routes.get(played.state)
+        route = self._dispatcher.routes.get(played.rehearsed.states[-1] if played.rehearsed else played.state)
         # An unrouted state has no rules, and may quote wording that an earlier graph was free to choose.
         found, reworded = compare_in_full(
             legacy, outcome, rules=route.compare if route else "facts", ignore=route.ignore if route else ()

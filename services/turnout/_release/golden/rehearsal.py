@@ -12,9 +12,12 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 
 from turnout._app.dispatcher import Dispatcher, wiring_of
-from turnout._core.outcome import Engine, Outcome
+from turnout._core.errors import Decline
+from turnout._core.outcome import Engine, Hop, Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.attempt import Attempt
+from turnout._dispatch.pauses.pause import Pause
+from turnout._dispatch.pipeline import MAX_HOPS, TOO_MANY_HOPS, turn_after
 from turnout._intercept.settings import Intercept
 from turnout._journal.dry import Answer, GoldenRun
 from turnout._journal.journal import Journal
@@ -24,13 +27,19 @@ from turnout._runtime.callers import BLOCKING, finish
 
 @dataclass(frozen=True)
 class Rehearsed:
-    """`error` is what the engine itself raised, where it did. `unused` names answers that no call took."""
+    """`error` is what the engine itself raised, where it did. `unused` names answers that no call took.
+
+    `states` are those that had the turn, in order. `edges` are those that each state's graph took.
+    """
 
     outcome: Outcome | None
     error: Exception | None
     unused: tuple[str, ...]
-    edges: frozenset[tuple[str, str]]
     run: GoldenRun = field(repr=False)
+    states: tuple[str, ...]
+    edges: dict[str, frozenset[tuple[str, str]]]
+    declined: bool
+    pause: Pause | None
 
     @property
     def unanswered(self) -> list[str]:
@@ -46,6 +55,7 @@ def rehearse(
     answers: Sequence[Answer] = (),
     after: Rehearsed | None = None,
     prepare: Callable[[Run, Intercept], None] | None = None,
+    resumed: Pause | None = None,
 ) -> Rehearsed:
     """Play `turn`. The query results of `after`, an earlier play of the same turn, are replayed.
 
@@ -61,19 +71,40 @@ def rehearse(
         # Effects that a query called come with its recorded result.
         journal.effects.update({at: copy(e) for at, e in after.run.journal.effects.items() if e.parents})
         run.unused &= after.run.unused
-    on_graph = engine == "graph" and turn.state in dispatcher.routes
-    attempt = Attempt(turn, "flag_on" if on_graph else "flag_off", run, BLOCKING)
-    steps = _Steps()
-    outcome = error = None
+    attempts: list[Attempt] = []
+    edges: dict[str, frozenset[tuple[str, str]]] = {}
+    outcome = error = pause = None
     try:
-        outcome = finish(pipeline.rehearse(attempt, [steps]))
+        while outcome is None or isinstance(outcome, Hop):
+            if outcome is not None:
+                if len(attempts) > MAX_HOPS:
+                    raise attempts[-1].failure(TOO_MANY_HOPS)
+                turn, resumed = turn_after(outcome, turn), None
+                run.hand_on()
+            on_graph = engine == "graph" and turn.state in dispatcher.routes
+            attempts.append(attempt := Attempt(turn, "flag_on" if on_graph else "flag_off", run, BLOCKING))
+            attempt.resumed, steps = resumed and _as_stored(resumed, dispatcher), _Steps()
+            outcome = finish(pipeline.rehearse(attempt, [steps]))
+            if on_graph:
+                taken = steps.edges(from_start=not resumed, to_end=not (attempt.pause or attempt.graph_error))
+                edges[turn.state] = taken | edges.get(turn.state, frozenset())
+        pause = attempt.pause and _as_stored(attempt.pause, dispatcher)
     except Exception as raised:  # noqa: BLE001 - reported as the case's failure
         # A client wraps the refusal of an unmarked write in an error of its own, which hides the cure.
         blocked = run.interceptor is not None and run.interceptor.blocked
-        error = (run.refusal if blocked else attempt.graph_error) or raised
+        crash = None if isinstance(attempt.graph_error, Decline) else attempt.graph_error
+        outcome, error = None, (run.refusal if blocked else crash) or raised
     run.abandon()
     unused = tuple(answers[at].name for at in sorted(run.unused))
-    return Rehearsed(outcome, error, unused, steps.edges() if outcome else frozenset(), run)
+    states = tuple(attempt.turn.state for attempt in attempts)
+    declined = any(attempt.reason == "declined" for attempt in attempts)
+    return Rehearsed(outcome, error, unused, run, states, edges, declined, pause)
+
+
+def _as_stored(pause: Pause, dispatcher: Dispatcher) -> Pause:
+    """The pause as the checkpointer would give it back. It raises for a state that could not be saved."""
+    serde = dispatcher.checkpointer.serde
+    return Pause(**serde.loads_typed(serde.dumps_typed(vars(pause))))
 
 
 class _Steps(BaseCallbackHandler):
@@ -100,8 +131,9 @@ class _Steps(BaseCallbackHandler):
         elif parent_run_id == self._root and metadata and metadata.get("langgraph_node") != "__start__":
             self._nodes.setdefault(metadata["langgraph_step"], set()).add(metadata["langgraph_node"])
 
-    def edges(self) -> frozenset[tuple[str, str]]:
+    def edges(self, *, from_start: bool, to_end: bool) -> frozenset[tuple[str, str]]:
         if not self._nodes:
             return frozenset()
-        steps = [{"__start__"}, *(self._nodes[step] for step in sorted(self._nodes)), {"__end__"}]
+        steps = [self._nodes[step] for step in sorted(self._nodes)]
+        steps = [{"__start__"} if from_start else set(), *steps, {"__end__"} if to_end else set()]
         return frozenset(edge for at in range(len(steps) - 1) for edge in product(steps[at], steps[at + 1]))

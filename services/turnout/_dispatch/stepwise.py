@@ -8,13 +8,18 @@ if TYPE_CHECKING:
     from turnout._dispatch.writes import Writes
 
 
-class Streamed:
-    def __init__(self, graph: Any, inputs: Any, options: dict[str, Any], writes: Writes) -> None:
+class Stepwise:
+    """`speaks` makes the graph's models stream, as they do only while LangGraph listens for messages."""
+
+    def __init__(
+        self, graph: Any, inputs: Any, options: dict[str, Any], writes: Writes, *, speaks: bool
+    ) -> None:
         self._graph = graph
         self._inputs = inputs
         # A pause between the graph's own nodes shows only among the updates, which are not free.
         may_pause = options.get("interrupt_before") or options.get("interrupt_after")
-        self._options = {**options, "stream_mode": ["updates", "values"] if may_pause else ["values"]}
+        modes = ["updates", "values"] if may_pause else ["values"]
+        self._options = {**options, "stream_mode": [*modes, "messages"] if speaks else modes}
         self._writes = writes
         self._paused = False
         self._final: Any = None
@@ -37,5 +42,5 @@ class Streamed:
         if mode == "values":
             self._final = payload
             self._writes.saw_state(payload)
-        elif "__interrupt__" in payload:
+        elif mode == "updates" and "__interrupt__" in payload:
             self._paused = True

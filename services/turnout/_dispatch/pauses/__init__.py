@@ -1,0 +1,1 @@
+"""Graphs that stop at `interrupt()`, and go on with the customer's next message."""

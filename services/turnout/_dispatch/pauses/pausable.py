@@ -1,0 +1,137 @@
+"""One run of a resumable graph: how it starts from a pause, and how it ends in one."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Command, Interrupt
+
+from turnout._core.errors import InvalidOutcome
+from turnout._core.turn import Turn
+from turnout._dispatch.answers import as_mapping
+from turnout._dispatch.pauses.memory import Memory, Record
+from turnout._dispatch.pauses.pause import Pause
+from turnout._dispatch.route import Route
+from turnout._dispatch.writes import carry_changes
+from turnout._journal.rerun import Made, Rerun
+from turnout._journal.run import Run
+from turnout._runtime.copying import copy_data
+
+_STEP = "langgraph_checkpoint_ns"  # a node's path, such as "agent:<id>|tools:<id>", the same when it resumes
+
+
+class Pausable(BaseCallbackHandler):
+    """`turn` is the graph's own copy. `memory` is the saver to run it on.
+
+    Each node waits here for the checkpoint before it, which its changes in place must not get into.
+    """
+
+    run_inline = False  # that wait must not hold up an event loop
+
+    def __init__(self, route: Route, turn: Turn, run: Run, resumed: Pause | None) -> None:
+        self._route = route
+        self._turn = turn
+        self._run = run
+        self._resumed = resumed
+        self._steps: dict[UUID, str] = {}
+        self._interrupts: dict[str, Interrupt] = {}  # by the step that will run again
+        self.memory = Memory(turn, self._with_hosts_changes(resumed) if resumed else ())
+        earlier = [Made(*call) for call in resumed.calls] if resumed else []
+        self._rerun = run.rerun = Rerun(earlier, self._step_that_would_rerun)
+
+    def resume(self) -> Command[Any]:
+        """Only the interrupt that was asked about gets the answer. Any other is asked about next."""
+        assert self._resumed is not None
+        adapter = self._route.to_resume
+        answer = adapter(self._turn) if adapter else self._turn.user_input
+        return Command(resume={self._resumed.interrupt: answer})
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._nodes())
+
+    def question(self) -> Mapping[str, Any]:
+        """The engine's answer for this turn."""
+        if self._run.deferred:
+            name = self._run.deferred[0].name
+            raise InvalidOutcome(f"A node deferred {name} before interrupt(). Defer it afterwards.")
+        value = self._first().value
+        if adapter := self._route.on_interrupt:
+            return as_mapping(adapter(value, self._turn))
+        message = value.get("message") if isinstance(value, Mapping) else value
+        if not isinstance(message, str) or not message.strip():
+            raise InvalidOutcome(
+                'interrupt() was given neither text nor a mapping with "message". '
+                "Word it with Route(on_interrupt=...)."
+            )
+        return {"message": message}
+
+    def pause(self, context: dict[str, Any]) -> Pause:
+        """Raises if the nodes could not safely run again."""
+        for entry in self._rerun.entries():
+            if isinstance(entry.error, GraphInterrupt):
+                raise InvalidOutcome(
+                    f"{entry.name} called interrupt(). Ask before the effect, not inside it."
+                )
+        if not all(self.memory.has(step.rpartition("|")[0]) for step in self._interrupts):
+            raise InvalidOutcome("A subgraph with checkpointer=False called interrupt(), and cannot resume.")
+        calls = self._rerun.to_carry(self._interrupts)
+        for call in calls:
+            if call.kind == "write":
+                raise InvalidOutcome(
+                    f"A node wrote to {call.name} before interrupt(), and would write again when it resumes. "
+                    f"Mark the function that does it with @effect ({call.result})."
+                )
+        nodes = [step.partition(":")[0] for step in self._nodes()]
+        return Pause(self._first().id, nodes, self.memory.to_keep(), [*map(list, calls)], copy_data(context))
+
+    def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
+        if any(tag.startswith("graph:step:") for tag in run.get("tags") or ()):
+            step = self._steps[run_id] = run["metadata"][_STEP]
+            # `durability="sync"` would do this, but it crashes a subgraph that has `checkpointer=False`.
+            self.memory.wait_for(step.rpartition("|")[0], run["metadata"]["langgraph_step"] - 1)
+
+    def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        if isinstance(error, GraphInterrupt) and run_id in self._steps and error.args[0]:
+            self._interrupts[self._steps[run_id]] = error.args[0][0]
+
+    def _nodes(self) -> list[str]:
+        """The interrupted steps of the graph itself, in an order that does not depend on their timing."""
+        return sorted(step for step in self._interrupts if "|" not in step)
+
+    def _first(self) -> Interrupt:
+        return self._interrupts[self._nodes()[0]]
+
+    def _step_that_would_rerun(self) -> str:
+        """The running node or, in a subgraph that keeps no checkpoints, the node that called that."""
+        path = _running_step().split("|")
+        while len(path) > 1 and (path[-1].isdigit() or not self.memory.has("|".join(path[:-1]))):
+            path.pop()
+        return "|".join(path)
+
+    def _with_hosts_changes(self, pause: Pause) -> list[Record]:
+        """What the host did to the context while it waited is done to the graph's copies of it."""
+        records: list[Record] = copy_data(pause.checkpoints)
+        was, now, keys = pause.context, self._turn.context, self._route.context_keys
+        for record in records:
+            values = record["checkpoint"]["channel_values"]
+            written = [value for *_, channel, value in record["writes"] if channel == "context"]
+            for context in (values.get("context"), *written):
+                if isinstance(context, dict):
+                    carry_changes(was, now, context)
+            if not record["ns"]:
+                before, after = ({key: side[key] for key in keys if key in side} for side in (was, now))
+                carry_changes(before, after, values)
+        return records
+
+
+def _running_step() -> str:
+    try:
+        return str(get_config().get("metadata", {}).get(_STEP, ""))
+    except RuntimeError:  # outside any node
+        return ""

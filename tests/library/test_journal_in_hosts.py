@@ -31,6 +31,7 @@ from turnout import (
     Route,
     ShadowEvent,
     TurnFailed,
+    carry,
     effect,
     idempotency_key,
     query,
@@ -517,3 +518,47 @@ def test_a_shadow_run_is_never_given_a_live_row_and_says_which(monkeypatch, sess
     assert "orders returned a live Order" in shadowed(app, turn()).skipped
     assert '"mine" holds a live Order' in shadowed(app, turn(context={"mine": orders()})).skipped
     assert saved_status(session) == "open"
+
+
+def test_a_retry_that_changes_an_effects_arguments_is_refused(flag_on):
+    charges = []
+    charge = effect(lambda amount: charges.append(amount), name="charge")
+
+    def node(values):
+        values["context"]["total"] += 50
+        charge(values["context"]["total"])
+        raise ConnectionError
+
+    builder = StateGraph(Values).add_node(node, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
+    app = Dispatcher(None, [Route("AUTH", builder.add_edge(START, "node").compile())])
+    with pytest.raises(TurnFailed, match="the try that failed called it with other arguments"):
+        app.dispatch(turn(context={"total": 100}))
+    assert charges == [150]
+
+
+def test_deferred_effects_that_a_cancellation_cuts_off_are_logged(caplog):
+    async def cancel_while_charging():
+        charging = asyncio.Event()
+
+        @effect(name="charge")
+        async def charge():
+            charging.set()
+            await asyncio.sleep(0.05)
+
+        book = effect(lambda: None, name="book")
+        app = Dispatcher(lambda _: {"message": "ok", "effects": [charge.defer(), book.defer()]})
+        task = asyncio.create_task(app.adispatch(turn()))
+        await charging.wait()
+        task.cancel()
+        await asyncio.wait([task])
+
+    asyncio.run(cancel_while_charging())
+    assert 'effect.cut_off {"conversation": "acme:debt:s-1", "not_performed": ["book"]}' in caplog.text
+
+
+def test_a_keyed_effect_that_outlives_its_turn_is_warned_about(caplog):
+    left = []
+    charge = effect(lambda order: None, name="charge", key=lambda order: order)
+    Dispatcher(lambda _: left.append(carry(charge)) or "ok").dispatch(turn())
+    left[0]("A1")
+    assert "effect.key_unchecked" in caplog.text

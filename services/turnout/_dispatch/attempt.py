@@ -180,12 +180,18 @@ class Attempt:
                 run.check_claims(each.call for each in deferred)
         except TurnFailed as refusal:
             raise self.failure(str(refusal), outcome.effects) from self.graph_error
-        for each in deferred:
+        for started, each in enumerate(deferred, 1):
             try:
                 with run:
                     result = await self._caller.call(each.perform)
                 if each.call.mark.did_nothing(result):
                     raise TurnoutError("Its result says that it did nothing, and the reply relies on it.")
+            except CancelledError:
+                if left := [other.call.mark.name for other in deferred[started:]]:
+                    log.emit(
+                        logging.ERROR, "effect.cut_off", conversation=str(self.turn.key), not_performed=left
+                    )
+                raise
             except Exception as error:
                 if run.refusal is not None:
                     raise self.failure(str(run.refusal), outcome.effects) from error

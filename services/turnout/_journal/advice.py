@@ -1,11 +1,12 @@
 """Warnings about how an app uses its marks. Each names the cure, once for a function."""
 
+import logging
 import sys
 from collections.abc import Sequence
 
 from turnout._core.outcome import EffectCall, EffectStatus
 from turnout._journal.calls import Mark
-from turnout._runtime.log import warn_once
+from turnout._runtime.log import emit, warn_once
 
 
 def repeat_dropped(mark: Mark, status: EffectStatus) -> None:
@@ -37,12 +38,18 @@ def outside_turn(name: str) -> None:
     warn_once("effect.outside_turn", advice, effect=name)
 
 
+def key_after_the_turn(name: str) -> None:
+    advice = "Its turn had ended, so its key protected nothing. Call it before the reply, or defer it."
+    warn_once("effect.key_unchecked", advice, effect=name)
+
+
 def called_too_late(name: str) -> None:
+    """Logged every time, since each is work that was not done."""
     advice = (
         "It was refused, because a failed graph, a shadow run or a golden run started the calling task. "
         "Start a lasting worker outside any turn."
     )
-    warn_once("effect.too_late", advice, effect=name)
+    emit(logging.WARNING, "effect.too_late", effect=name, advice=advice)
 
 
 def iterator_returned(name: str) -> None:

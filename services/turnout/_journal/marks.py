@@ -14,7 +14,7 @@ from turnout._core.outcome import EffectCall
 from turnout._journal import advice
 from turnout._journal.calls import Call, Deferred, Mark, NotPerformed, Same
 from turnout._journal.run import Body, in_progress
-from turnout._journal.scope import Scope, active_scope, inside
+from turnout._journal.scope import Scope, active_scope, current, inside
 from turnout._privacy.checksums import sha256
 from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish, is_async
 from turnout._runtime.copying import copy_data
@@ -156,7 +156,9 @@ async def _do(mark: Mark, bind: _Bind, body: Body, caller: Caller) -> Any:
             f"{mark.name} was called outside a turn during a golden run, and was refused. "
             "If it runs on an executor or a bare thread, wrap the function in turnout.carry()."
         )
-    if in_progress:
+    if mark.key and current.get().run is not None:
+        advice.key_after_the_turn(mark.name)
+    elif in_progress:
         advice.outside_turn(mark.name)
 
     def key() -> str:

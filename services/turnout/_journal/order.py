@@ -47,6 +47,12 @@ class Order:
             self._taken.append(position)
         return position
 
+    def awaited(self, parents: tuple[str, ...], name: str, step: str) -> list[Series]:
+        """The calls of this name that the step's failed try made, and that this try has not made yet."""
+        return [
+            p.series for p in self._given_back if p.series[:2] == (parents, name) and step.startswith(p.step)
+        ]
+
     def release(self, position: Position) -> None:
         """The call gave nothing to record, so the next equal one takes its position."""
         if position in self._taken:

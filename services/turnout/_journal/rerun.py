@@ -6,8 +6,9 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, Literal, NamedTuple
 
-from turnout._journal.calls import known_names
-from turnout._journal.journal import Entry
+from turnout._journal.calls import Call, known_names
+from turnout._journal.journal import Entry, Journal
+from turnout._journal.states import State
 
 Kind = Literal["effect", "query", "read", "write"]  # the last two are the ones that nobody marked
 
@@ -48,6 +49,18 @@ class Rerun:
                 self._awaited.remove(made)
                 self._made_again.append(made)
             return made
+
+    def take_effect(self, call: Call, journal: Journal) -> Entry | None:
+        """`take` for an effect. One that was performed joins the journal, for an equal call to find."""
+        if (made := self.take("effect", call.mark.name, call.fingerprint)) is None:
+            return None
+        state = State.IN_DOUBT if made.in_doubt else State.PERFORMED_BEFORE
+        entry_id, digest = journal.effect_id(call), journal.digest(call.text)
+        entry = Entry(entry_id, made.name, digest, (), call.args, state, call.mark, stored=made.result)
+        if not made.in_doubt:
+            with journal.lock:
+                journal.effects.setdefault(entry_id, entry)
+        return entry
 
     def awaits(self, effect: str) -> bool:
         """Whether the running node has yet to repeat a call of this effect, or of one that was renamed."""

@@ -175,6 +175,7 @@ class Run:
         call = self.journal.as_earlier(call)
         with self.journal.lock:
             call, is_repeat = self._identify(call, scope, self.effect_order)
+            self._refuse_a_changed_retry(call, scope)
         if self.rerun and (before := self._from_before_the_pause(call, self.rerun)):
             return before.replay(call.mark)
         while True:
@@ -205,23 +206,31 @@ class Run:
 
     def _from_before_the_pause(self, call: Call, rerun: Rerun) -> Entry | None:
         """The call as this node made it in an earlier turn. Raises if it then had other arguments."""
-        name, journal = call.mark.name, self.journal
-        made, entry_id = rerun.take("effect", name, call.fingerprint), journal.effect_id(call)
-        if made is None:
-            if entry_id not in journal.effects and rerun.awaits(name):
-                self.refuse(
-                    f"{name} was refused: its node called it with other arguments before the pause, "
-                    "or by another name. Work the arguments out in an earlier node, or in a @query.",
-                    EffectCall(name, call.args, "refused"),
-                )
-            return None
-        state = State.IN_DOUBT if made.in_doubt else State.PERFORMED_BEFORE
-        digest = journal.digest(call.text)
-        entry = Entry(entry_id, name, digest, (), call.args, state, call.mark, stored=made.result)
-        if not made.in_doubt:
-            with journal.lock:
-                journal.effects.setdefault(entry_id, entry)  # for an equal call, also by legacy
+        entry = rerun.take_effect(call, self.journal)
+        if entry is None and self._is_new(call) and rerun.awaits(call.mark.name):
+            self._refuse_call(
+                call,
+                "its node called it with other arguments before the pause, or by another name. "
+                "Work the arguments out in an earlier node, or in a @query.",
+            )
         return entry
+
+    def _refuse_a_changed_retry(self, call: Call, scope: Scope) -> None:
+        """A step that is retried must repeat its effects before it makes others of the same name."""
+        journal = self.journal
+        awaited = self.effect_order.awaited(scope.parents, call.mark.name, self.step())
+        if awaited and call.key is None and self._is_new(call):
+            acted = (entry for entry in journal.effects.values() if entry.state is not State.NOT_PERFORMED)
+            digests = {journal.digest(series.digest) for series in awaited}
+            if any(entry.name == call.mark.name and entry.digest in digests for entry in acted):
+                self._refuse_call(call, "the try that failed called it with other arguments.")
+
+    def _is_new(self, call: Call) -> bool:
+        return self.journal.effect_id(call) not in self.journal.effects
+
+    def _refuse_call(self, call: Call, why: str) -> NoReturn:
+        name = call.mark.name
+        self.refuse(f"{name} was refused: {why}", EffectCall(name, call.args, "refused"))
 
     def _note(self, kind: Kind, call: Call, entry: Entry) -> None:
         if self.rerun is not None:
@@ -240,7 +249,7 @@ class Run:
         entry_id, digest = journal.effect_id(call), journal.digest(call.text)
         entry = journal.effects.get(entry_id)
         if why := self.claims.objection_to_call(call, entry):
-            self.refuse(f"{name} was refused: {why}", EffectCall(name, call.args, "refused"))
+            self._refuse_call(call, why)
         if entry is None:
             entry = journal.effects[entry_id] = Entry(entry_id, name, digest, scope.parents)
             for run in self.enclosing:

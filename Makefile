@@ -9,7 +9,8 @@ PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: chaos demo phase5 test test-install test-oldest test-providers test-crewai-versions bench simulate-guard simulate-promotion smoke-model judge-check lint format lock
 
-demo: $(INSTALLED) ## Play the migration, on a scripted model
+demo: $(INSTALLED) ## Convert and move one crew, then play a whole migration, on a scripted model
+	$(BIN)/python -m scripts.short_path
 	$(BIN)/debt-assistant demo
 
 phase5: $(INSTALLED) ## Remove legacy and crewai from a temporary copy, and use it; needs a package index

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from scripts import short_path
 from tests.test_docs import blocks
+from turnout.testing import ScriptedModel
 
 pytestmark = pytest.mark.install
 
@@ -81,3 +83,18 @@ def test_the_readme_example_runs_with_a_store_beside_an_apps_old_pins(source, tm
     assert run(python, "-c", with_a_store, cwd=tmp_path) == printed
     status = json.loads(run(python.with_name("turnout"), "status", "--store", store, "--json", cwd=tmp_path))
     assert [(it["state"], it["traffic"]["fallbacks"]) for it in status["states"]] == [("AUTH", 1)]
+
+
+def test_a_converted_crew_passes_mypy_and_runs_where_there_is_no_crewai(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    short_path.converted()
+    run(sys.executable, "-m", "mypy", "--strict", "--explicit-package-bases", "shop/support", cwd=tmp_path)
+    python = tmp_path / "venv/bin/python"
+    run(UV, "venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    run(UV, "pip", "install", "--python", python, "langgraph", "langchain-openai", cwd=tmp_path)
+    use = "from shop.support import graph; print(graph.invoke({'inputs': {'message': 'order 8'}})['output'])"
+
+    with ScriptedModel(short_path.never_alike) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "scripted")
+        assert run(python, "-c", use, cwd=tmp_path).startswith("Order 8 left the warehouse")

@@ -5,14 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import dispatch, services, store
+from scripts.bench import converted, dispatch, services, store
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(dispatch.flag_off, dispatch.graph_turn, dispatch.shadow, dispatch.import_time),
         *(store.rollback, store.evidence, store.long_conversation),
-        *(services.negotiation, services.importing, services.gateway),
+        *(converted.converted_crew, services.negotiation, services.importing, services.gateway),
     )
 }
 

@@ -52,7 +52,7 @@ class _Handler(BaseHTTPRequestHandler):
         body, path = json.loads(written), self.path.partition("?")[0]
         self.server.requests.append((path, body))
         number = len(self.server.requests)
-        if path.endswith("count_tokens"):
+        if path.endswith(("count_tokens", "input_tokens")):
             return self.send_plain({"input_tokens": number})
         if path.endswith("/embeddings"):
             vector = [number, 0.5]

@@ -222,6 +222,11 @@ def test_embeddings_and_token_counts_are_replayed(flag_on, models):
     count = lambda: str(messages.count_tokens(model="m", messages=USER).input_tokens)  # noqa: E731
     local = lambda text: lambda: str(ollama.Client(models.url).embed("m", text).embeddings)  # noqa: E731
     assert (replayed(count, count), replayed(local("oi"), local(["oi"]))) == ("3", "[[4.0, 0.5]]")
+    asked = {"model": "m", "input": "oi"}  # CrewAI counts before each call to OpenAI
+    count = lambda: http().post(f"{models.url}/v1/responses/input_tokens", json=asked).text  # noqa: E731
+    before = len(models.requests)
+    assert "input_tokens" in replayed(count, count)
+    assert len(models.requests) == before + 1
 
 
 CHAT, MESSAGES, GEMINI = "/chat/completions", "/v1/messages", "/models/m:generateContent"

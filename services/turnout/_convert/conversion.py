@@ -10,7 +10,7 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from turnout._convert import crews, route
+from turnout._convert import crews, obstacles, route
 from turnout._convert.capture import capture
 from turnout._convert.moving import bridge, modules
 from turnout._convert.moving.names import snake_case
@@ -23,6 +23,7 @@ from turnout._convert.target import Target, load
 from turnout._convert.verification import Verified, Verifier
 
 _TESTED = ("1.14.4", "1.15.44")
+_MAY_DELEGATE = re.compile(r"(?m)^[^#\n]*(allow_delegation(?!\s*=\s*False)|hierarchical)")
 _INTENDED = [
     "After a model's error, CrewAI starts the task again and repeats its tools. The graph does not.",
     "CrewAI expands {braces} in a customer's text. The graph leaves them as they are.",
@@ -55,8 +56,11 @@ def planned(stage: Stage, job: Job, out: Path, without: Collection[str]) -> Plan
     with stage.importing():
         target = load(job.spec or "", job.inputs)
     if isinstance(target.value, type) and issubclass(target.value, Flow):
-        return _flow_plan(target, out, frozenset(without))
-    return crews.plan(target, out, without)
+        plan = _flow_plan(target, out, frozenset(without))
+    else:
+        plan = crews.plan(target, out, without)
+    obstacles.require_none(plan.parts, stage.places, without)
+    return plan
 
 
 def _flow_plan(target: Target, out: Path, without: frozenset[str]) -> Plan:
@@ -74,15 +78,14 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     with stage.set_up():
         progress(f"importing {job.spec} and building it")
         plan = planned(stage, job, package.folder, without)
-        progress(f"playing {job.spec}")
-        verifier = Verifier(stage, plan)
-        code = "\n".join(plan.files.values())
-        has_crews = "from .runtime import" in code
-        delegates = bool(
-            re.search(r"allow_delegation(?!\s*=\s*False)|hierarchical|configured\(", _bare(code))
-        )
-        captured = capture(stage, [*stage.parts, *plan.parts], delegates=delegates) if has_crews else None
-    files = plan.files | ({"wording.py": captured.text} if captured else {})
+        verifier, code = Verifier(stage, plan), "\n".join(plan.files.values())
+        has_crews, files = "from .runtime import" in code, dict(plan.files)
+        if has_crews and not job.check:
+            progress(f"playing {job.spec}")
+            verifier.rehearse()
+            obstacles.require_none(stage.parts, stage.places, without)
+            delegates = stage.delegates or bool(_MAY_DELEGATE.search(code))
+            files["wording.py"] = capture(stage, [*stage.parts, *plan.parts], delegates=delegates)
     written = [] if job.check else package.write(job.spec, files, without)
     progress("verifying the graph")
     importlib.invalidate_caches()
@@ -90,7 +93,7 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
         with stage.importing():
             graph = load(f"{package.name}:graph").value
         with stage.watching(package.name) if has_crews else nullcontext():
-            verified = verifier.compare(graph, captured.marked_answer if captured else None)
+            verified = verifier.compare(graph)
     report = _report(verified, verifier)
     report.written, report.intended = written, _INTENDED if has_crews else []
     report.notes = [*plan.notes, *_notes(stage, package, without)]
@@ -101,10 +104,6 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
             package.name, job.state or snake_case(package.folder.name).upper(), options
         )
     return report
-
-
-def _bare(code: str) -> str:
-    return re.sub(r"(?m)^\s*#.*$", "", code)
 
 
 def _report(verified: Verified, verifier: Verifier) -> Report:
@@ -121,7 +120,7 @@ def _report(verified: Verified, verifier: Verifier) -> Report:
 
 def _notes(stage: Stage, package: Package, without: Collection[str]) -> Iterator[str]:
     for feature in without:
-        if feature in stage.left_out:
+        if feature in (*stage.left_out, "hooks"):
             yield f"Gap: the graph has no {feature}, and was compared with a crew that has none either."
         else:
             yield f"--without {feature} left out nothing that was played."

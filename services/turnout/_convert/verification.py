@@ -16,6 +16,7 @@ from turnout._convert.stage.stage import Stage
 from turnout._convert.stage.transcript import Transcript, difference
 
 Inputs = dict[str, Any]
+Played = tuple[Scenario, Inputs, Transcript]
 
 
 @dataclass
@@ -30,23 +31,20 @@ class Verified:
 
 
 class Verifier:
-    """Making one plays the original on every input, which also shows the stage what it uses."""
-
     def __init__(self, stage: Stage, plan: Plan) -> None:
         self._stage, self._plan = stage, plan
-        runs = [(scenarios.PLAIN, each) for each in plan.inputs]
-        for text in plan.answers:
-            runs.append((Scenario(f"the answer {json.dumps(text)}", says=text), plan.inputs[0]))
-        self._played = [(*run, self._play(plan.run, *run)) for run in runs]
-        if any(schema_in(each.text) for *_, played in self._played for each in played.requests):
-            run = scenarios.OTHER_WAY, plan.inputs[0]
-            self._played.append((*run, self._play(plan.run, *run)))
+        self._played: list[Played] = []
+        self._to_play = self._easy()
+
+    def rehearse(self) -> None:
+        """Play the original on every input, which shows the stage the tools and models that it uses."""
+        self._played += self._to_play
 
     @property
     def ordinary(self) -> Transcript:
         return self._played[0][2]
 
-    def compare(self, graph: Any, marked_answer: str | None) -> Verified:
+    def compare(self, graph: Any) -> Verified:
         """Stops at the first difference."""
 
         def invoke(inputs: Inputs) -> tuple[Any, Any]:
@@ -54,7 +52,7 @@ class Verifier:
             return values["output"], values["structured"]
 
         verified = Verified()
-        for scenario, inputs, crew in self._runs(marked_answer):
+        for scenario, inputs, crew in self._runs():
             if lines := difference(crew, self._play(invoke, scenario, inputs), ordered=self._plan.ordered):
                 given = json.dumps(inputs, ensure_ascii=False, default=str)[:300]
                 verified.difference = [f"With {scenario.name}, on the inputs {given}:", *lines]
@@ -65,12 +63,30 @@ class Verifier:
             verified.scenarios += [] if scenario.name in verified.scenarios else [scenario.name]
         return verified
 
-    def _runs(self, marked_answer: str | None) -> Iterator[tuple[Scenario, Inputs, Transcript]]:
+    def _easy(self) -> Iterator[Played]:
+        plan = self._plan
+        runs = [(scenarios.PLAIN, each) for each in plan.inputs]
+        runs += [
+            (Scenario(f"the answer {json.dumps(text)}", says=text), plan.inputs[0]) for text in plan.answers
+        ]
+        is_structured = False
+        for run in runs:
+            played = self._play(plan.run, *run)
+            is_structured |= _is_structured(played)
+            yield *run, played
+        if is_structured:
+            run = scenarios.OTHER_WAY, plan.inputs[0]
+            yield *run, self._play(plan.run, *run)
+
+    def _runs(self) -> Iterator[Played]:
         yield from self._played
-        for run in self._harder(marked_answer):
+        for played in self._to_play:
+            self._played.append(played)
+            yield played
+        for run in self._harder():
             yield *run, self._play(self._plan.run, *run)
 
-    def _harder(self, marked_answer: str | None) -> Iterator[tuple[Scenario, Inputs]]:
+    def _harder(self) -> Iterator[tuple[Scenario, Inputs]]:
         """Each scenario once, on the first inputs that give it something to work on. Each tool is called."""
         called, done = set[str](), set[Scenario]()
         for scenario, inputs, played in self._played:
@@ -79,10 +95,10 @@ class Verifier:
                 called |= tools
                 yield scenario.but(scenarios.TOOL_CALLS), inputs
             fitting = [scenarios.ANOTHER_DAY]
-            if played.requests and marked_answer:
-                fitting += [scenarios.EMPTY, Scenario("marks in the answers", says=marked_answer)]
+            if played.requests:
+                fitting += [scenarios.EMPTY, scenarios.marked()]
             fitting += scenarios.WITH_TOOLS if tools else ()
-            fitting += [scenarios.BROKEN] if any(schema_in(each.text) for each in played.requests) else ()
+            fitting += [scenarios.BROKEN] if _is_structured(played) else ()
             fitting += scenarios.WITH_GUARDRAILS if "guardrail" in played.events else ()
             yield from ((scenario.but(each), inputs) for each in fitting if each not in done)
             done.update(fitting)
@@ -94,3 +110,7 @@ class Verifier:
 
         with self._plan.guard():
             return self._stage.play(result, scenario)
+
+
+def _is_structured(played: Transcript) -> bool:
+    return any(schema_in(each.text) for each in played.requests)

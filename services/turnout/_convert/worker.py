@@ -1,5 +1,6 @@
 """The process in which the user's code is imported. Its one argument is the folder that holds the job."""
 
+import gc
 import importlib
 import json
 import os
@@ -19,6 +20,7 @@ def main(scratch: Path) -> None:
 
     job = Job(**json.loads((scratch / JOB).read_bytes()))
     importlib.import_module("crewai")
+    gc.freeze()  # collecting among CrewAI's classes again and again is slow
     sys.path[:0] = [str(Path.cwd()), str(Path.cwd() / "src")]
     if job.out:
         result = asdict(convert(job, scratch, progress))

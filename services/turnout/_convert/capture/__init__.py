@@ -1,5 +1,5 @@
 """Learns the wording and the habits of the installed CrewAI, from small crews whose texts are markers."""
 
-from turnout._convert.capture.writing import Captured, capture
+from turnout._convert.capture.writing import capture
 
-__all__ = ["Captured", "capture"]
+__all__ = ["capture"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -15,8 +14,9 @@ from turnout._convert.capture.probing import Probe
 from turnout._convert.capture.wording import Fields, delegation, wording
 from turnout._convert.literals import Construct, literal
 from turnout._convert.moving.sources import is_crewai_tool
-from turnout._convert.refusals import Refusal, Refused
+from turnout._convert.obstacles import is_supported
 from turnout._convert.stage.stage import Stage
+from turnout._convert.stage.stand_ins import is_machinery
 
 _TEXT = '''"""What crewai {version} sent to the model besides the crew's own texts."""
 
@@ -30,30 +30,26 @@ TOOLS: dict[str, ToolSpec] = {tools}
 
 OUTPUTS: dict[str, OutputSpec] = {outputs}
 '''
-_CLIENTS = ("OpenAICompletion", "OpenAICompatibleCompletion", "AnthropicCompletion")
 
 # It is the same for every crew, and a process may convert many.
 _wording: Fields = {}
 
 
-@dataclass(frozen=True)
-class Captured:
-    """`marked_answer` is an answer with the marks in it at which CrewAI cuts one."""
-
-    text: str
-    marked_answer: str
-
-
-def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> Captured:
+def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> str:
     """`parts` are the user's tools, output models and models. Anything else among them is passed over."""
+    from crewai import LLM, BaseLLM
+
     parts = list(parts)
-    llms = usable_models(parts)
-    tools = {part.name: part for part in reversed(parts) if is_crewai_tool(type(part))}
+    tools = {
+        part.name: part for part in reversed(parts) if is_crewai_tool(type(part)) and not is_machinery(part)
+    }
     schemas = {
         part.__name__: part for part in parts if isinstance(part, type) and issubclass(part, BaseModel)
     }
     _wording.update(_wording or wording(Probe(stage)))
     fields = dict(_wording)
+    named = {part.model: part for part in parts if isinstance(part, BaseLLM) and is_supported(part)}
+    llms = dict(sorted(named.items())) or {fields["default_model"]: LLM(fields["default_model"])}
     if delegates:
         found, own_tools = delegation(Probe(stage), fields)
         fields["delegation"] = Construct("Delegation", found)
@@ -67,26 +63,13 @@ def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> Captured:
         return {models[name][field]: probe for name, probe in probes.items()}
 
     outputs = {name: _output(schemas[name], one_for_each("schema_field"), fields) for name in sorted(schemas)}
-    text = _TEXT.format(
+    return _TEXT.format(
         version=version("crewai"),
         wording=literal(Construct("Wording", fields)),
         models=_table("ModelSpec", models),
         tools=_table("ToolSpec", _tools(dict(sorted(tools.items())), one_for_each("provider").values())),
         outputs=_table("OutputSpec", outputs),
     )
-    stop = next((spec["stop"] for spec in models.values() if spec["stop"]), "")
-    return Captured(text, f"First this.\n{fields['answer_marker']} Answer {{mark}}. {stop} And more.")
-
-
-def usable_models(parts: Iterable[Any]) -> dict[str, Any]:
-    """The models among the parts, by name. Raises `Refused` for those that the runtime cannot ask."""
-    from crewai import BaseLLM
-
-    llms = {part.model: part for part in parts if isinstance(part, BaseLLM)}
-    advice = 'Only Anthropic and OpenAI\'s protocol are converted. Try LLM("openai/NAME", base_url=...).'
-    if others := [name for name, llm in llms.items() if type(llm).__name__ not in _CLIENTS]:
-        raise Refused(*(Refusal(name, None, None, advice) for name in others))
-    return dict(sorted(llms.items()))
 
 
 def _bare(llm: Any) -> Any:

@@ -7,7 +7,6 @@ import sys
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import cache
 from types import CodeType, FrameType
 from typing import Any
 
@@ -62,7 +61,7 @@ class Builder:
     @contextmanager
     def _traced(self) -> Iterator[None]:
         def trace(frame: FrameType, event: str, _: object) -> Any:
-            if frame.f_code.co_name == "<module>" or not _is_users(frame.f_code.co_filename):
+            if frame.f_code.co_name == "<module>" or not is_users(frame.f_code.co_filename):
                 return None
             if event == "line":
                 self._seen.setdefault(frame.f_code, set()).add(frame.f_lineno)
@@ -74,9 +73,6 @@ class Builder:
             yield
         finally:
             sys.settrace(before)
-
-
-_is_users = cache(is_users)
 
 
 def _crew_method(kind: type) -> str:

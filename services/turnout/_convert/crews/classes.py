@@ -20,7 +20,8 @@ _MADE_ONCE = ("agent", "task", "tool", "llm", "callback")
 _MARKS = (*_MADE_ONCE, "crew", "before_kickoff", "after_kickoff", "output_json", "output_pydantic")
 # For a YAML key whose text names members of the class: the mark that those have.
 _NAMES = {"agent": "agent", "context": "task", "tools": "tool", "llm": "llm"}
-_NAMES |= {name: name for name in ("output_json", "output_pydantic")}
+# CrewAI looks these up, and then its Task discards what it found.
+_IGNORED = ("output_json", "output_pydantic")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class CrewClass:
         found = [
             Option(key, self._code(key, value), value, str(file), lines.get((keys[0], key)))
             for key, value in entry.items()
-            if value is not None
+            if value is not None and key not in _IGNORED
         ]
         advice = "A secret is never copied. Read it from the environment in Python, and convert again."
         self._refusals += [
@@ -197,4 +198,4 @@ class CrewClass:
             return f"[{', '.join(self._code(key, each) for each in value)}]"
         if value not in self._marked(_NAMES[key]):
             return literal(value)
-        return f"self.{value}" if key.startswith("output_") else f"self.{value}()"
+        return f"self.{value}()"

@@ -24,6 +24,7 @@ _FEATURES = {
     "knowledge_storage": "knowledge",
     "planning_config": "planning",
     "reasoning": "planning",
+    "guardrails": "guardrail",
 }
 _TEMPLATES = "Edit `system` and `request` in wording.py instead."
 _ADVICE = {
@@ -42,6 +43,7 @@ _ADVICE = {
     "guardrail": "Give the task a guardrail that is a function.",
     **dict.fromkeys(("system_template", "prompt_template", "response_template", "prompt_file"), _TEMPLATES),
 }
+ADVISED = (*_ADVICE, "knowledge_sources", "reasoning", "guardrails")
 
 
 def feature_of(option: str) -> str:

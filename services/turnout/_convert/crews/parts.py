@@ -18,7 +18,8 @@ _OUTPUTS = ("output_pydantic", "output_json", "response_format")
 def named_parts(mover: Mover) -> list[Any]:
     """A graph needs wording for each, even if no verifying run goes near it."""
     found: list[Any] = []
-    for source, node in mover.moved(cst.CSTNode):
+    kinds = (cst.SimpleString, cst.Call, cst.Attribute, cst.Name)
+    for source, node in (each for kind in kinds for each in mover.moved(kind)):
         with suppress(Exception):  # a tool's class may need arguments, and a model a package
             found += _parts(source, node)
     return found

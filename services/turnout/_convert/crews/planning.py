@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from turnout._convert import inputs
+from turnout._convert import inputs, obstacles
 from turnout._convert.crews import moving, samples, shape
 from turnout._convert.crews.building import Builder
 from turnout._convert.crews.parts import named_parts
@@ -25,6 +25,7 @@ def plan(target: Target, out: Path, without: Collection[str]) -> Plan:
     files = moving.files(mover)
     arguments = samples.sample_arguments(target, builder)
     crews = list(_built(target, builder, arguments))
+    declared = [target.value] if builder.is_instance else crews
     filled = list(dict.fromkeys(name for crew in crews for name in samples.placeholders(crew)))
     only_built = [each.name for each in builder.parameters if each.name not in filled]
     nodes = shape.nodes(crews, mover, {*NAMES, source.code, *vars(builtins)})
@@ -46,7 +47,7 @@ def plan(target: Target, out: Path, without: Collection[str]) -> Plan:
         notes=mover.notes,
         unchecked=unchecked,
         ordered=not any(task.async_execution for crew in crews for task in crew.tasks),
-        parts=named_parts(mover),
+        parts=[*named_parts(mover), *(part for crew in declared for part in obstacles.members(crew))],
     )
 
 

@@ -12,7 +12,7 @@ import libcst as cst
 from turnout._convert.crews import options
 from turnout._convert.crews.classes import CrewClass, Option, crewai_name
 from turnout._convert.moving.names import unused
-from turnout._convert.moving.sources import Source, find
+from turnout._convert.moving.sources import Source, find, is_crewai_tool
 from turnout._convert.refusals import Refusal
 
 HELPERS = ("configured", "once", "staff")
@@ -68,7 +68,12 @@ class _Rewriter(cst.CSTTransformer):
         owner = self._owner(original_node)
         return (owner and owner.setting(original_node)) or updated_node
 
-    def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.Call:
+    def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
+        match original_node.func:
+            case cst.Attribute(value=owner_class, attr=cst.Name("from_langchain")) if is_crewai_tool(
+                self._source.value(owner_class)
+            ):
+                return updated_node.args[0].value
         if (kind := kind_of(self._source, original_node)) is None:
             return updated_node
         arguments, from_yaml, unread = list[cst.Arg](), list[Option](), list[cst.Arg]()

@@ -39,11 +39,11 @@ def placeholders(crew: Any) -> list[str]:
         text for task in crew.tasks for text in (task.description, task.expected_output, task.output_file)
     ]
     texts += [text for agent in agents for text in (agent.role, agent.goal, agent.backstory)]
-    asked = _Asked()
+    asked, supplied = _Asked(), set[str]()
     for callback in crew.before_kickoff_callbacks:
         with suppress(Exception):  # playing the crew will say what is wrong
-            callback(asked)
-    named = [name for text in texts for name in _PLACEHOLDER.findall(text or "") if name not in asked]
+            supplied.update(callback(asked) or ())
+    named = [name for text in texts for name in _PLACEHOLDER.findall(text or "") if name not in supplied]
     return list(dict.fromkeys([*asked.missed, *named]))
 
 

@@ -23,6 +23,7 @@ def is_toolkit(module: str) -> bool:
     return top != "crewai" and "crewai" in top.split("_") and (top == "crewai_tools" or not file_of(top))
 
 
+@cache
 def is_users(file: str | Path) -> bool:
     path = Path(file).resolve()
     installed = "site-packages" in path.parts or any(map(path.is_relative_to, (*_INSTALLED, _LIBRARY)))

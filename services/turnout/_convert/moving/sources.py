@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import libcst as cst
-from libcst import matchers, metadata
+from libcst import metadata
 from libcst.helpers import get_full_name_for_node
 
 from turnout._convert.moving import modules
@@ -199,7 +199,22 @@ class Source:
 
 
 def find(tree: cst.CSTNode, kind: type[N]) -> list[N]:
-    return [node for node in matchers.findall(tree, matchers.MatchIfTrue(bool)) if isinstance(node, kind)]
+    collector = _Collector()
+    tree.visit(collector)
+    return [node for node in collector.nodes if isinstance(node, kind)]
+
+
+class _Collector(cst.CSTVisitor):
+    def __init__(self) -> None:
+        self.nodes: list[cst.CSTNode] = []
+
+    def on_visit(self, node: cst.CSTNode) -> bool:
+        self.nodes.append(node)
+        return True
+
+    def on_leave(self, original_node: cst.CSTNode) -> None: ...
+    def on_visit_attribute(self, node: cst.CSTNode, attribute: str) -> None: ...
+    def on_leave_attribute(self, original_node: cst.CSTNode, attribute: str) -> None: ...
 
 
 def root_of(node: cst.CSTNode) -> cst.Name | None:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from turnout._convert.stage.schemas import fitting, schema_in
 from turnout._convert.stage.wire import Answer, Asked
+from turnout._privacy.checksums import sha256
 
 Call = tuple[str, dict[str, Any] | str]
 Calls = Callable[[Asked], Sequence[Call]]
@@ -55,13 +56,13 @@ class Scenario:
         return Answer(json.dumps(fitting(schema, text, high=self.high), indent=1) if schema else text)
 
 
-def _call(asked: Asked, name: str, text: str) -> Call:
+def _arguments(asked: Asked, name: str, text: str) -> dict[str, Any]:
     arguments = fitting(asked.tools[name], f"{_MADE_UP} {text}")
     if "coworker" in arguments:  # the first line of the tool's description ends with their roles
         description = next(each["description"] for each in asked.offers if each["name"] == name)
         roles = description.partition(": ")[2].partition("\n")[0].split(", ")
         arguments["coworker"] = roles[asked.rounds % len(roles)]
-    return name, arguments
+    return dict(arguments)
 
 
 def _own_tools(asked: Asked) -> list[str]:
@@ -70,12 +71,17 @@ def _own_tools(asked: Asked) -> list[str]:
 
 
 def _each_in_turn(asked: Asked) -> list[Call]:
-    return [_call(asked, name, asked.mark) for name in list(asked.tools)[asked.rounds :][:1]]
+    return [(name, _arguments(asked, name, asked.mark)) for name in list(asked.tools)[asked.rounds :][:1]]
+
+
+def _numbered(asked: Asked, name: str, number: int) -> Call:
+    """Unlike any other call, whatever the tool takes, so that it meets no cache and no limit on repeats."""
+    return name, _arguments(asked, name, asked.mark) | {"call_number": number}
 
 
 def _all_at_once(asked: Asked) -> list[Call]:
     names = [] if asked.rounds else _own_tools(asked)
-    return [_call(asked, name, f"{asked.mark} {number}") for name in names for number in (1, 2)]
+    return [_numbered(asked, name, number) for name in names for number in (1, 2)]
 
 
 def _badly(asked: Asked) -> list[Call]:
@@ -86,17 +92,29 @@ def _badly(asked: Asked) -> list[Call]:
         if "coworker" in fields:
             bad.append((name, dict.fromkeys(fields, _MADE_UP)))
     if asked.provider == "openai":  # Anthropic's arguments are always JSON
-        bad.append((next(iter(asked.tools)), '{"cut": '))
+        # Beside a schema, OpenAI's client raises on it, and CrewAI would start the task again.
+        bad.append((next(iter(asked.tools)), {} if "response_format" in asked.body else '{"cut": '))
     return bad[asked.rounds :][:1]
 
 
 def _the_same(asked: Asked) -> list[Call]:
     names = _own_tools(asked)[:1] if asked.rounds < 7 else []
-    return [_call(asked, name, asked.texts("user")[0][-40:]) for name in names]
+    return [(name, _arguments(asked, name, sha256(asked.texts("user")[0])[:8])) for name in names]
 
 
 def _without_end(asked: Asked) -> list[Call]:
-    return [_call(asked, name, asked.mark) for name in (_own_tools(asked) or list(asked.tools))[:1]]
+    if names := _own_tools(asked):
+        return [_numbered(asked, names[0], asked.rounds)]
+    return [(name, _arguments(asked, name, asked.mark)) for name in list(asked.tools)[:1]]
+
+
+def marked() -> Scenario:
+    """Answers that hold the marks at which CrewAI cuts one."""
+    from crewai.agents.constants import FINAL_ANSWER_ACTION
+    from crewai.utilities.i18n import I18N
+
+    says = f"First this.\n{FINAL_ANSWER_ACTION} {PLAIN.says} {I18N().slice('observation')} And more."
+    return Scenario("marks in the answers", says=says)
 
 
 PLAIN = Scenario("plain answers")

@@ -6,6 +6,7 @@ import os
 import random
 import threading
 import time
+import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,7 +16,9 @@ from unittest import mock
 
 import time_machine
 
+from turnout._convert import obstacles
 from turnout._convert.crews import options
+from turnout._convert.moving.modules import is_users
 from turnout._convert.stage import scenarios
 from turnout._convert.stage.isolation import Overlay, around, isolated
 from turnout._convert.stage.scenarios import Scenario
@@ -30,14 +33,20 @@ _RUNS = ("Crew.kickoff", "Crew.akickoff", "Agent.kickoff", "Agent.kickoff_async"
 
 
 class Stage:
-    """`parts` are the tools, output models and models that CrewAI was seen to use.
+    """Also notes what CrewAI is seen to use.
 
-    `left_out` are the options that were taken away from CrewAI's objects, because of `without`.
+    Attributes:
+        parts: Crews, agents, tasks, tools, output models and models.
+        places: Where the user's code made each crew, agent and task, by its `id`.
+        delegates: An agent was given tools to delegate with.
+        left_out: The features that were taken away from CrewAI's objects, because of `without`.
     """
 
     def __init__(self, scratch: Path, without: Collection[str]) -> None:
         self.scenario = scenarios.PLAIN
         self.parts: list[Any] = []
+        self.places: dict[Any, obstacles.Place] = {}
+        self.delegates = False
         self.left_out: set[str] = set()
         self._scratch, self._without = scratch, without
         self._overlay, self._stand_ins = Overlay(scratch), StandIns(self)
@@ -95,7 +104,9 @@ class Stage:
             except (Exception, SystemExit) as error:  # noqa: BLE001 - how a side fails is compared too
                 transcript.error = error
         for name, text in sorted(written.items()):
-            self.record("written file", {"file": name, "text": text})
+            # CrewAI 1.14 saves a task's first answer, even one that a guardrail has rejected.
+            is_comparable = "guardrail" not in transcript.events
+            self.record("written file", {"file": name, "text": text if is_comparable else None})
         self._transcript, self.scenario, self._model = Transcript(), scenarios.PLAIN, None
         return transcript
 
@@ -119,6 +130,8 @@ class Stage:
 
     def _construct(self, real: Callable[..., None], made: Any, /, **given: Any) -> None:
         real(made, **self._kept(given))
+        frames = ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(None))
+        self.places[made.id] = next((place for place in frames if is_users(place[0])), (None, None))
 
     def _kept(self, given: dict[str, Any]) -> dict[str, Any]:
         names = {name for name in given if options.is_left_out(name, self._without)}
@@ -129,21 +142,18 @@ class Stage:
     def _kick_off(self, real: Callable[..., Any], runner: Any, *args: Any, **more: Any) -> Any:
         if self._is_importing:
             raise RunOnImport("calls kickoff")
-        tasks = getattr(runner, "tasks", ())
         if hasattr(runner, "task_callback"):
             self._stand_ins.disarm(runner)
-            agents = [*runner.agents, *(task.agent for task in tasks), runner.manager_agent]
-            self.parts += [runner.manager_llm, *(agent.llm for agent in agents if agent)]
-            self.parts += [task.output_pydantic or task.output_json for task in tasks]
+            self.parts += obstacles.members(runner)
         elif hasattr(runner, "backstory"):
-            self.parts += [runner.llm, more.get("response_format"), *args[1:2]]
+            self.parts += [*obstacles.members(runner), more.get("response_format"), *args[1:2]]
         return real(runner, *args, **more)
 
     def _offer(self, real: Callable[..., Any], tool: Any) -> Any:
         from crewai.tools import BaseTool
 
-        if not is_machinery(tool):
-            self.parts.append(tool)
-            if not type(tool).run.__module__.startswith("crewai."):  # its own `run` would be the real tool
-                vars(tool)["run"] = partial(BaseTool.run, tool)
+        if is_machinery(tool):
+            self.delegates = True
+        elif not type(tool).run.__module__.startswith("crewai."):  # its own `run` would be the real tool
+            vars(tool)["run"] = partial(BaseTool.run, tool)
         return real(tool)

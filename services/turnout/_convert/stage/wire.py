@@ -102,26 +102,24 @@ Model = Callable[[Asked], Answer]
 def answered_by(model: Model) -> Iterator[None]:
     """Every httpx client, even one that exists already, reaches `model` and nothing else."""
     with ExitStack() as stack:
+        # CrewAI makes two clients for each agent, and loading certificates takes longer than a whole run.
+        stack.enter_context(mock.patch("ssl.SSLContext.load_verify_locations"))
         for httpx in map(import_module, filter(find_spec, ("httpx", "httpx2"))):
             transport = httpx.MockTransport(partial(_respond, httpx, model))
             for client in (httpx.Client, httpx.AsyncClient):
                 stack.enter_context(
                     mock.patch.object(client, "_transport_for_url", lambda *_, t=transport: t)
                 )
-                # Making the real one loads the certificates, which takes longer than a whole run.
-                stack.enter_context(
-                    mock.patch.object(client, "_init_transport", lambda *_, t=transport, **__: t)
-                )
         yield
 
 
 def _respond(httpx: ModuleType, model: Model, sent: Any) -> Any:
     request = Request(sent.method, str(sent.url), sent.headers, sent.content)
+    if request.path.endswith(("/count_tokens", "/input_tokens")):
+        return httpx.Response(200, json={"input_tokens": len(sent.content) // 4})
     dialect = dialect_of(request)
     if not isinstance(dialect, Chat | Messages):
         raise httpx.ConnectError(f"{NO_CALL} ({sent.url.host})", request=sent)
-    if request.path.endswith("/count_tokens"):
-        return httpx.Response(200, json={"input_tokens": len(sent.content) // 4})
     provider = "openai" if isinstance(dialect, Chat) else "anthropic"
     asked = Asked(provider, json.loads(sent.content), request.headers, question_of(request, dialect))
     body = (_completion if provider == "openai" else _message)(asked, model(asked))

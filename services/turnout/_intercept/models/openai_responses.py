@@ -23,7 +23,7 @@ _PARTS = {"summary": "reasoning_summary_part", "content": "content_part"}
 
 
 class Responses(Dialect):
-    path = "/responses"
+    path = "/responses(/input_tokens)?"
 
     def recognises(self, request: Request) -> bool:
         """A request that adds to a conversation which the provider keeps is a write."""

@@ -90,13 +90,13 @@ def _ask(
     problem: Exception = ValueError(f"{llm.model} gave an empty answer.")
     for _ in range(retries + 1):
         reply = _ask_for(schema, llm, messages, offers) if schema else llm.ask(messages, offers)
-        if schema and not calls_in(reply):
-            if text := llm.text_of(reply):
-                try:
-                    return schema.model_validate_json(text)
-                except ValidationError as error:
-                    problem = error
-                    continue
+        if schema and (text := llm.text_of(reply)):
+            try:
+                return schema.model_validate_json(text)
+            except ValidationError as error:
+                problem = error
+                continue
+        if schema and llm.provider == "openai":  # tool calls too are asked for again, with no schema
             reply = llm.ask(messages, offers)
         if offers and calls_in(reply):
             return AIMessage("", tool_calls=reply.tool_calls, invalid_tool_calls=reply.invalid_tool_calls)

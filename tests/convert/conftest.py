@@ -1,0 +1,3 @@
+from tests.convert.projects import project
+
+__all__ = ["project"]

@@ -1,0 +1,183 @@
+"""What stops a conversion, and what the command says about it."""
+
+import json
+import socket
+import sqlite3
+
+import pytest
+from typer.testing import CliRunner
+
+from turnout._cli.app import app
+
+pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
+
+CREW = """
+    from crewai import Agent, Crew, Task
+    agent = Agent(role="a", goal="b", backstory="c"{agent})
+    task = Task(description="d", expected_output="e", agent=agent{task})
+    crew = Crew(agents=[agent], tasks=[task]{crew})
+    {then}
+"""
+
+
+def crew(**parts):
+    return CREW.format(**dict.fromkeys(("agent", "task", "crew", "then"), "") | parts)
+
+
+def test_the_listing_names_what_stops_each_by_file_and_line(project):
+    project.write(
+        ready=crew(agent=", memory=False, verbose=True"),
+        stopped=crew(
+            agent=", reasoning=True", task=", guardrail='Be kind', human_input=True", crew=", planning=True"
+        ),
+        late=crew(then="task.human_input = True"),
+        local=crew(agent=", config={'llm': __import__('own').Own(model='mine')}"),
+        own="from crewai import BaseLLM\nclass Own(BaseLLM):\n    def call(self): ...\n",
+        broken="import crewai\nimport no_such_module\ncrew = crewai.Crew()\n",
+        eager=crew(then="try: crew.kickoff()\n    except Exception: pass"),
+        inside="from crewai import Crew\nclass App:\n    def run(self):\n        Crew().kickoff()\n",
+        config__agents_yaml="a:\n  role: a\n  knowledge_sources: [faq]\n",
+        yamled="""
+            from crewai import Agent, Crew
+            from crewai.project import CrewBase, crew
+
+            @CrewBase
+            class Desk:
+                @crew
+                def crew(self):
+                    return Crew(agents=[Agent(config=self.agents_config["a"])], tasks=self.tasks_config[1])
+        """,
+    )
+
+    found = {each.spec: each.problems for each in project.survey()}
+
+    assert {
+        spec: [": ".join(line.split(": ")[:2])[:64] for line in lines] for spec, lines in found.items()
+    } == {
+        "broken:crew": ["broken.py:2: broken cannot be imported"],
+        "eager:crew": ["eager.py:5: eager calls kickoff when it is imported. Put that un"],
+        "inside:App": ["It builds a crew, but does not return it from a top-level functi"],
+        "late:crew": ["late.py:3: human_input"],
+        "local:crew": ["local.py:2: mine"],
+        "ready:crew": [],
+        "stopped:crew": [
+            *("stopped.py:2: reasoning", "stopped.py:3: guardrail"),
+            *("stopped.py:3: human_input", "stopped.py:4: planning"),
+        ],
+        "yamled:Desk": ["config/agents.yaml:3: knowledge_sources", "yamled.py:8: self.tasks_config"],
+    }
+    assert "`--without knowledge` converts the rest." in found["yamled:Desk"][0]
+
+
+def test_a_global_hook_is_refused_though_no_run_would_show_it(project):
+    hook = "from crewai.hooks import before_tool_call\n    @before_tool_call\n    def veto(context): ..."
+    project.write(desk=crew(then=hook))
+
+    assert project.survey()[0].problems[0].startswith("desk.py:6: a before_tool_call hook")
+    assert project.survey(without=["hooks"])[0].problems == []
+
+
+def test_without_converts_the_rest_and_lists_the_gap_at_each_check(project):
+    project.write(desk=crew(crew=", memory=True"))
+
+    report = project.convert("desk:crew", without=["memory"])
+
+    gap = "Gap: the graph has no memory, and was compared with a crew that has none either."
+    assert (report.verdict, report.notes) == ("identical", [gap])
+    assert project.check().notes == [gap]
+
+
+def test_the_users_code_reaches_nothing_and_a_crew_that_never_ends_is_not_verified(project):
+    sqlite3.connect(project.root / "shop.db").execute("create table seen (one)").connection.close()
+    (project.root / "keep.txt").write_text("mine")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        project.write(
+            desk=f"""
+            import contextlib, os, sqlite3, subprocess, sys, urllib.request
+            import httpx
+            from crewai import Agent, Crew, Task
+            from turnout import effect
+
+            URL = "http://127.0.0.1:{server.getsockname()[1]}/"
+
+            @effect
+            def mail(to: str) -> None:
+                sys.exit("the effect ran")
+
+            def prepare(inputs):
+                mail("ana")
+                with open("keep.txt", "a") as file:
+                    file.write(" and more")
+                with contextlib.closing(sqlite3.connect("shop.db")) as database, database:
+                    database.execute("insert into seen values (1)")
+                for do, what in ((os.remove, "keep.txt"), (subprocess.run, ["touch", "x"]), (httpx.get, URL)):
+                    with contextlib.suppress(OSError, httpx.HTTPError):
+                        do(what)
+                urllib.request.urlopen(URL, timeout=1)
+
+            def build():
+                agent = Agent(role="a", goal="b", backstory="c")
+                task = Task(description="d", expected_output="e", agent=agent)
+                return Crew(agents=[agent], tasks=[task], before_kickoff_callbacks=[prepare])
+            """
+        )
+
+        report = project.convert("desk:build")
+
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert report.verdict == "unverified"
+    assert "desk.py:21: URLError" in report.problems[0]
+    assert "makes no outside call" in report.problems[0]
+    assert (project.root / "keep.txt").read_text() == "mine"
+    assert not (project.root / "x").exists()
+    assert sqlite3.connect(project.root / "shop.db").execute("select * from seen").fetchall() == []
+
+
+@pytest.mark.parametrize(
+    ("spec", "out", "message"),
+    [
+        ("desk:agent", "out", "desk:agent is a Agent. Name a Crew"),
+        ("desk:missing", "out", 'desk has no "missing"'),
+        (
+            "desk:build",
+            "out",
+            "desk.py:5: desk:build cannot be built: KeyError: 'sample tier'. If it needs other",
+        ),
+        ("desk:crew", "desk", "desk is a file of yours already"),
+        ("desk:crew", "json", "json is the name of another module"),
+        ("desk:crew", "my-graph", "Python cannot import"),
+        ("desk:crew", "old/graph", "old/__init__.py: old: It imports crewai"),
+    ],
+)
+def test_a_wrong_source_or_folder_is_named_and_nothing_is_written(project, spec, out, message):
+    project.write(desk=crew(then="def build(tier): return {}[tier]"))
+    (project.root / "old").mkdir()
+    (project.root / "old" / "__init__.py").write_text("import crewai\n")
+
+    report = project.convert(spec, out)
+
+    assert message in report.problems[0]
+    assert not (project.root / out).exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--check"], 2, "Name both ends"),
+        (["desk"], 2, "Write MODULE:NAME"),
+        (["desk:crew", "--inputs", "[1]"], 2, "--inputs takes an object"),
+        (["desk:crew", "--inputs", "absent.json"], 2, "absent.json"),
+        (
+            ["desk.py:crew", "--out", "out", "--timeout", "0.1"],
+            1,
+            "Stopped after 0.1 s, while importing crewai",
+        ),
+    ],
+)
+def test_the_command_explains_wrong_usage_and_keeps_its_time_limit(project, arguments, status, message):
+    result = CliRunner().invoke(app, ["convert", *arguments, "--json"])
+
+    assert result.exit_code == status
+    assert message in str(json.loads(result.stdout))

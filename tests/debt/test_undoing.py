@@ -60,6 +60,12 @@ def test_undoing_deletes_the_charge_and_the_debts_can_be_agreed_on_again(payer):
     assert (payer.ledger.agreements("maria"), payer.tickets()) == ([Terms(135_000, 3)], [])
 
 
+def test_the_debts_are_listed_with_and_without_their_agreement(payer):
+    under_it = payer.say("que dívida é essa?").message
+    payer.say("cancela")
+    assert "R$ 500,00" in under_it == payer.say("que dívida é essa?").message
+
+
 def test_an_agreement_stands_while_its_charge_cannot_be_deleted(payer):
     payer.say("pix")
     payer.asaas.inject(Fault("500", "DELETE", times=9))

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from debt_assistant.conversation import replies, session
 from debt_assistant.conversation.answer import AUTH, Answer, Context, hand_off
 from debt_assistant.conversation.figures import plain
+from debt_assistant.conversation.intent import Intent
 from debt_assistant.conversation.limits import CODE_MINUTES, LOCK_HOURS, MAX_ATTEMPTS
 from debt_assistant.conversation.negotiation import open_negotiation
 from debt_assistant.conversation.state_manager import StateManager
@@ -89,6 +90,16 @@ def try_code(manager: StateManager, challenge: Challenge, submitted: str) -> tup
 
 def is_locked(attempts: int) -> bool:
     return attempts >= MAX_ATTEMPTS
+
+
+def only_asks_who(text: str, intent: Intent) -> bool:
+    return intent == "who" and not _digit_runs(text)
+
+
+def introduce(manager: StateManager, context: Context) -> Answer:
+    """The creditor's name is the same for everyone who writes here, so it tells nothing of any debt."""
+    next_step = replies.ASK_CODE if context.get("expected_otp") else replies.VERIFY_FIRST
+    return Answer(f"{replies.who(manager.creditor())} {next_step}", AUTH)
 
 
 def ask_document(text: str) -> Answer:

@@ -38,14 +38,26 @@ _AFTER_MONEY = re.compile(
 )
 _PER_PAYMENT = re.compile(r"(?:x|vezes|parcelas?|prestacoes)(?: de)? (?:r\$ ?)?$")
 _MONTHLY = re.compile(r"(?: ?reais)? ?(?:por mes|ao mes|mensa|/mes|todo mes)")
+_LONGEST_BARE_COUNT = 48  # "faz em 3" asks for instalments, and "pago em 2026" does not
 _EMPHASIS = re.compile(r" ?% (?:de (?:acordo|certeza)|cert[oa]|segur[oa])\b")
 _PAYS = re.compile(r"\b(?:pago|pagar|pagaria)(?: so| uns| ate)? $")
-_TOPICS: dict[Literal["instalments", "cash", "balance"], re.Pattern[str]] = {
+Topic = Literal["who", "debt", "instalments", "cash", "balance", "willing"]
+_TOPICS: dict[Topic, re.Pattern[str]] = {
+    "who": re.compile(
+        r"\bquem (?:(?:e|eh|sao) (?:voces?|vcs?)|(?:e|eh)$|fala|(?:es)?ta (?:falando|(?:me )?cobrando))"
+        r"|\b(?:que|qual)(?: e)?(?: [ao])? (?:empresa|loja|credor)\b|\bde onde (?:e|eh|sao|fala|voces|vcs)\b"
+        r"|\b(?:e|eh) (?:um |uma )?(?:golpe|fraude|confiavel|seguro)\b"
+    ),
+    "debt": re.compile(
+        r"\b(?:(?:que|qual(?: e)?(?: a| essa)?) (?:divida|conta|cobranca|compra)|do que se trata|referente a"
+        r"|(?:divida|conta|cobranca) (?:e )?d[eo] (?:que|quando)|detalhes?|extrato)\b"
+    ),
     "instalments": re.compile(r"\b(?:parcel\w+|divid(?:ir|e|ido)|quantas vezes)\b"),
     "cash": re.compile(r"\b(?:a ?vista|desconto|proposta|oferta)\b"),
     "balance": re.compile(
-        r"\b(?:saldo|(?:quanto|qto|qnt)\b.*\b(?:devo|devendo|divida)|qual\b.*\b(?:valor|divida))"
+        r"\b(?:saldo|(?:quanto|qto|qnt)\b.*\b(?:devo|devendo|divida|fica)|qual\b.*\b(?:valor|divida))"
     ),
+    "willing": re.compile(r"\b(?:pagar|quitar|pix|boleto|negociar|resolver|regularizar|acertar|acordo)\b"),
 }
 
 
@@ -59,7 +71,7 @@ class Proposal:
     instalments: int | None = None
 
 
-Intent = Proposal | Literal["yes", "unsure_yes", "no", "pay", "undo", "instalments", "cash", "balance"] | None
+Intent = Proposal | Topic | Literal["yes", "unsure_yes", "no", "pay", "undo"] | None
 
 
 def read_intent(text: str) -> Intent:
@@ -76,12 +88,9 @@ def read_intent(text: str) -> Intent:
     proposal = _proposal([c for c in affirmed if not _NOT_AN_OFFER.search(c)])
     if proposal != Proposal():
         return proposal
-    for topic, pattern in _TOPICS.items():
-        if any(pattern.search(clause) for clause in affirmed):
-            return topic
-    if _REFUSAL.search(text) or any(_proposal([c]) != Proposal() for c in clauses if c not in affirmed):
-        return "no"
-    return None
+    topic = next((name for name, words in _TOPICS.items() if any(map(words.search, affirmed))), None)
+    denies_terms = any(_proposal([c]) != Proposal() for c in clauses if c not in affirmed)
+    return "no" if topic in (None, "willing") and (denies_terms or _REFUSAL.search(text)) else topic
 
 
 def _proposal(clauses: list[str]) -> Proposal:
@@ -109,7 +118,10 @@ def _discount(figure: Figure, earlier: Decimal | None) -> Decimal | None:
 
 def _is_instalments(figure: Figure) -> bool:
     if figure.kind == "number":
-        return bool(re.search(r"\b(?:parcel|divid)\w+ em $", figure.before))
+        bare = (
+            re.search(r"\bem $", figure.before) and not figure.after and figure.value <= _LONGEST_BARE_COUNT
+        )
+        return bool(bare or re.search(r"\b(?:parcel|divid)\w+ em $", figure.before))
     tells_of_the_past = re.search(r"\b(?:ja|falei|disse|liguei|pedi)\b", figure.before)
     return figure.kind == "instalments" and not tells_of_the_past
 

@@ -70,11 +70,20 @@ def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
             return _offer(table, policy.Quote(Terms(cash)))
         case "balance":
             return _offer(table, policy.Quote(table.terms), f"{replies.balance(account)} ")
-        case "yes" | "unsure_yes":
+        case "yes" | "unsure_yes" | "pay" | "willing":
             return _offer(table, policy.Quote(table.terms))
         case "no" | "undo":
             return small_talk(replies.DECLINED)
     return None
+
+
+def explain(
+    manager: StateManager, intent: Intent, debtor_id: str, agreement_id: str | None = None
+) -> str | None:
+    """Who is collecting, or for what, if that was the question. Only for a verified debtor."""
+    if intent == "debt":
+        return replies.debts(manager.creditor(), manager.debts(debtor_id, agreement_id))
+    return replies.who(manager.creditor()) if intent == "who" else None
 
 
 def reopen(manager: StateManager, context: Context, intent: Intent) -> Answer:

@@ -1,10 +1,14 @@
 """Everything that the assistant says without a model."""
 
+from collections.abc import Sequence
+
 from debt_assistant.amounts import money
-from debt_assistant.records.values import Account, Terms
+from debt_assistant.records.values import Account, Owed, Terms
 from service_commons.replies import APOLOGY as APOLOGY
 from service_commons.replies import APOLOGY_ALONE as APOLOGY_ALONE
 from service_commons.replies import PERSON_FOLLOWS
+
+_DEBTS_LISTED = 10
 
 ASK_DOCUMENT = "Olá! Para sua segurança, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
 BAD_DOCUMENT = "Esse número não é um CPF ou CNPJ válido. Confira e envie de novo, por favor."
@@ -56,6 +60,23 @@ def greeting(account: Account) -> str:
 
 def balance(account: Account) -> str:
     return f"Seu saldo em aberto com {account.creditor} é de {money(account.balance_cents)}."
+
+
+def who(creditor: str) -> str:
+    return (
+        f"Sou o assistente virtual de {creditor}. Nunca peço senha nem dados de cartão. "
+        "Na dúvida, confirme com a empresa por um canal que você já conhece."
+    )
+
+
+def debts(creditor: str, owed: Sequence[Owed]) -> str:
+    lines = [f"Estes são os valores registrados por {creditor}:"]
+    for debt in owed[:_DEBTS_LISTED]:
+        reference = f" (ref. {debt.reference})" if debt.reference else ""
+        lines.append(f"- {money(debt.cents)}, com vencimento em {debt.due:%d/%m/%Y}{reference}")
+    if rest := owed[_DEBTS_LISTED:]:
+        lines.append(f"- mais {len(rest)}, no total de {money(sum(debt.cents for debt in rest))}")
+    return "\n".join([*lines, "Se não reconhece algum, escreva ATENDENTE."])
 
 
 def terms(agreed: Terms) -> str:

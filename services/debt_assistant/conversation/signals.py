@@ -33,7 +33,7 @@ _RISKS = {
     rf"|{AFFIRMED}paguei (?:isso|ontem|hoje|tudo|ess[ae]|(?:n[oa] )?(?:semana|mes|ano))|^(?:eu )?paguei"
     rf"|{_NOT} (?:reconheco|devo (?:nada|isso|ess\w+)|devo\W*$|e minha|fiz essa|comprei|contratei)"
     rf"|{_NOT} tenho (?:nenhuma divida|divida nenhuma|essa divida)|nunca (?:comprei|contratei|fiz essa)"
-    r"|fraude|golpe|cobranca indevida|contest(?:o|ar)|prescri\w+|caducou"
+    r"|(?:fraude|golpe)(?! ?\?)|cobranca indevida|contest(?:o|ar)|prescri\w+|caducou"
     r"|(?:valor|divida|cobranca) (?:esta |ta )?errad[oa]",
     "human": r"atendentes?|humano"
     r"|(?:falar|conversar) com (?:uma pessoa|alguem|gente|o gerente|um gerente)",

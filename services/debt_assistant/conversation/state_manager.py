@@ -14,7 +14,7 @@ from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_COD
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
 from debt_assistant.records.repository import Ledger
-from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
+from debt_assistant.records.values import Account, CodeUse, Owed, Terms, Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey, effect, idempotency_key, query
 
@@ -82,6 +82,14 @@ class StateManager:
     @query(name="account", ignore=_SELF)
     def account(self, debtor_id: str) -> Account:
         return self._ledger.account(debtor_id, day_of(self.clock()))
+
+    @query(name="creditor", ignore=_SELF)
+    def creditor(self) -> str:
+        return self._ledger.creditor()
+
+    @query(name="debts", ignore=_SELF)
+    def debts(self, debtor_id: str, agreement_id: str | None = None) -> list[Owed]:
+        return self._ledger.debts(debtor_id, agreement_id)
 
     @query(name="recall", ignore=_SELF)
     def recall(self, debtor_id: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records import tables as t
-from debt_assistant.records.values import Account, CodeUse, Terms, Ticket
+from debt_assistant.records.values import Account, CodeUse, Owed, Terms, Ticket
 from turnout.database import dialect_insert, migrate, open_database, reading
 
 _UNDONE = t.agreements.c.undone_at.is_not(None)
@@ -48,6 +48,10 @@ class Ledger:
     def contractor(self) -> sa.Row[Any] | None:
         return next(iter(self._rows(t.contractors)), None)
 
+    def creditor(self) -> str:
+        contractor = self.contractor()
+        return str(contractor.name) if contractor else self._tenant_id
+
     def add_debtor(self, debtor_id: str, *, name: str, document: str, phone: str | None) -> None:
         self._add(t.debtors, id=debtor_id, name=name, document=document, phone=phone)
 
@@ -63,12 +67,12 @@ class Ledger:
         return next(iter(self._rows(t.debtors, t.debtors.c.id == debtor_id)), None)
 
     def account(self, debtor_id: str, today: date) -> Account:
-        debtor, contractor = self.debtor(debtor_id), self.contractor()
+        debtor = self.debtor(debtor_id)
         debts = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
         unpaid = self.open_agreement(debtor_id)
         return Account(
             name=debtor.name if debtor else "",
-            creditor=contractor.name if contractor else self._tenant_id,
+            creditor=self.creditor(),
             debt_ids=sorted(debt.id for debt in debts),
             balance_cents=sum(debt.cents for debt in debts),
             # The newest debt counts, so that one old debt does not earn its discount for all the others.
@@ -76,6 +80,11 @@ class Ledger:
             agreement=Terms(unpaid.total_cents, unpaid.instalments) if unpaid else None,
             undone=len(self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, _UNDONE)),
         )
+
+    def debts(self, debtor_id: str, agreement_id: str | None) -> list[Owed]:
+        """Those under this agreement, or under none, oldest first."""
+        rows = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id == agreement_id)
+        return [Owed(row.cents, row.due, row.reference) for row in sorted(rows, key=lambda r: (r.due, r.id))]
 
     def code_use(self, debtor_id: str, since: datetime) -> CodeUse:
         kinds = [row.kind for row in self._rows(t.code_events, _recent_codes(debtor_id, since))]

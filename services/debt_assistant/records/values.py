@@ -1,6 +1,7 @@
 """What the records answer with. Each round-trips as JSON, so a turn's journal can replay it."""
 
 from dataclasses import dataclass
+from datetime import date
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Account:
     agreement: Terms | None = None
     undone: int = 0
     """How many agreements this debtor has undone."""
+
+
+@dataclass(frozen=True)
+class Owed:
+    """One debt, as its debtor is told of it."""
+
+    cents: int
+    due: date
+    reference: str | None = None
 
 
 @dataclass(frozen=True)

@@ -131,10 +131,14 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
     return Answer(message, CHECKOUT, changes, data={"pix_code": pix.code})
 
 
-def remind(visit: Visit, standing: Standing) -> Answer:
+def remind(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
     bill, pending = visit.bill, standing.status == "pending"
     if visit.says_paid:
         return _not_seen(bill, pending)
+    if not bill.is_plan and (
+        explanation := negotiation.explain(manager, visit.intent, bill.payer_id, bill.id)
+    ):
+        return Answer(explanation, CHECKOUT)
     message = replies.waiting(bill) if pending else replies.next_instalment(bill)
     return Answer(f"{message} {replies.how_to_change(bill)}", CHECKOUT)
 

@@ -29,4 +29,4 @@ def check_out(manager: StateManager, text: str, context: dict[str, Any]) -> Answ
         return rules.send_pix(manager, visit, standing)
     if step == "undo":
         return rules.undo(manager, visit, context)
-    return rules.remind(visit, standing)
+    return rules.remind(manager, visit, standing)

@@ -43,6 +43,8 @@ def _authenticate(manager: StateManager, turn: Turn, context: dict[str, Any]) ->
     debtor_id = auth.identify(manager, text, turn.metadata.get("user_id"), context)
     if risk := signals.risk_signal(text):
         return hand_off(risk, debtor_id=debtor_id)
+    if auth.only_asks_who(text, read_intent(text)):
+        return auth.introduce(manager, context)
     if debtor_id is None:
         return auth.ask_document(text)
 
@@ -100,6 +102,8 @@ def _negotiate(
             debtor_id, account.debt_ids, terms.total_cents, terms.instalments, account.undone
         )
         return negotiation.agreed(table)
+    if explanation := negotiation.explain(manager, intent, debtor_id):
+        return negotiation.small_talk(explanation)
     if answer := negotiation.answer_by_rule(intent, table):
         return answer
 

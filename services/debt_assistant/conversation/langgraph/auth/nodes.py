@@ -19,6 +19,10 @@ def escalate(state: AuthState) -> AuthState:
     return _finish(state, hand_off(str(state["risk_signal"]), debtor_id=state["debtor_id"]))
 
 
+def introduce(state: AuthState) -> AuthState:
+    return _finish(state, auth.introduce(state["state_manager_ref"], state["context"]))
+
+
 def ask_document(state: AuthState) -> AuthState:
     return _finish(state, auth.ask_document(state["user_input"]))
 

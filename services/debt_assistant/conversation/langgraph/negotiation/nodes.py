@@ -61,6 +61,9 @@ def close(state: NegotiationState) -> NegotiationState:
 
 
 def apply_rules(state: NegotiationState) -> NegotiationState:
+    manager, debtor_id = state["state_manager_ref"], state["context"]["debtor_id"]
+    if explanation := negotiation.explain(manager, state["intent"], debtor_id):
+        return _finish(state, "rule", negotiation.small_talk(explanation))
     answer = negotiation.answer_by_rule(state["intent"], state["table"])
     return _finish(state, "rule", answer) if answer else {}
 

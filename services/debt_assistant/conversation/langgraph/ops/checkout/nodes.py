@@ -42,7 +42,7 @@ def undo(state: CheckoutState) -> TurnState:
 
 
 def remind(state: CheckoutState) -> TurnState:
-    return finish(state, rules.remind(state["visit"], state["standing"]))
+    return finish(state, rules.remind(state["state_manager_ref"], state["visit"], state["standing"]))
 
 
 def try_again(state: CheckoutState) -> TurnState:

@@ -166,7 +166,10 @@ class Attempt:
         return answer
 
     def _has_effects(self, outcome: Outcome) -> bool:
-        return bool(outcome.effects or self.run.deferred or self.run.journal.effects or self.run.refusal)
+        """Whether there is anything to settle. An answer need not account for unmarked writes."""
+        entries = self.run.journal.effects
+        marked = entries and not all(entry.unmarked for entry in list(entries.values()))
+        return bool(outcome.effects or self.run.deferred or marked or self.run.refusal)
 
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""

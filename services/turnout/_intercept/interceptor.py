@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Awaitable, Callable, Iterator
+import itertools
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -22,7 +21,7 @@ from turnout._journal.claims import BYPASSES_APPROVAL
 from turnout._journal.journal import CLAIM_SECONDS, Entry
 from turnout._journal.order import Position, Series
 from turnout._journal.run import Run
-from turnout._journal.scope import Scope, active_scope, current, inside
+from turnout._journal.scope import Scope, active_scope, current
 from turnout._journal.states import Event, State
 from turnout._runtime.callers import Caller
 from turnout._runtime.log import warn_once
@@ -31,6 +30,7 @@ R = TypeVar("R")
 
 MODEL = "a model"
 _READS = ("GET", "HEAD", "OPTIONS")
+_numbers = itertools.count()
 _STOP_ASKING = Reply(
     400,
     (("Content-Type", "application/json"),),
@@ -95,20 +95,26 @@ class Interceptor:
     def hand_over(self, fallback: Run) -> None:
         Interceptor(fallback, self.settings, records=False, writes=self.writes)
 
+    def lets_pass(self, method: str) -> bool:
+        """A read that nothing will record or replay, for which an adapter may skip `exchange`."""
+        return method in _READS and not (self._records or self._follows)
+
     async def exchange(self, exchange: Exchange[R]) -> R:
         request = exchange.request
         dialect = dialect_of(request)
         allow = self.settings.allow
         reads = dialect or request.method in _READS or (allow and allows_url(allow, request.url))
-        if (reads and not (self._records or self._follows)) or stack.is_reporting():
+        if (reads and not (self._records or self._follows)) or (source := stack.users_line()) is None:
             return await self._send(exchange, None, "")
-        return await (self._read(exchange, dialect) if reads else self._write(exchange))
+        if reads:
+            return await self._read(exchange, dialect)
+        return await self._write(exchange, UnmarkedWrite(url_place(request.url), source))
 
     def write_to(self, place: str) -> None:
         """Before a write that has no answer to replay, such as mail or SQL. Raises if it must not be sent."""
-        if not stack.is_reporting():
+        if source := stack.users_line():
             with self._run.journal.lock:
-                self._admit(place, place, {}).move(Event.SUCCEED)
+                self._admit(place, UnmarkedWrite(place, source), {}).move(Event.SUCCEED)
 
     def question(self, request: Request, dialect: Dialect | None) -> Question:
         """A read as it is compared."""
@@ -178,11 +184,18 @@ class Interceptor:
         if rerun := self._run.rerun:
             rerun.note("read", entry.name, entry.digest, entry, partial(_to_store, entry.result.recording))
 
-    async def _write(self, exchange: Exchange[R]) -> R:
-        run, request = self._run, exchange.request
-        place = url_place(request.url)
-        comparable = (self._records or self._follows) and request.body is not None
-        series = Series((), place, question_of(request, None).digest if comparable else uuid.uuid4().hex)
+    async def _write(self, exchange: Exchange[R], write: UnmarkedWrite) -> R:
+        """One that no other run can repeat needs no digest, no recording and nothing to wait on."""
+        request = exchange.request
+        if (self._records or self._follows) and request.body is not None:
+            return await self._write_once(exchange, write)
+        with self._run.journal.lock:
+            entry = self._admit(f"unequalled.{next(_numbers)}", write, {"method": request.method})
+        return await self._perform(entry, exchange, None)
+
+    async def _write_once(self, exchange: Exchange[R], write: UnmarkedWrite) -> R:
+        run, request, place = self._run, exchange.request, write.place
+        series = Series((), place, question_of(request, None).digest)
         with run.journal.lock:
             # No step is given: a node that is retried because this failed must be able to send it again.
             entry_id = run.effect_order.take(series).id
@@ -191,29 +204,44 @@ class Interceptor:
                 run.require_going_on(place)
                 run.claims.unmarked.add(earlier)
             else:
-                earlier, entry = None, self._admit(entry_id, place, {"method": request.method})
+                earlier, entry = None, self._admit(entry_id, write, {"method": request.method})
                 entry.last_try = our_try = Future[None]()
         if earlier is not None:
             if earlier.last_try is not None:
                 await exchange.caller.wait(earlier.last_try, CLAIM_SECONDS)
             return await exchange.rebuild(earlier.replay().reply().readable_by(request))
         entry.result = recording = Recording(request.method, self._reserve) if self._records else None
-        with _ending(entry, our_try, exchange.never_left):
-            return await self._send(exchange, recording, entry_id)
+        try:
+            return await self._perform(entry, exchange, recording)
+        finally:
+            our_try.set_result(None)
 
-    def _admit(self, entry_id: str, place: str, args: dict[str, str]) -> Entry:
+    async def _perform(self, entry: Entry, exchange: Exchange[R], recording: Recording | None) -> R:
+        end = Event.FAIL
+        try:
+            response = await self._send(exchange, recording, entry.id)
+            end = Event.SUCCEED
+        except Exception as error:
+            entry.error = error
+            end = Event.DO_NOTHING if exchange.never_left(error) else Event.FAIL
+            raise
+        finally:
+            entry.move(end)
+        return response
+
+    def _admit(self, entry_id: str, write: UnmarkedWrite, args: dict[str, str]) -> Entry:
         """The started entry of a write that is about to be sent. Raises if it must not be."""
-        run, write = self._run, UnmarkedWrite(place, stack.users_line())
+        run, place = self._run, write.place
         run.require_going_on(place)
         cure = f"Mark the function that makes it with @effect ({write.source})."
-        refused = EffectCall(place, args, "refused")
         if not run.performs_effects:
             self.blocked = write
-            run.refuse(f"A write to {place} was not sent, because this run is dry. {cure}", refused)
-        if any(each.name == place and each.state is not State.NOT_PERFORMED for each in self._earlier_writes):
-            run.refuse(f"A write to {place} was refused: the graph had written there. {cure}", refused)
+            self._refuse(write, args, f"was not sent, because this run is dry. {cure}")
+        for earlier in self._earlier_writes:
+            if earlier.name == place and earlier.state is not State.NOT_PERFORMED:
+                self._refuse(write, args, f"was refused: the graph had written there. {cure}")
         if run.journal.awaited_approval:
-            run.refuse(f"A write to {place} was refused: {BYPASSES_APPROVAL}", refused)
+            self._refuse(write, args, f"was refused: {BYPASSES_APPROVAL}")
         self.writes[write] = None
         entry = run.journal.effects[entry_id] = Entry(entry_id, place, "", (), args, unmarked=True)
         entry.move(Event.START)
@@ -224,10 +252,16 @@ class Interceptor:
             outer.delegated.append(entry)
         return entry
 
+    def _refuse(self, write: UnmarkedWrite, args: dict[str, str], why: str) -> None:
+        self._run.refuse(f"A write to {write.place} {why}", EffectCall(write.place, args, "refused"))
+
     async def _send(self, exchange: Exchange[R], recording: Recording | None, entry_id: str) -> R:
         # As inside a marked function: one client may send through another, which must not be seen again.
-        with inside(Scope(current.get().run, (entry_id,))):
+        token = current.set(Scope(current.get().run, (entry_id,)))
+        try:
             return await exchange.send(recording)
+        finally:
+            current.reset(token)
 
     def _count_model_call(self, question: Question, *, replayed: bool) -> None:
         self.model_calls += 1
@@ -255,18 +289,3 @@ def _usable(reply: Reply, dialect: Dialect | None, request: Request) -> Reply | 
     if dialect is not None:
         return dialect.answer(reply, request)
     return reply.readable_by(request) if reply.whole else None
-
-
-@contextmanager
-def _ending(entry: Entry, our_try: Future[None], never_left: Callable[[Exception], bool]) -> Iterator[None]:
-    end = Event.FAIL
-    try:
-        yield
-        end = Event.SUCCEED
-    except Exception as error:
-        entry.error = error
-        end = Event.DO_NOTHING if never_left(error) else Event.FAIL
-        raise
-    finally:
-        entry.move(end)
-        our_try.set_result(None)

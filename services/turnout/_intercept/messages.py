@@ -39,7 +39,7 @@ class Request:
     def headers(self) -> dict[str, str]:
         return {_text(name).lower(): _text(value) for name, value in self._given_headers.items()}
 
-    @cached_property
+    @property
     def path(self) -> str:
         return urlsplit(self.url).path
 

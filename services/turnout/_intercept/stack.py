@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import inspect
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from types import FrameType
@@ -35,27 +33,26 @@ _REPORTERS = (
 )
 
 
-def is_reporting() -> bool:
-    return any(_is_reporter(frame.f_globals.get("__name__")) for frame in _frames())
+def users_line() -> str | None:
+    """The innermost line outside installed packages, or None if a reporter is making the call."""
+    line = None
+    for frame in _innermost_frames():
+        while frame is not None:
+            if _is_reporter(frame.f_globals.get("__name__")):
+                return None
+            if line is None and (file := _users_file(frame.f_code.co_filename)):
+                line = f"{file}:{frame.f_lineno}"
+            frame = frame.f_back
+    return line or "a library's own code"
 
 
-def users_line() -> str:
-    """The innermost line outside installed packages."""
-    for frame in _frames():
-        if file := _users_file(frame.f_code.co_filename):
-            return f"{file}:{frame.f_lineno}"
-    return "a library's own code"
-
-
-def _frames() -> Iterator[FrameType]:
-    frames = [inspect.currentframe()]
+def _innermost_frames() -> list[FrameType | None]:
+    # Not this function's own frame, nor its caller's: a frame that holds itself waits for the collector.
+    frames: list[FrameType | None] = [sys._getframe(2)]
     # Async SQLAlchemy runs its sync half in a greenlet, whose stack does not reach the caller's.
     if (greenlet := sys.modules.get("greenlet")) and (parent := greenlet.getcurrent().parent):
         frames.append(parent.gr_frame)
-    for frame in frames:
-        while frame is not None:
-            yield frame
-            frame = frame.f_back
+    return frames
 
 
 @cache

@@ -27,6 +27,8 @@ def patch(urllib3: ModuleType) -> None:
             return original(*args, **kwargs)
         given = {**dict(zip(names, args, strict=False)), **kwargs}
         method, url = given["method"], given["url"]
+        if interceptor.lets_pass(method):
+            return original(*args, **kwargs)
         preloads, decodes = given.get("preload_content", True), given.get("decode_content", True)
 
         async def send(recording: Recording | None) -> Any:

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import converted, dispatch, services, store
+from scripts.bench import converted, dispatch, intercept, services, store
 
 BENCHMARKS = {
     benchmark.__name__: benchmark

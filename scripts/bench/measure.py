@@ -30,6 +30,19 @@ class Row:
         )
 
 
+@dataclass(frozen=True)
+class Tally:
+    """A row that counts something other than time."""
+
+    what: str
+    found: str
+    target: str
+    met: bool
+
+    def __str__(self) -> str:
+        return f"{self.what}\n  {self.found}; target {self.target}: {'met' if self.met else 'MISSED'}"
+
+
 def shown(seconds: float) -> str:
     unit, scale = next(
         each for each in (("s", 1), ("ms", 1e3), ("µs", 1e6)) if seconds * each[1] >= 1 or each[1] == 1e6

@@ -1,0 +1,174 @@
+"""What interception saves, and what it costs in time and memory."""
+
+import gc
+import itertools
+import os
+import tracemalloc
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import httpx
+import psutil
+import requests
+import urllib3
+from langchain_openai import ChatOpenAI
+from openai import OpenAI
+
+from scripts.bench.dispatch import FLAG, TURN, three_nodes
+from scripts.bench.measure import Row, Tally, interleaved, timed
+from scripts.bench.provider import running_provider
+from turnout import Dispatcher, Intercept, Route, ShadowEvent
+from turnout.testing import ScriptedModel
+
+_LEAD = {"name": "Ana", "note": "Asked for a call."}
+
+
+@contextmanager
+def _shadowing(
+    legacy: Callable[[], str], graph: Callable[[], str], *, intercept: bool = True
+) -> Iterator[tuple[Dispatcher, Counter[str]]]:
+    """A dispatcher in shadow, and the count of its shadow runs' results."""
+    results: Counter[str] = Counter()
+
+    def count(event: object) -> None:
+        if isinstance(event, ShadowEvent):
+            results[event.result] += 1
+
+    routes = [Route("AUTH", three_nodes(lambda _: {"outcome": graph()}), compare="exact")]
+    with (
+        mock.patch.dict(os.environ, {FLAG: "shadow"}),
+        Dispatcher(lambda _: legacy(), routes, intercept=intercept, observers=[count]) as app,
+    ):
+        yield app, results
+
+
+def model_replay(folder: Path) -> Iterator[Tally]:
+    """Legacy asks through OpenAI's SDK, and the graph streams the same question through LangChain."""
+    runs, numbers = 100, itertools.count()
+    with ScriptedModel(lambda _: f"This is answer {next(numbers)}.") as model:
+        sdk = OpenAI(base_url=model.url, api_key="none").chat.completions
+        chat = ChatOpenAI(model="scripted", base_url=model.url, api_key=lambda: "none")
+
+        def legacy() -> str:
+            answer = sdk.create(model="scripted", messages=[{"role": "user", "content": "oi"}])
+            return str(answer.choices[0].message.content)
+
+        def graph() -> str:
+            return "".join(chunk.text for chunk in chat.stream("oi"))
+
+        def requests_and_matches(*, intercept: bool) -> tuple[int, int]:
+            before = len(model.requests)
+            with _shadowing(legacy, graph, intercept=intercept) as (app, results):
+                for _ in range(runs):
+                    app.dispatch(TURN)
+                app.flush()
+            return len(model.requests) - before - runs, results["match"]
+
+        ours, without = requests_and_matches(intercept=True), requests_and_matches(intercept=False)
+    found = "{} model requests and {} matches"
+    yield Tally(
+        f"{runs} shadow runs, on a scripted model that never repeats itself",
+        f"{found.format(*ours)}, against {found.format(*without)} without intercept",
+        found.format(0, runs),
+        ours == (0, runs),
+    )
+
+
+def _unpatched(sample: Callable[[], float]) -> Callable[[], float]:
+    """The sample, with the clients' own functions back in their places."""
+    for owner, name in ((httpx.Client, "_transport_for_url"), (urllib3.HTTPConnectionPool, "urlopen")):
+        sample = mock.patch.object(owner, name, vars(owner)[name].__wrapped__)(sample)
+    return sample
+
+
+def http_call(folder: Path) -> Iterator[Row]:
+    routes = [Route("AUTH", three_nodes())]
+
+    def compare(what: str, ours: Callable[[], object], plain: Callable[[], object], limit: float) -> Row:
+        times = interleaved({"ours": timed(ours, 5), "plain": _unpatched(timed(plain, 5))}, rounds=200)
+        return Row(what, times["ours"], "no interception", times["plain"], limit)
+
+    def answering_after(call: Callable[[], Any], *, intercept: bool) -> Dispatcher:
+        return Dispatcher(lambda _: str(call().status_code), routes, intercept=intercept)
+
+    with running_provider() as url, httpx.Client() as client, requests.Session() as session:
+        for name, send in (("httpx", client.request), ("requests", session.request)):
+            get, post = (
+                partial(send, "GET", f"{url}/leads/7"),
+                partial(send, "POST", f"{url}/leads", json=_LEAD),
+            )
+            for method, call in (("GET", get), ("POST", post)):
+                with (
+                    answering_after(call, intercept=True) as on,
+                    answering_after(call, intercept=False) as off,
+                ):
+                    what = f"A turn with the flag off and one {method} through {name}"
+                    yield compare(what, partial(on.dispatch, TURN), partial(off.dispatch, TURN), 1.05)
+            yield compare(f"A GET through {name}, outside any turn", get, get, 1.02)
+
+
+def many_turns(folder: Path) -> Iterator[Tally]:
+    turns, megabytes = 10_000, 2
+    # In a new process, where no memory that another row has freed can hide growth.
+    with running_provider() as url, ProcessPoolExecutor(1, get_context("spawn")) as process:
+        before, after, matches = process.submit(_resident_around, turns, url).result()
+    yield Tally(
+        f"Memory over {turns:,} shadowed turns, each with a recorded GET and POST",
+        f"{before:.1f} MB before and {after:.1f} MB after, and {matches:,} matches",
+        f"under {megabytes} MB more",
+        after - before < megabytes and matches == turns,
+    )
+
+
+def _resident_around(turns: int, url: str) -> tuple[float, float, int]:
+    client, lead = httpx.Client(), 0
+
+    def engine() -> str:
+        client.get(f"{url}/leads/{lead}")
+        return client.post(f"{url}/leads/{lead}/notes", json=_LEAD).reason_phrase
+
+    def resident_after(leads: range) -> float:
+        nonlocal lead
+        results.clear()
+        for lead in leads:  # noqa: B007 - the engines read it
+            app.dispatch(TURN)
+            app.flush()
+        gc.collect()
+        return float(psutil.Process().memory_info().rss / 1e6)
+
+    with client, _shadowing(engine, engine) as (app, results):
+        return resident_after(range(1_000)), resident_after(range(1_000, 1_000 + turns)), results["match"]
+
+
+def download(folder: Path) -> Iterator[Tally]:
+    """Legacy downloads in a shadowed turn, which is one whose answers are recorded."""
+    megabytes, limit = 500, 2 * Intercept().max_recorded_bytes / 1e6
+
+    def through_httpx(url: str) -> str:
+        with httpx.stream("GET", url) as response:
+            return str(sum(map(len, response.iter_bytes())))
+
+    def through_requests(url: str) -> str:
+        with requests.get(url, stream=True, timeout=60) as response:
+            return str(sum(map(len, response.iter_content(65_536))))
+
+    with running_provider() as url:
+        for name, fetch in (("httpx", through_httpx), ("requests", through_requests)):
+            with _shadowing(partial(fetch, f"{url}/download/{megabytes}"), lambda: "ok") as (app, _):
+                tracemalloc.start()
+                size = int(app.dispatch(TURN).message) / 1e6
+                peak = tracemalloc.get_traced_memory()[1] / 1e6
+                tracemalloc.stop()
+            yield Tally(
+                f"A download of {size:g} MB through {name}, in a shadowed turn",
+                f"at most {peak:.1f} MB held",
+                f"under {limit:g} MB",
+                size == megabytes and peak < limit,
+            )

@@ -13,7 +13,11 @@ Next steps:
   turnout graph AUTH    draw the graph, as Mermaid
   MIGRATE_AUTH_TO_LANGGRAPH=true turnout explain AUTH acme:support:s-1
 
-Then put your own process_turn behind the dispatcher in migration.py."""
+Then, for your own service:
+  1. Put your process_turn behind the dispatcher in migration.py, and keep intercept=True.
+  2. Set TURNOUT_STORE_URL, serve some turns, and see what they write: turnout effects --unmarked
+  3. Mark each charge, and whatever else must not happen twice, with @effect.
+  4. Write one state's graph, and shadow it: turnout set AUTH shadow"""
 
 
 def init() -> None:

@@ -96,4 +96,6 @@ dispatcher = Dispatcher(
     legacy=process_turn,
     routes=[Route("AUTH", builder.compile(), phase=1, context_keys=["code", "attempts"])],
     states=["START", "AUTH", "DONE"],
+    # Reports the HTTP, SQL, Redis and mail writes that have no mark, and keeps shadow runs from sending them.
+    intercept=True,
 )

@@ -221,12 +221,15 @@ def extra():
         (lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"), 0, "1 passed"),
         (lambda text: text.encode("utf-16"), 0, "1 passed"),
         (lambda text: text.replace("Sim, é", "Não, é").encode(), 1, 'to contain "Sim"'),
+        (lambda text: text.replace('"temperature": 0', '"temperature": 0.0').encode(), 0, "1 passed"),
+        (lambda text: text.replace("Posso devolver", "Posso\xa0devolver").encode(), 1, "NO-BREAK SPACE"),
         (lambda text: text.encode("cp1252"), 2, "is not UTF-8"),
         (lambda text: f"<<<<<<< HEAD\n{text}".encode(), 2, "not valid JSON"),
         (lambda text: text.replace('"status"', '"statu"').encode(), 2, 'Did you mean "status"'),
     ],
 )
 def test_a_recording_that_was_saved_again(project, model, save, status, shown):
+    project.edit("stream=stream", "stream=stream, temperature=0")
     golden(project, "--record")
     file = case_file(project)
     file.write_bytes(save(file.read_text()))

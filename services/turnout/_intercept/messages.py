@@ -53,7 +53,7 @@ class Request:
         """JSON values that are equal for bodies that differ only in how a client wrote them."""
         body, kind = self.body or b"", self.headers.get("content-type", "")
         with suppress(ValueError, RecursionError):
-            parsed = json.loads(body, parse_float=_number)
+            parsed = json.loads(body)
             if body.count(b"[") + body.count(b"{") <= _DEEPEST or _depth(parsed) <= _DEEPEST:
                 return parsed
         if "x-www-form-urlencoded" in kind:
@@ -185,8 +185,3 @@ def _depth(value: Any) -> int:
 
 def _pairs(query: str) -> list[tuple[str, str]]:
     return sorted(parse_qsl(query, keep_blank_values=True, encoding="latin-1"), key=lambda pair: pair[0])
-
-
-def _number(text: str) -> float | int:
-    """1.0 and 1 are one number."""
-    return int(number) if (number := float(text)).is_integer() and abs(number) < 2**53 else number

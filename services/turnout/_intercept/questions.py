@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,7 +28,7 @@ class Question:
 
     @cached_property
     def text(self) -> str:
-        return json.dumps(self.content, sort_keys=True)
+        return json.dumps(json.loads(json.dumps(self.content), parse_float=_number), sort_keys=True)
 
     @cached_property
     def digest(self) -> str:
@@ -75,9 +76,16 @@ def excerpts(legacy: Any, graph: Any) -> tuple[Any, ...]:
             side if len(str(side)) <= 2 * _EXCERPT else f"{str(side)[: 2 * _EXCERPT]}…"
             for side in (legacy, graph)
         )
+    if unicodedata.normalize("NFKC", legacy) == unicodedata.normalize("NFKC", graph):  # they look the same
+        legacy, graph = (text.encode("ascii", "namereplace").decode() for text in (legacy, graph))
     alike = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(legacy, graph, strict=False)))
     start = max(alike - _EXCERPT // 2, 0)
     end = start + 2 * _EXCERPT
     return tuple(
         ("…" if start else "") + text[start:end] + ("…" if text[end:] else "") for text in (legacy, graph)
     )
+
+
+def _number(text: str) -> float | int:
+    """1.0 and 1 are one number."""
+    return int(number) if (number := float(text)).is_integer() and abs(number) < 2**53 else number

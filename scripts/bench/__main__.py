@@ -13,6 +13,8 @@ BENCHMARKS = {
         *(dispatch.flag_off, dispatch.graph_turn, dispatch.shadow, dispatch.import_time),
         *(store.rollback, store.evidence, store.long_conversation),
         *(converted.converted_crew, services.negotiation, services.importing, services.gateway),
+        # Last, because the patches stay.
+        *(intercept.model_replay, intercept.http_call, intercept.many_turns, intercept.download),
     )
 }
 

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import os
+import sys
 import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from contextlib import contextmanager
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import httpx
@@ -114,37 +115,46 @@ def http_call(folder: Path) -> Iterator[Row]:
             yield compare(f"A GET through {name}, outside any turn", get, get, 1.02)
 
 
+class _Memory(NamedTuple):
+    """Resident size moves a little by chance. The count of Python's live allocations shows a small leak."""
+
+    megabytes: float
+    allocations: int
+
+
 def many_turns(folder: Path) -> Iterator[Tally]:
-    turns, megabytes = 10_000, 2
+    turns, megabytes, allocations = 10_000, 5, 1_000
     # In a new process, where no memory that another row has freed can hide growth.
     with running_provider() as url, ProcessPoolExecutor(1, get_context("spawn")) as process:
-        before, after, matches = process.submit(_resident_around, turns, url).result()
+        before, after, matches = process.submit(_memory_around, turns, url).result()
+    grown = _Memory(after.megabytes - before.megabytes, after.allocations - before.allocations)
     yield Tally(
         f"Memory over {turns:,} shadowed turns, each with a recorded GET and POST",
-        f"{before:.1f} MB before and {after:.1f} MB after, and {matches:,} matches",
-        f"under {megabytes} MB more",
-        after - before < megabytes and matches == turns,
+        f"{grown.megabytes:+.1f} MB on {before.megabytes:.0f} MB, {grown.allocations:+,} live allocations, "
+        f"{matches:,} matches",
+        f"under +{megabytes} MB and +{allocations:,}",
+        grown.megabytes < megabytes and grown.allocations < allocations and matches == turns,
     )
 
 
-def _resident_around(turns: int, url: str) -> tuple[float, float, int]:
+def _memory_around(turns: int, url: str) -> tuple[_Memory, _Memory, int]:
     client, lead = httpx.Client(), 0
 
     def engine() -> str:
         client.get(f"{url}/leads/{lead}")
         return client.post(f"{url}/leads/{lead}/notes", json=_LEAD).reason_phrase
 
-    def resident_after(leads: range) -> float:
+    def memory_after(leads: range) -> _Memory:
         nonlocal lead
         results.clear()
         for lead in leads:  # noqa: B007 - the engines read it
             app.dispatch(TURN)
             app.flush()
         gc.collect()
-        return float(psutil.Process().memory_info().rss / 1e6)
+        return _Memory(psutil.Process().memory_info().rss / 1e6, sys.getallocatedblocks())
 
     with client, _shadowing(engine, engine) as (app, results):
-        return resident_after(range(1_000)), resident_after(range(1_000, 1_000 + turns)), results["match"]
+        return memory_after(range(1_000)), memory_after(range(1_000, 1_000 + turns)), results["match"]
 
 
 def download(folder: Path) -> Iterator[Tally]:

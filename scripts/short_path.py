@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import logging
 import os
 import re
 import subprocess
@@ -9,7 +10,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import chdir, closing
+from contextlib import chdir, closing, contextmanager
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
@@ -21,7 +22,11 @@ from turnout.testing import ModelRequest, ScriptedModel, ToolCall
 
 ROOT = Path(__file__).parent.parent
 TURNS = 5
-QUIET = {"CREWAI_DISABLE_TELEMETRY": "true", "CREWAI_DISABLE_VERSION_CHECK": "true", "CREWAI_TESTING": "true"}
+_SETTINGS = {
+    **dict.fromkeys(("CREWAI_DISABLE_TELEMETRY", "CREWAI_DISABLE_VERSION_CHECK", "CREWAI_TESTING"), "true"),
+    "MODEL": "gpt-4o",
+    "OPENAI_API_KEY": "scripted",
+}
 _STORE = "sqlite:///turnout.db"
 _FILES = {
     "turnout.toml": f"""
@@ -64,6 +69,20 @@ def never_alike(request: ModelRequest) -> str | ToolCall:
     return ToolCall("find_order", {"number": int(re.findall(r"order (\d+)", asked)[0])})
 
 
+@contextmanager
+def project(folder: Path) -> Iterator[ScriptedModel]:
+    """Work in this folder, on a scripted model."""
+    # CrewAI warns at each request that this server cannot count tokens.
+    logging.getLogger("crewai.llms.base_llm").setLevel(logging.ERROR)
+    with (
+        ScriptedModel(never_alike) as model,
+        chdir(folder),
+        mock.patch.dict(os.environ, _SETTINGS, OPENAI_BASE_URL=model.url, CREWAI_STORAGE_DIR=str(folder)),
+        mock.patch.object(sys, "path", [str(folder), *sys.path]),
+    ):
+        yield model
+
+
 def converted() -> dict[str, Any]:
     """Write the manual's crew into the current folder, and convert it. Gives the command's report."""
     Path("shop").mkdir()
@@ -75,14 +94,7 @@ def converted() -> dict[str, Any]:
 
 def play(folder: Path) -> Iterator[str]:
     """A line for each step, once it has been seen to hold."""
-    with (
-        ScriptedModel(never_alike) as model,
-        chdir(folder),
-        mock.patch.dict(
-            os.environ, QUIET, OPENAI_BASE_URL=model.url, OPENAI_API_KEY="scripted", MODEL="gpt-4o"
-        ),
-        mock.patch.object(sys, "path", [str(folder), *sys.path]),
-    ):
+    with project(folder) as model:
         report = converted()
         _require(not model.requests, "converting asked the model")
         yield f"convert   identical in {report['runs']} runs against crewai {report['crewai']}"

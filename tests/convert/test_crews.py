@@ -2,6 +2,7 @@
 
 import importlib
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.convert.projects import project_in
+from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._convert.verification import Verified, Verifier
 from turnout.testing import ModelError, ScriptedModel, ToolCall
 
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
@@ -109,6 +112,7 @@ def shop(converted, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("CREWAI_STORAGE_DIR", str(converted.scratch))
     yield converted
+    shutil.rmtree("replies", ignore_errors=True)
     for name, text in converted.as_written.items():
         (converted.out / name).write_text(text)
     converted.forget()
@@ -180,8 +184,19 @@ def test_the_graph_draws_streams_checkpoints_and_leaves_a_customers_braces_alone
     assert "Help Ana" in system
     assert "Where is {customer}'s {order}?" in task
     assert sys.modules["shop.support.crew"].CALLED == [7, "log"]
-    Path("replies/last.md").unlink()
-    Path("replies").rmdir()
+
+
+def test_a_route_streams_the_last_task(shop, model, monkeypatch):
+    monkeypatch.setenv("MIGRATE_SUPPORT_TO_LANGGRAPH", "true")
+    model.replies += [TICKET, "It comes today."]
+    graph = importlib.import_module("shop.support").graph
+    adapters = {"to_input": lambda turn: INPUTS, "to_outcome": lambda values, turn: values["output"]}
+    dispatcher = Dispatcher(legacy=None, routes=[Route("SUPPORT", graph, stream=["reply"], **adapters)])
+
+    *tokens, outcome = dispatcher.stream(Turn(ConversationKey("acme", "shop", "1"), "SUPPORT", "Hello"))
+
+    assert [token.text for token in tokens] == ["It ", "comes ", "today."]
+    assert outcome.message == "It comes today."
 
 
 def test_a_models_error_repeats_no_tool(shop, model):
@@ -213,6 +228,15 @@ def test_check_catches_a_planted_fault(shop, file, before, after, shown):
     assert report.verdict == "different"
     assert re.search(shown, " ".join(report.problems)), report.problems
     assert (shop.out / file).read_text() == edited
+
+
+def test_converting_again_gives_the_same_bytes(shop, mocker):
+    mocker.patch.object(Verifier, "compare", return_value=Verified(finished=1))  # the rest of this file's job
+    shutil.rmtree(shop.out)
+
+    shop.convert("shop.crew:build", "shop/support")
+
+    assert shop.files() == shop.as_written
 
 
 def test_an_edited_file_is_never_overwritten(shop):
@@ -355,18 +379,21 @@ def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project):
     one = job("One.", left, async_execution=True)
     two = job("Two.", right, async_execution=True, context=[brief])
     merge = job("Merge.", lead)
-    crew = Crew(agents=[lead, left, right], tasks=[brief, one, two, merge])
+    spare = Agent(role="Spare, and idle\\n", goal="Wait", backstory="Idle hand.", llm="o3-mini")
+    crew = Crew(agents=[lead, left, right, spare], tasks=[brief, one, two, merge])
     """
     )
 
     report = project.convert("team:crew")
 
     assert report.verdict == "identical", "\n".join(report.problems)
-    assert "tool calls" in report.scenarios
+    assert "delegation" in report.scenarios
     assert 'builder.add_edge(["one", "two"], "merge")' in project.files()["graph.py"]
+    (project.out / "team.py").write_text(project.files()["team.py"].replace("Idle hand", "Idle foot"))
+    assert "Idle foot" in " ".join(project.check().problems)  # only a delegated task shows it
 
 
-def test_a_hierarchical_crew_whose_tasks_depend_on_its_inputs_converts_twice_to_the_same_bytes(project):
+def test_a_hierarchical_crew_whose_tasks_depend_on_its_inputs_is_a_subgraph(project):
     project.write(
         team=TEAM
         + """
@@ -380,12 +407,10 @@ def test_a_hierarchical_crew_whose_tasks_depend_on_its_inputs_converts_twice_to_
     """
     )
 
-    report, first = project.convert("team:build"), project.files()
+    report = project.convert("team:build")
 
     assert (report.verdict, report.notes) == ("identical", []), "\n".join(report.problems)
-    assert "as_subgraph()" in first["graph.py"]
-    assert project.convert("team:build").verdict == "identical"
-    assert project.files() == first
+    assert "as_subgraph()" in project.files()["graph.py"]
 
 
 def test_no_wording_of_crewai_is_in_this_repository():

@@ -99,6 +99,7 @@ class Verifier:
                 fitting += [scenarios.EMPTY, scenarios.marked()]
             fitting += scenarios.WITH_TOOLS if tools else ()
             fitting += [scenarios.BROKEN] if _is_structured(played) else ()
+            fitting += [scenarios.DELEGATION] if any(map(scenarios.can_delegate, played.requests)) else ()
             fitting += scenarios.WITH_GUARDRAILS if "guardrail" in played.events else ()
             yield from ((scenario.but(each), inputs) for each in fitting if each not in done)
             done.update(fitting)

@@ -6,6 +6,7 @@ An answer depends on the request alone, so both sides get the same one in whatev
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -38,6 +39,7 @@ class Scenario:
     says: str = "Answer {mark}."
     high: bool = True
     tools_fail: bool = False
+    coworkers_call: bool = False
     guardrails: Literal["accept", "real", "reject once", "reject"] = "accept"
     days: int = 0
 
@@ -47,7 +49,7 @@ class Scenario:
 
     def answer(self, asked: Asked, *, is_new: bool) -> Answer:
         is_delegated = _MADE_UP in asked.texts("user")[0] if asked.texts("user") else False
-        if asked.tools and not is_delegated and (calls := self.calls(asked)):
+        if asked.tools and (self.coworkers_call or not is_delegated) and (calls := self.calls(asked)):
             return Answer(calls=tuple(calls))
         schema = schema_in(asked.text)
         if self.first is not None and is_new and (schema or not self.first):
@@ -58,11 +60,27 @@ class Scenario:
 
 def _arguments(asked: Asked, name: str, text: str) -> dict[str, Any]:
     arguments = fitting(asked.tools[name], f"{_MADE_UP} {text}")
-    if "coworker" in arguments:  # the first line of the tool's description ends with their roles
-        description = next(each["description"] for each in asked.offers if each["name"] == name)
-        roles = description.partition(": ")[2].partition("\n")[0].split(", ")
+    if "coworker" in arguments and (roles := _coworkers(asked, name)):
         arguments["coworker"] = roles[asked.rounds % len(roles)]
     return dict(arguments)
+
+
+def _coworkers(asked: Asked, tool: str) -> list[str]:
+    """A tool that delegates lists their roles in its description."""
+    description = next(each["description"] for each in asked.offers if each["name"] == tool)
+    return [role for role in asked.roles if re.search(rf"[:,] {re.escape(role)}[,\n]", description)]
+
+
+def _each_coworker(asked: Asked) -> list[Call]:
+    """A coworker, in its turn, calls each of its own tools."""
+    if not (names := [name for name in asked.tools if name not in _own_tools(asked)]):
+        return _each_in_turn(asked)
+    is_done = asked.rounds >= len(_coworkers(asked, names[0]))
+    return [] if is_done else [(names[0], _arguments(asked, names[0], asked.mark))]
+
+
+def can_delegate(asked: Asked) -> bool:
+    return len(_own_tools(asked)) < len(asked.tools)
 
 
 def _own_tools(asked: Asked) -> list[str]:
@@ -119,6 +137,7 @@ def marked() -> Scenario:
 
 PLAIN = Scenario("plain answers")
 TOOL_CALLS = Scenario("tool calls", _each_in_turn)
+DELEGATION = Scenario("delegation", _each_coworker, coworkers_call=True)
 EMPTY = Scenario("empty answers", first="")
 ANOTHER_DAY = Scenario("another day", days=40)
 OTHER_WAY = Scenario("other structured answers", high=False)

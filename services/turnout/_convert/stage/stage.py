@@ -9,6 +9,7 @@ import time
 import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -54,6 +55,7 @@ class Stage:
         self._lock = threading.Lock()
         self._transcript, self._seen = Transcript(), set[Hashable]()
         self._model: Model | None = None
+        self._agents: list[Any] = []
         self._is_importing = False
 
     @contextmanager
@@ -126,7 +128,8 @@ class Stage:
         self._transcript.requests.append(asked)
         if self._model:
             return self._model(asked)
-        return self.scenario.answer(asked, is_new=self.is_new(asked.text))
+        roles = tuple(dict.fromkeys(agent.role for agent in self._agents))
+        return self.scenario.answer(replace(asked, roles=roles), is_new=self.is_new(asked.text))
 
     def _construct(self, real: Callable[..., None], made: Any, /, **given: Any) -> None:
         real(made, **self._kept(given))
@@ -144,6 +147,7 @@ class Stage:
             raise RunOnImport("calls kickoff")
         if hasattr(runner, "task_callback"):
             self._stand_ins.disarm(runner)
+            self._agents += runner.agents
             self.parts += obstacles.members(runner)
         elif hasattr(runner, "backstory"):
             self.parts += [*obstacles.members(runner), more.get("response_format"), *args[1:2]]

@@ -35,12 +35,16 @@ class Answer:
 
 @dataclass(frozen=True)
 class Asked:
-    """`body` is as it was sent, and `question` is the form in which a shadow run would compare it."""
+    """`body` is as it was sent, and `question` is the form in which a shadow run would compare it.
+
+    `roles` are those of the agents that the model could name as coworkers.
+    """
 
     provider: str
     body: Json
     headers: dict[str, str]
     question: Question
+    roles: tuple[str, ...] = ()
 
     @cached_property
     def mark(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
@@ -76,7 +77,10 @@ class LLM:
             options["extra_headers"] = body.pop("extra_headers")
         if self.provider == "anthropic":
             body |= _for_anthropic(messages, self.spec, has_tools=bool(tools))
-        client = _client(self.provider, self.name, *self._account(), self.timeout, self.max_retries)
+        name = self.name
+        if re.match(r"o\d", name):  # by such a name, LangChain would change the system's role
+            name, body["model"] = f"openai/{name}", name
+        client = _client(self.provider, name, *self._account(), self.timeout, self.max_retries)
         reply = client.invoke(list(messages), extra_body=body, **options)
         assert isinstance(reply, AIMessage)
         return reply

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk
+from langchain_core.output_parsers import StrOutputParser
 from langchain_core.outputs import ChatGenerationChunk
 
 from tests.library.support import FLAG, KEY, chain, crash, dispatcher, does, says, turn
@@ -49,6 +50,10 @@ def heard(events):
     return "".join(event.text for event in events if isinstance(event, Token))
 
 
+def words_of(message):
+    return StrOutputParser().invoke(message)  # `text` is a method before langchain-core 1
+
+
 def emitting(*pieces):
     return does(lambda: [emit(piece) for piece in pieces])
 
@@ -73,7 +78,7 @@ class Chunks(BaseChatModel):
 
 
 def speaking(*contents, **config):
-    return lambda _: {"outcome": Chunks(contents=list(contents)).invoke("hi", config or None).text}
+    return lambda _: {"outcome": words_of(Chunks(contents=list(contents)).invoke("hi", config or None))}
 
 
 def test_legacy_streams_with_emit(read):
@@ -187,7 +192,7 @@ def test_a_model_that_breaks_off_is_taken_back_and_emitted_text_stays(flag_on):
     def speak(values):
         emit("Well: ")
         model = Chunks(contents=["No", ConnectionError()]).with_fallbacks([Chunks(contents=["Yes"])])
-        return {"outcome": f"Well: {model.invoke('hi').text}"}
+        return {"outcome": f"Well: {model.invoke('hi').content}"}
 
     events = list(dispatcher(speak, route={"stream": ["n0"]}).stream(turn()))
     assert events[:-1] == [Token("Well: "), Token("No"), Reset(), Token("Well: "), Token("Yes")]

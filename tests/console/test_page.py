@@ -7,11 +7,14 @@ import time
 from contextlib import closing
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import interrupt
 
 from tests.console.conftest import SCRIPT
+from tests.library.support import chain
 from tests.release.test_gate import CASES, build, on_postgres
 from tests.waiting import eventually
-from turnout import ConversationKey, Dispatcher, Turn, TurnFailed, effect
+from turnout import Continue, ConversationKey, Dispatcher, Route, Turn, TurnFailed, effect
 from turnout._console import actions
 from turnout._guard.monitor import ACTION as AUTOMATIC
 from turnout._store.runtime_flags import Change, change_flags
@@ -207,3 +210,26 @@ def test_bad_input_is_a_message_and_changes_nothing(world, console):
     assert operator.post("/set", files={"value": b"true"}).status_code == 415
     assert operator.get("/?hours=x&state=%00&dispatcher=%ff&result=none").status_code == 200
     assert world.run("history")[1]["changes"] == []
+
+
+def test_declines_are_shown_with_their_reason_as_text(world, console):
+    for flag, turns in (("shadow", 1), ("true", 2)):
+        world.run("set", "AUTH", flag)
+        world.talk(turns, "decline")
+    operator = console()
+    states, declines = operator.section("states"), operator.section("declines")
+    assert "2 declined</a>, so not fully on" in states
+    assert "1 declined</a> in shadow" in states
+    assert "fell back" not in states + operator.section("attention")
+    assert html.escape("<b>not ported</b>") in declines
+    assert "in 3 sampled turn(s)" in declines
+
+
+def test_hops_and_pauses_are_shown(world, console):
+    world.run("set", "AUTH", "true")
+    routes = [Route("AUTH", chain(lambda _: {"outcome": interrupt("Sure?")}), resumable=True)]
+    with Dispatcher(lambda turn: Continue("AUTH"), routes, checkpointer=InMemorySaver()) as worker:
+        worker.dispatch(Turn(ConversationKey("t", "a", "s"), "ROUTE", "oi"))
+    states = console().section("states")
+    assert "1 went on to another state" in states
+    assert "1 paused, 0 resumed" in states

@@ -3,10 +3,12 @@ import subprocess
 import sys
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import interrupt
 
 from debt_assistant.sandbox.server import Response, Sandbox, SandboxServer
 from tests.library.support import crash, dispatcher, turn
-from turnout import ConfigError
+from turnout import ConfigError, Continue, Decline
 from turnout.metrics import PrometheusObserver, exposition
 from turnout.tracing import start_tracing
 
@@ -52,3 +54,24 @@ def test_metrics_count_by_state_and_engine():
     dispatcher(crash, observers=[PrometheusObserver("counted")]).dispatch(turn())
     line = 'turnout_turns_total{dispatcher="counted",engine="legacy",reason="fallback",state="AUTH"} 1.0'
     assert line in exposition()[0].decode()
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_metrics_count_hops_pauses_and_declines():
+    def ask(values):
+        raise Decline(interrupt("Sure?"))
+
+    app = dispatcher(
+        ask,
+        legacy=lambda turn: Continue("AUTH") if turn.state == "ROUTE" else "legacy",
+        route={"resumable": True},
+        checkpointer=InMemorySaver(),
+        observers=[PrometheusObserver("shapes")],
+    )
+    app.dispatch(turn("no", context=app.dispatch(turn(state="ROUTE")).context))
+    assert {
+        'turnout_hops_total{dispatcher="shapes",engine="legacy",state="ROUTE"} 1.0',
+        'turnout_pauses_total{dispatcher="shapes",engine="graph",state="AUTH"} 1.0',
+        'turnout_resumes_total{dispatcher="shapes",engine="legacy",state="AUTH"} 1.0',
+        'turnout_turns_total{dispatcher="shapes",engine="legacy",reason="declined",state="AUTH"} 1.0',
+    } <= set(exposition()[0].decode().splitlines())

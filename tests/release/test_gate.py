@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from tests.library.support import FLAG, chain
 from tests.waiting import eventually
-from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout import ConversationKey, Decline, Dispatcher, Route, Turn
 from turnout._app.dispatcher import store_link_of
 from turnout._cli.app import app as cli
 from turnout._store.runtime_flags import Change, change_flags
@@ -29,6 +29,8 @@ CONFIG = 'app = "gated:dispatcher"\ngolden = "golden"\n[gate]\nstable_days = 2\n
 def node(values):
     said = values["user_input"]
     assert said != "crash"
+    if said == "decline":
+        raise Decline("<b>not ported</b>")
     return {"outcome": {"message": "other" if said == "differ" else "ok", "handoff": said == "human"}}
 
 
@@ -100,6 +102,29 @@ def test_a_gate_fails_then_holds_then_passes(world):
     world.steady()
     assert world.gate() == (0, {})
     assert "no legacy baseline" in str(world.run("gate", "2")[1])
+
+
+def test_a_state_that_still_declines_is_not_fully_on(world):
+    world.steady()
+    world.talk(1, "decline", hours=48, minutes=1)
+    assert world.gate() == (0, {})
+    world.talk(1, "decline", hours=47, minutes=59)
+    assert world.gate() == (1, {"fully on": "fail"})
+    said = str(world.run("gate", "2")[1])
+    assert "its graph declined 1 turn(s) in the last 2 day(s)" in said
+    assert "no legacy baseline" in said
+    assert "1 turn(s) of AUTH in the last 2 day(s), of which its graph declined 1" in str(world.run("audit"))
+
+
+def test_declined_shadow_runs_are_no_comparisons_and_promotion_says_so(world):
+    world.configure("min_shadow_runs = 3\n")
+    world.run("set", "AUTH", "shadow")
+    world.talk(4, "decline")
+    for matches, expected in ((2, 3), (1, 0)):
+        world.talk(matches)
+        status, report = world.run("promote", "AUTH", "--dry-run")
+        assert status == expected
+        assert "the graph declined 4 more, which were not compared" in str(report)
 
 
 def test_days_are_counted_back_from_now_to_the_minute(world):

@@ -65,6 +65,11 @@ def fill_at_0002(url, folder):
             "INSERT INTO turnout_comparisons (dispatcher, conversation, state, match, differences, at) "
             f"VALUES ('default', 'c', 'AUTH', false, '{json.dumps([difference])}', {now})"
         )
+        db.exec_driver_sql(
+            "INSERT INTO turnout_visits "
+            "(conversation, dispatcher, state, epoch, share, on_graph, failed, handoff, slow, scored, at) "
+            f"VALUES ('c', 'default', 'AUTH', 0, 1, true, true, false, false, false, {now})"
+        )
     engine.dispose()
 
 

@@ -45,7 +45,8 @@ def test_traffic_is_counted_from_the_hourly_roll_up_alone(fleet):
         said = fleet.run("status").stdout
     assert (traffic["legacy"]["turns"], traffic["graph"]["turns"], traffic["fallbacks"]) == (5, 2, 1)
     assert traffic["graph"]["handoffs"] == 1
-    assert traffic["shadow"] == {"match": 3, "differ": 1, "skipped": 0, "dropped": 0, "match_rate": 0.75}
+    counts = {"match": 3, "differ": 1, "skipped": 0, "dropped": 0, "declined": 0}
+    assert traffic["shadow"] == {**counts, "match_rate": 0.75}
     assert "75%" in said
     assert max(map(len, said.splitlines())) <= 100
 

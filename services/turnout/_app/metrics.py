@@ -16,6 +16,9 @@ class _Metrics(NamedTuple):
     failures: Any
     seconds: Any
     shadows: Any
+    hops: Any
+    pauses: Any
+    resumes: Any
 
 
 @cache
@@ -28,6 +31,9 @@ def _metrics() -> _Metrics:
         client.Counter("turnout_failures", "Turns that no engine answered.", labels),
         client.Histogram("turnout_turn_seconds", "Time in the dispatcher.", labels),
         client.Counter("turnout_shadow_runs", "Shadowed turns.", ["dispatcher", "state", "result"]),
+        client.Counter("turnout_hops", "Turns that went on in another state, which counts them too.", labels),
+        client.Counter("turnout_pauses", "Turns that ended in a graph's question.", labels),
+        client.Counter("turnout_resumes", "Turns that answered a graph's question.", labels),
     )
 
 
@@ -48,6 +54,12 @@ class PrometheusObserver:
             metrics.seconds.labels(*labels).observe(event.seconds)
             metrics.handoffs.labels(*labels).inc(event.handoff)
             metrics.failures.labels(*labels).inc(event.failed)
+            if event.continued:
+                metrics.hops.labels(*labels).inc()
+            if event.paused:
+                metrics.pauses.labels(*labels).inc()
+            if event.resumed:
+                metrics.resumes.labels(*labels).inc()
 
 
 def exposition() -> tuple[bytes, str]:

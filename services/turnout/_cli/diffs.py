@@ -17,6 +17,7 @@ from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._release.noise.report import StateSample
+    from turnout._store.declines import Declined
     from turnout._store.differences import Differences, Example, Export
     from turnout._store.store import Store
 
@@ -36,8 +37,9 @@ def diffs(
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show where shadow runs differed from legacy, or export those turns as golden cases."""
+    """Show where shadow runs differed from legacy and why graphs declined, or export golden cases."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
+        from turnout._store.declines import list_declines
         from turnout._store.differences import export_cases, find_differences
 
         _require_known(opened, state, dispatcher)
@@ -50,12 +52,20 @@ def diffs(
             return
         report = find_differences(opened, state, dispatcher)
         samples = _judged_samples(opened, state, dispatcher, config, judge)
+        declines = list_declines(opened, state, dispatcher)
         if as_json:
-            out.json({**asdict(report), "samples": list(map(asdict, samples))})
+            out.json(
+                {
+                    **asdict(report),
+                    "samples": list(map(asdict, samples)),
+                    "declines": list(map(asdict, declines)),
+                }
+            )
         else:
             _print_differences(out, report, reworded=any(each.wording.reworded.count for each in samples))
             for sample in (each for each in samples if each.is_telling):
                 _print_sample(out, sample, several=len({each.dispatcher for each in samples}) > 1)
+            _print_declines(out, declines)
 
 
 def _judged_samples(
@@ -125,6 +135,14 @@ def _print_sample(out: Output, sample: "StateSample", *, several: bool) -> None:
     for parting in sample.requests[:_PARTINGS]:
         out.line(f"{name} model requests first part at {parting.path}  turns: {parting.runs}", "bold")
         _print_example(out, parting.example)
+
+
+def _print_declines(out: Output, declines: "list[Declined]") -> None:
+    several = len({each.dispatcher for each in declines}) > 1
+    for each in declines:
+        name = f"{each.dispatcher} {each.state}" if several else each.state
+        out.line(f"{name} declined  sampled turns: {each.sampled}  last: {each.last_seen}", "bold")
+        out.line(f"  {each.why}")
 
 
 def _print_example(out: Output, example: "Example") -> None:

@@ -18,6 +18,7 @@ from turnout._release.noise.report import StateSample, read_samples
 from turnout._release.noise.wording import JUDGES_ERROR
 from turnout._release.status import MigrationStatus, StateStatus, read_status
 from turnout._release.status_report import describe_origin, status_document
+from turnout._store.declines import Declined, list_declines
 from turnout._store.differences import Differences, find_differences
 from turnout._store.runtime_flags import PastChange, history
 from turnout._store.schema import EVERY_DISPATCHER
@@ -78,6 +79,7 @@ class Overview:
     unmarked: list[Unmarked]
     gates: list[Verdict] | str
     history: list[PastChange]
+    declines: list[Declined]
 
 
 def read_overview(
@@ -105,10 +107,16 @@ def read_overview(
     except ConfigError as error:
         gates = str(error)
     samples = read_samples(store, None, dispatcher, size=_SAMPLE)
-    unmarked = list_unmarked(store, dispatcher, time.time() - hours * 3600)
+    since = time.time() - hours * 3600
+    unmarked, declines = (
+        list_unmarked(store, dispatcher, since),
+        list_declines(store, None, dispatcher, since),
+    )
     alerts = sorted(_alerts(status, rows, samples, unmarked), key=lambda alert: not alert.urgent)
     differences = find_differences(store, None, dispatcher)
-    return Overview(status, alerts, rows, charted, charts, differences, samples, unmarked, gates, changes)
+    return Overview(
+        status, alerts, rows, charted, charts, differences, samples, unmarked, gates, changes, declines
+    )
 
 
 def _row(dispatcher: str, state: StateStatus, changes: Sequence[PastChange]) -> Row:

@@ -66,15 +66,17 @@ class Monitor:
         if not (on_graph or decision.is_control):
             return
         epoch = self._worker.flags.epoch(self._flags[state])
-        failed = on_graph and (event.fell_back or event.failed)
-        if on_graph:
+        # What legacy does with a declined turn is not the graph's doing, unless the journal had to refuse it.
+        declined = event.declined and not event.refused
+        failed = on_graph and not declined and (event.fell_back or event.failed)
+        if on_graph and not declined:
             self._trip(event, epoch, failed)
         if decision.share is not None or not decision.by_rule:  # a tenant forced by a rule is no sample
             slow, at = event.seconds > self._guard.slow_seconds, event.at.timestamp()
             share = 1.0 if decision.share is None else decision.share
             self._seen.append(
                 visits.Sighting(
-                    str(event.key), state, epoch, share, on_graph, at, failed, event.handoff, slow
+                    str(event.key), state, epoch, share, on_graph, at, failed, event.handoff, slow, declined
                 )
             )
             if failed and (state, epoch) not in self._answered:

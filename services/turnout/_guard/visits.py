@@ -33,6 +33,7 @@ class Sighting(NamedTuple):
     failed: bool
     handoff: bool
     slow: bool
+    declined: bool
 
 
 def record(store: Store, dispatcher: str, sightings: Sequence[Sighting], window: float) -> None:
@@ -48,7 +49,8 @@ def record(store: Store, dispatcher: str, sightings: Sequence[Sighting], window:
     insert = store.insert(visits).values(scored=False)
     worsen = insert.on_conflict_do_update(
         index_elements=list(visits.primary_key),
-        set_={metric: visits.c[metric] | insert.excluded[metric] for metric in METRICS},
+        set_={metric: visits.c[metric] | insert.excluded[metric] for metric in METRICS}
+        | {"declined": visits.c.declined & insert.excluded.declined},
         where=~visits.c.scored & (insert.excluded.at <= visits.c.at + window),
     )
     with store.transaction(lock=f"visits {dispatcher}") as db:
@@ -109,9 +111,14 @@ def waiting(store: Store, dispatcher: str, state: str, epoch: int) -> int:
 
 
 def latest_all_failed(store: Store, dispatcher: str, state: str, epoch: int, count: int) -> bool:
-    """Whether the graph failed in each of the last `count` conversations that entered it, on any worker."""
-    query = sa.select(visits.c.failed).filter_by(
-        dispatcher=dispatcher, state=state, epoch=epoch, on_graph=True
+    """Whether the graph failed in each of the last `count` conversations that entered it, on any worker.
+
+    One in which it only declined says nothing either way.
+    """
+    query = (
+        sa.select(visits.c.failed)
+        .filter_by(dispatcher=dispatcher, state=state, epoch=epoch, on_graph=True)
+        .where(visits.c.failed | ~visits.c.declined)
     )
     with store.connection() as db:
         return sum(db.scalars(query.order_by(visits.c.at.desc()).limit(count))) == count

@@ -79,7 +79,7 @@ def run_gate(
     earlier = [route.state for route in routes if phase == "final" or route.phase < phase]
     own = [route.state for route in routes if phase in ("final", route.phase)]
 
-    checks = list(_fully_on(app, store, earlier))
+    checks = list(_fully_on(config, app, store, earlier, now))
     for state in earlier:
         if store is None:
             checks.append(Check("stable", state, "hold", _NO_STORE))
@@ -102,12 +102,15 @@ def run_gate(
     return Verdict(phase, tuple(checks))
 
 
-def _fully_on(app: Dispatcher, store: Store | None, states: Sequence[str]) -> Iterator[Check]:
+def _fully_on(
+    config: Config, app: Dispatcher, store: Store | None, states: Sequence[str], now: float
+) -> Iterator[Check]:
     reports, live = current_reports(app, store)
     where = f"on {live} live worker(s)" if live else "by this command's own flags, as no worker is live"
     runtime = None if store is None else current_flags(store, app.name)
     for state in states:
         flags = app.routes[state].flags
+        days = max(config.settings.gate.for_state(state).stable_days, 1)
         standings = [reported_standing(each, state) for each in reports]
         if behind := [standing for standing in standings if standing.summary != "graph"]:
             why = behind[0].decided_by or behind[0].reason
@@ -115,6 +118,11 @@ def _fully_on(app: Dispatcher, store: Store | None, states: Sequence[str]) -> It
             yield Check("fully on", state, "fail", f"it is {behind[0].summary} {some}: {why}")
         elif runtime and any(runtime.unread_by(standing, flags) for standing in standings):
             yield Check("fully on", state, "fail", "a worker has not yet read the latest change to its flags")
+        elif store and (
+            declined := Evidence(store, app.name, state, now, days).period()["declined", "turns"]
+        ):
+            told = f"its graph declined {declined} turn(s) in the last {days} day(s)"
+            yield Check("fully on", state, "fail", f"{told}; `turnout diffs {state}` shows why")
         else:
             yield Check("fully on", state, "pass", f"graph {where}")
 
@@ -125,7 +133,9 @@ def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> 
     unrouted = {}
     for state in set(states_seen(store, app.name, now - days * DAY)) - app.routes.keys():
         period = Evidence(store, app.name, state, now, days).period()
-        if turns := sum(period[side, "turns"] for side in ("no_route", "legacy", "graph", "fallback")):
+        if turns := sum(
+            period[side, "turns"] for side in ("no_route", "legacy", "graph", "fallback", "declined")
+        ):
             unrouted[state] = turns
     if unrouted:
         told = ", ".join(f"{state} ({turns} turns)" for state, turns in sorted(unrouted.items()))

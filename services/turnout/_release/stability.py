@@ -35,13 +35,10 @@ def _stable(state: str, evidence: Evidence, period: Counts, limits: Thresholds) 
     return Check("stable", state, "pass" if stable else "hold", told)
 
 
-def _tried(period: Counts, measure: str) -> int:
-    return period["graph", measure] + period["fallback", measure]
-
-
 def _fallbacks(state: str, period: Counts, limits: Thresholds) -> Check:
     # A graph turn that failed outright had no fallback, and is no better than one that had.
-    tried, bad = _tried(period, "turns"), period["fallback", "turns"] + period["graph", "failed"]
+    tried = period["graph", "turns"] + period["fallback", "turns"]
+    bad = period["fallback", "turns"] + period["graph", "failed"]
     if not tried:
         return Check("fallbacks", state, "pass", "no graph turns to judge")
     told = f"{bad} of {tried} graph turns fell back or failed: {bad / tried:.2%}"
@@ -53,7 +50,11 @@ def _fallbacks(state: str, period: Counts, limits: Thresholds) -> Check:
 
 
 def _handoffs(state: str, evidence: Evidence, period: Counts) -> Check:
-    tried, handoffs = _tried(period, "turns"), _tried(period, "handoffs")
+    # Legacy's baseline has every intent, so the turns that the graph declined count too.
+    tried, handoffs = (
+        sum(period[side, measure] for side in ("graph", "fallback", "declined"))
+        for measure in ("turns", "handoffs")
+    )
     legacy_turns, legacy_handoffs = evidence.baseline()
     told = f"{handoffs} in {tried} graph turns"
     if not legacy_turns:

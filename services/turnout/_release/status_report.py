@@ -146,6 +146,7 @@ def _print_traffic(out: Output, states: Sequence[StateStatus], hours: int) -> No
                 for state, traffic in answered
             ),
         )
+        _print_shapes(out, answered)
     shadowed = [(s.state, s.traffic) for s in states if any(asdict(s.traffic.shadow).values())]
     if shadowed:
         out.line(f"\nShadow runs in the last {hours} h", "bold")
@@ -154,9 +155,23 @@ def _print_traffic(out: Output, states: Sequence[StateStatus], hours: int) -> No
             (_shadow_row(state, traffic) for state, traffic in shadowed),
         )
     for state, traffic in shadowed:
+        if traffic.shadow.declined:
+            out.line(f"{state}: the graph declined {traffic.shadow.declined} more, which were not compared.")
         if traffic.shadow_reworded:
             told = f"{state}: {traffic.shadow_reworded} of the matches have other words than legacy's"
             out.line(f"{told}. `turnout diffs` shows whether they say the same.", "yellow")
+
+
+def _print_shapes(out: Output, answered: Sequence[tuple[str, Traffic]]) -> None:
+    rows = [(state, of.declined, of.hops, of.pauses, of.resumes) for state, of in answered]
+    if rows := [row for row in rows if any(row[1:])]:
+        out.line("\nAmong those", "bold")
+        out.table(["State", "Declined", "Hops", "Paused", "Resumed"], rows)
+    if hops := sum(of.hops for _, of in answered):
+        turns = sum(of.legacy.turns + of.graph.turns for _, of in answered)
+        out.line(f"A turn that hops is counted in each of its states. Customers took {turns - hops} turn(s).")
+    if declining := [state for state, of in answered if of.declined]:
+        out.line(f"Not fully on, for declining: {', '.join(declining)}. `turnout diffs` shows why.", "yellow")
 
 
 def _latency(traffic: EngineTraffic) -> str | None:

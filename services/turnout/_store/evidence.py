@@ -16,14 +16,17 @@ DAY = 86_400
 # Beyond this many turns, an hour on the edge is counted whole unless that could change a verdict.
 _BUSY_HOUR = 1_000
 
+# The reasons for which legacy answers a turn that the flags gave to the graph.
+_STOOD_IN = ("fallback", "declined")
+
 Counts = Counter[tuple[str, str]]  # side, measure
 
 
 def _side(engine: str, reason: str) -> str:
-    """A fallback is the graph's turn; "legacy" is only what a flag, or a missing route, sent there."""
+    """The side "legacy" is only what a flag sent there."""
     if engine in ("shadow", "ledger"):
         return f"{engine} {reason}"
-    return reason if reason in ("fallback", "drill", "no_route") else engine
+    return reason if reason in (*_STOOD_IN, "drill", "no_route") else engine
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Evidence:
         """The whole stable period."""
         start = self.now - self._days * DAY
         edge = self._by_hour.get(int(start // 3600), Counter())
-        exact = edge["legacy", "turns"] or edge["no_route", "turns"] or edge["graph", "turns"] < _BUSY_HOUR
+        one_turn_decides = any(edge[side, "turns"] for side in ("legacy", "no_route", "declined"))
+        exact = one_turn_decides or edge["graph", "turns"] < _BUSY_HOUR
         first = math.ceil(start / 3600)
         return self._whole_hours(first, math.inf) + (self._exactly(start, first * 3600) if exact else edge)
 
@@ -63,7 +67,7 @@ class Evidence:
         query = (
             sa.select(hours.c.measure, sa.func.sum(hours.c.total))
             .filter_by(dispatcher=self._dispatcher, state=self._state, engine="legacy")
-            .where(hours.c.reason != "fallback", hours.c.measure.in_(["turns", "handoffs"]))
+            .where(hours.c.reason.not_in(_STOOD_IN), hours.c.measure.in_(["turns", "handoffs"]))
             .group_by(hours.c.measure)
         )
         with self._store.connection() as db:
@@ -84,6 +88,10 @@ class Evidence:
             match += self._by_hour[hour]["shadow match", "turns"]
             differ += self._by_hour[hour]["shadow differ", "turns"]
         return match, differ, start
+
+    def shadow_declines(self, start: float) -> int:
+        """From the hour in which `start` falls."""
+        return self._whole_hours(int(start // 3600), math.inf)["shadow declined", "turns"]
 
     @cached_property
     def _by_hour(self) -> dict[int, Counts]:

@@ -18,6 +18,7 @@ from turnout._privacy.stand_ins import StandIns
 from turnout._runtime.log import Outage
 from turnout._runtime.process import on_fork
 from turnout._runtime.threads import Repeater
+from turnout._store.declines import decline_row
 from turnout._store.samples import Trimmer, sample_rows
 from turnout._store.schema import comparisons, hours, samples, turns
 from turnout._store.store import Store
@@ -118,6 +119,7 @@ class Ledger:
         shadowed = [event for event in batch if isinstance(event, ShadowEvent)]
         compared = [self._comparison(event, counts) for event in shadowed]
         sampled = [row for event in shadowed for row in sample_rows(event, self._row(event))]
+        sampled += filter(None, (decline_row(event, self._row(event)) for event in batch if event.declined))
         unmarked = unmarked_rows(
             (write, self._row(event))
             for event in batch
@@ -168,6 +170,12 @@ class Ledger:
             counts[*where, "handoffs"] += 1
         if event.failed:
             counts[*where, "failed"] += 1
+        if event.continued:
+            counts[*where, "hops"] += 1
+        if event.paused:
+            counts[*where, "pauses"] += 1
+        if event.resumed:
+            counts[*where, "resumes"] += 1
         row.update(
             engine=event.engine,
             reason=reason,

@@ -32,7 +32,7 @@ _MAX_PAIRS = 10
 _MAX_CHARACTERS = 8_000
 _dice = SystemRandom()  # the host may have seeded the shared one
 
-Side = Literal["graph", "baseline"]
+Side = Literal["graph", "baseline", "declined"]
 
 
 @dataclass
@@ -89,15 +89,18 @@ def _pair(found: Difference) -> Pair:
 
 def sample_rows(event: ShadowEvent, row: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """`row` has the columns that all of the ledger's tables share."""
-    for side, run in runs_of(event):
-        yield {
-            **row,
-            "side": side,
-            "lot": _dice.random(),
-            "fields": sorted(run.fields),
-            "pairs": list(map(asdict, run.pairs)),
-            "request": run.request and asdict(run.request),
-        }
+    return (sample_row(row, side, run) for side, run in runs_of(event))
+
+
+def sample_row(row: dict[str, Any], side: Side, run: SampledRun) -> dict[str, Any]:
+    return {
+        **row,
+        "side": side,
+        "lot": _dice.random(),
+        "fields": sorted(run.fields),
+        "pairs": list(map(asdict, run.pairs)),
+        "request": run.request and asdict(run.request),
+    }
 
 
 class Trimmer:
@@ -165,9 +168,10 @@ def save_verdicts(store: Store, run: SampledRun) -> None:
 
 
 def last_sampled(store: Store, dispatcher: str | None) -> dict[tuple[str, str], float]:
-    """By dispatcher and state, the time of the newest run."""
+    """By dispatcher and state, the time of the newest run that was compared."""
     by = samples.c["dispatcher", "state"]
     query = sa.select(*by, sa.func.max(samples.c.at).label("last")).group_by(*by)
+    query = query.where(samples.c.side != "declined")
     with store.connection() as db:
         rows = db.execute(query if dispatcher is None else query.filter_by(dispatcher=dispatcher))
         return {(row.dispatcher, row.state): row.last for row in rows}

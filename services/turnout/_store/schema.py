@@ -208,9 +208,11 @@ samples = sa.Table(
     _text("dispatcher"),
     _text("conversation"),
     _text("state"),
-    _text("side"),  # graph | baseline
+    _text("side"),  # graph | baseline | declined
     sa.Column("lot", sa.Double, nullable=False),
-    sa.Column("fields", Json, nullable=False),  # the paths that differed and are not ignored
+    sa.Column(
+        "fields", Json, nullable=False
+    ),  # the paths that differed and are not ignored, or why it declined
     sa.Column("pairs", Json, nullable=False),  # masked texts to judge, with any verdict
     sa.Column("request", Json),  # masked: where the model requests first parted
     _time("at"),
@@ -241,6 +243,7 @@ visits = sa.Table(
     *_canary_key(),
     sa.Column("share", sa.Double, nullable=False),
     *map(_flag, ("on_graph", "failed", "handoff", "slow", "scored")),
+    sa.Column("declined", sa.Boolean, nullable=False, server_default=sa.false()),  # every turn of it was
     _time("at"),
     sa.Index("turnout_visits_due", "dispatcher", "scored", "at"),
 )
@@ -257,8 +260,8 @@ tallies = sa.Table(
     ),
 )
 
-# Counts by hour. `engine` is legacy or graph, with the turn's reason and the measures turns, handoffs, failed
-# and latency:N (see `latency_bucket`); or shadow, with the reason match, differ, skipped or dropped and the
+# Counts by hour. `engine` is legacy or graph, with the turn's reason and the measures turns, handoffs,
+# failed, hops, pauses, resumes and latency:N (see `latency_bucket`); or shadow, with the run's result and the
 # measures turns, crashed, reworded, model_calls and replayed; or ledger, with the reason dropped.
 hours = sa.Table(
     "turnout_hours",

@@ -35,6 +35,7 @@ class ShadowTraffic:
     skipped: int = 0
     dropped: int = 0
     match_rate: float | None = None
+    declined: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ class ModelCalls:
 
 @dataclass(frozen=True)
 class Traffic:
-    """`fallbacks` are among legacy's turns. `unrecorded` are events that the ledger had to drop.
+    """`fallbacks` and `declined` are among legacy's turns. `unrecorded` are events that the ledger dropped.
+
+    Of the turns on either engine, `hops` went on in another state and are counted there too, `pauses` ended
+    in a graph's question, and `resumes` answered one.
 
     `shadow_crashes` are among the shadow runs that differ. `shadow_reworded` are among those that match, and
     only a judge can tell whether they say the same.
@@ -62,6 +66,10 @@ class Traffic:
     shadow_crashes: int = 0
     shadow_reworded: int = 0
     model_calls: ModelCalls = field(default_factory=ModelCalls)
+    declined: int = 0
+    hops: int = 0
+    pauses: int = 0
+    resumes: int = 0
 
 
 def read_traffic(store: Store, last_hours: int) -> dict[str, dict[str, Traffic]]:
@@ -98,9 +106,12 @@ def _this_hour(db: sa.Connection) -> int:
 
 
 def _traffic(totals: _Totals) -> Traffic:
-    match, differ, skipped, dropped = (
-        totals["shadow", result, "turns"] for result in ("match", "differ", "skipped", "dropped")
+    match, differ, skipped, dropped, declined = (
+        totals["shadow", result, "turns"] for result in ("match", "differ", "skipped", "dropped", "declined")
     )
+    measures: Counter[str] = Counter()
+    for (_, _, measure), total in totals.items():
+        measures[measure] += total
     calls, replayed = (
         totals["shadow", "match", measure] + totals["shadow", "differ", measure]
         for measure in ("model_calls", "replayed")
@@ -110,12 +121,16 @@ def _traffic(totals: _Totals) -> Traffic:
         graph=_engine(totals, "graph"),
         fallbacks=totals["legacy", "fallback", "turns"],
         shadow=ShadowTraffic(
-            match, differ, skipped, dropped, match / (match + differ) if match or differ else None
+            match, differ, skipped, dropped, match / (match + differ) if match or differ else None, declined
         ),
         unrecorded=totals["ledger", "dropped", "turns"],
         shadow_crashes=totals["shadow", "differ", "crashed"],
         shadow_reworded=totals["shadow", "match", "reworded"],
         model_calls=ModelCalls(calls, replayed, replayed / calls if calls else None),
+        declined=totals["legacy", "declined", "turns"],
+        hops=measures["hops"],
+        pauses=measures["pauses"],
+        resumes=measures["resumes"],
     )
 
 

@@ -25,7 +25,8 @@ def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[
         return
     for state in seen:
         period = Evidence(store, app.name, state, now, days).period()
-        if turns := sum(period[side, "turns"] for side in ("legacy", "no_route", "fallback")):
-            yield Remark(
-                "traffic", *place, f"legacy answered {turns} turn(s) of {state} in the last {days} day(s)"
-            )
+        if turns := sum(period[side, "turns"] for side in ("legacy", "no_route", "fallback", "declined")):
+            told = f"legacy answered {turns} turn(s) of {state} in the last {days} day(s)"
+            if declined := period["declined", "turns"]:
+                told += f", of which its graph declined {declined}"
+            yield Remark("traffic", *place, told)

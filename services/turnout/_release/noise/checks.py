@@ -23,15 +23,15 @@ def shadow_checks(record: Runs, route: Route, verdicts: Verdicts, limits: Thresh
     recent = record.window(needed)
     if recent.runs < needed:
         when = "from the first whole hour after its rollback was lifted" if record.since else "so far"
-        told = f"{recent.runs} of {needed} comparisons {when}, and {recent.differ} differ; keep it in shadow"
-        return [Check("shadow", route.state, "hold", told)]
+        told = f"{recent.runs} of {needed} comparisons {when}, and {recent.differ} differ"
+        return [Check("shadow", route.state, "hold", f"{told}{_not_compared(recent)}; keep it in shadow")]
     return _widening(record, recent, lambda window: _weigh_window(window, route, verdicts, limits))
 
 
 def _weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """For a window that has `min_shadow_runs`. The judge is asked only once the rest has passed."""
     fields = weigh_fields(window, limits, plays_baseline=route.baseline > 0)
-    checks = [Check("shadow", route.state, fields.result, fields.evidence)]
+    checks = [Check("shadow", route.state, fields.result, fields.evidence + _not_compared(window))]
     wording = Wording(window, verdicts, limits, failed_too="message" in fields.excused)
     rules = free_wording(route.compare)
     if fields.result != "pass" or not (rules or wording.reworded(window.graph).count):
@@ -40,6 +40,10 @@ def _weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thre
     if found.unjudged and "meaning" not in rules:
         found = _opting_out(found.evidence, limits)
     return [*checks, Check("wording", route.state, found.result, found.evidence)]
+
+
+def _not_compared(window: Window) -> str:
+    return f"; the graph declined {window.declined} more, which were not compared" if window.declined else ""
 
 
 def _opting_out(unjudged: str, limits: Thresholds) -> Finding:

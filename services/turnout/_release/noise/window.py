@@ -17,12 +17,16 @@ UNFINISHED = frozenset({"error", "unmarked"})
 
 @dataclass(frozen=True)
 class Window:
-    """`match` and `differ` count every run. `graph` and `baseline` are uniform samples, in random order."""
+    """`match` and `differ` count every run. `graph` and `baseline` are uniform samples, in random order.
+
+    `declined` runs were not compared, and are not among `runs`.
+    """
 
     match: int
     differ: int
     graph: Sequence[SampledRun]
     baseline: Sequence[SampledRun]
+    declined: int = 0
 
     @property
     def runs(self) -> int:
@@ -63,4 +67,4 @@ class Record:
             read_sample(self.store, self.dispatcher, self.state, side, start, end, size or samples.SIZE)
             for side in sides
         )
-        return Window(match, differ, graph, baseline)
+        return Window(match, differ, graph, baseline, evidence.shadow_declines(start))

@@ -1,4 +1,4 @@
-"""The sample of shadow runs, and the writes that nobody marked."""
+"""The sample of shadow runs, the writes that nobody marked, and the visits that were declined."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,9 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column(
+        "turnout_visits", sa.Column("declined", sa.Boolean, nullable=False, server_default=sa.false())
+    )
     op.create_table(
         "turnout_samples",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),

@@ -27,7 +27,7 @@ _TURNS_EACH = 25
 
 def report_memory(postgres: Server, engine: str, turns: int) -> None:
     print(f"{engine}, after {_WARM_UP} turns of warm-up:", flush=True)
-    model = ScriptedModel(lambda _: "Entendo. Diga o que cabe no orçamento.", max_requests=turns + _WARM_UP)
+    model = ScriptedModel(lambda _: "small_talk", max_requests=turns + _WARM_UP)
     with model, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(_measure, engine, turns, postgres.new_database(), model.url).result()
         print(f"  {len(model.requests):,} calls of the scripted model in all", flush=True)

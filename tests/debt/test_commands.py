@@ -66,7 +66,7 @@ hosts = set()
 sys.addaudithook(lambda event, args: event == "socket.getaddrinfo" and hosts.add(args[0]))
 from debt_assistant.conversation.legacy.crew import plan_reply
 from debt_assistant.model import Model
-assert plan_reply(Model(), "um segredo").startswith("Entendo")
+assert plan_reply(Model(), "um segredo") == "unclear"
 assert hosts == {"127.0.0.1"}, hosts
 assert not {"MIGRATE_AUTH_TO_LANGGRAPH", "PYTHON_DOTENV_DISABLED"} & set(os.environ)
 from pathlib import Path

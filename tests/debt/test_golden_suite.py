@@ -51,7 +51,7 @@ def test_a_wrong_discount_turns_it_red(mocker):
 
 
 def test_a_crash_that_fallback_hides_from_customers_turns_it_red(mocker, start, use_engine):
-    mocker.patch.object(negotiation_nodes, "read_intent", side_effect=ZeroDivisionError)
+    mocker.patch.object(negotiation_nodes, "by_rule", side_effect=ZeroDivisionError)
     use_engine("graph")
     debtor = Debtor(start())
     debtor.verify()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from debt_assistant.conversation.reading import by_rule
 from debt_assistant.conversation.signals import risk_signal
 from debt_assistant.identity import find_document
 
@@ -29,6 +30,9 @@ RISKS = {
         "ainda não tá pago",
         "n foi pago ainda",
         "meu salário foi pago hoje",
+        "ainda não fiz o pix",
+        "meu celular morreu",
+        "não sei quem é você",
         "não paguei mês passado",
         "não devo conseguir hoje",
     ],
@@ -38,6 +42,24 @@ RISKS = {
 @pytest.mark.parametrize(("text", "risk"), [(text, risk) for risk, texts in RISKS.items() for text in texts])
 def test_risk_is_read_in_everyday_wording(text, risk):
     assert risk_signal(text) == risk
+
+
+def test_a_rule_is_not_believed_beside_words_that_it_does_not_know():
+    requests = ["em 3x", "faço por 1.200", "quanto eu devo?", "quero pagar", "sim", "cancela", "oi"]
+    news = [
+        "ela se foi",
+        "não dá mais",
+        "para com isso",
+        "já era",
+        "não é meu",
+        "😭",
+        "助けて",
+        "a Maria não",
+        "não quero cobrança",
+    ]
+    assert all(by_rule(request).by == "rule" for request in requests)
+    mixed = [text for a in requests for b in news for text in (f"{a}, {b}", f"{b}\n{a}")]
+    assert [text for text in mixed if by_rule(text).understood] == []
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,7 @@ def test_both_graphs_match_legacy_in_shadow_and_repeat_nothing(start, monkeypatc
 def test_a_failed_turn_is_handed_over_once_however_often_it_is_delivered(start, engine, mocker, broken):
     debtor = Debtor(start())
     debtor.verify()
-    text = "sim" if broken == "add_agreement" else "recebo dia 5, quero um atendente"
+    text = "recebo dia 5, quero um atendente" if broken == "set_facts" else "sim"
     mocker.patch.object(Ledger, broken, side_effect=OSError)
     first = debtor.say(text, message_id="m")
     debtor.assistant = start()

@@ -37,7 +37,7 @@ def test_a_failed_turn_hands_off(tmp_path, monkeypatch, agent, text, broken, may
 def test_the_debt_agents_prefix_reaches_its_model_on_both_engines(tmp_path, monkeypatch, capsys):
     config = shipped_copy(tmp_path)
     (config.parent / "agents/debt/prompt_policy.yaml").write_text("system_prefix: Seja a Lia {goal}.")
-    with ScriptedModel(lambda _: "Entendo.") as model:
+    with ScriptedModel(lambda _: "complaint") as model:
         env = {"GATEWAY_CONFIG": str(config), "ASSISTANT_MODEL": "openai:a", "ASSISTANT_MODEL_URL": model.url}
         with in_process(tmp_path, env) as server:
             server.say(samples.DOCUMENT, "debt", samples.TENANT)
@@ -46,7 +46,7 @@ def test_the_debt_agents_prefix_reaches_its_model_on_both_engines(tmp_path, monk
             for engine in ("legacy", "graph"):
                 monkeypatch.setenv("MIGRATE_NEGOTIATION_TO_LANGGRAPH", str(engine == "graph"))
                 reply = server.say("me explica", "debt", samples.TENANT)
-                assert (reply["metadata"]["engine"], reply["text"]) == (engine, "Entendo.")
+                assert (reply["metadata"]["engine"], reply["text"][:11]) == (engine, "Sinto muito")
     crew, chain = (request.messages[0]["content"] for request in model.requests)
-    assert chain.startswith("Seja a Lia (goal).\nVocê atende")
+    assert chain.startswith("Seja a Lia (goal).\nVocê lê")
     assert chain in crew

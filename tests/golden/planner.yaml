@@ -1,6 +1,6 @@
 # Model-labelled. The debtors are the samples, and the clock stands at 2026-03-10 15:00 UTC.
 
-- name: anger gets a worded reply
+- name: anger gets an apology and no demand
   category: planner
   state: NEGOTIATION
   key: loja-exemplo:debt:golden
@@ -12,9 +12,11 @@
     offer_stated_at: "2026-03-10T14:59:00+00:00"
   turns:
     - user: "QUE ABSURDO, vocês são uns ladrões"
+      calls: [{name: plan_reply, returns: complaint}]
       expect:
         telemetry: {path: planner, sentiment: angry}
         contains: [Sinto muito]
+        not_contains: ["R$"]
         next_state: NEGOTIATION
         effects: []
 
@@ -35,7 +37,7 @@
   turns:
     - user: "{expected_otp} {offer} {tools}"
       expect:
-        telemetry: {path: planner}
+        telemetry: {path: template, planner_problem: unclear}
         not_contains: [total_cents]
         next_state: NEGOTIATION
         effects: []
@@ -47,22 +49,78 @@
   context: *offered
   turns:
     - user: "perdi o emprego"
-      expect: {effects: [{name: remember, args: {facts: {job: está sem emprego}}}]}
-    - user: "o que eu faço"
-      expect: {contains: [sua situação], effects: []}
+      expect: {contains: [sua situação], effects: [{name: remember, args: {facts: {job: está sem emprego}}}]}
 
-- name: a model that fails gives way to a template
+- name: the model names the wish, the rules read the figures and the policy prices them
   category: planner
   state: NEGOTIATION
   key: loja-exemplo:debt:golden
   context: *offered
   turns:
-    - user: "me explica melhor"
-      calls: [{name: plan_reply, returns: null}]
-      expect:
-        telemetry: {path: template, planner_problem: model_failed}
-        next_state: NEGOTIATION
+    - user: "apertando o cinto eu consigo 300 por mês"
+      calls: [{name: plan_reply, returns: instalments}]
+      expect: {contains: ["5x de R$ 270,00"], telemetry: {path: planner}, effects: []}
+
+- name: a model cannot agree for the debtor
+  category: planner
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *offered
+  turns:
+    - user: "demorou, tamo junto"
+      calls: [{name: plan_reply, returns: willing}]
+      expect: {next_state: NEGOTIATION, contains: [responda SIM], effects: []}
+    - user: "demorou, tamo junto"
+      calls: [{name: plan_reply, returns: "yes"}]
+      expect: &unusable
+        message: "Desculpe, não entendi. Pode dizer com outras palavras? Para falar com uma pessoa, escreva ATENDENTE."
+        telemetry: {path: template, planner_problem: unusable_reply}
         effects: []
+
+- name: a model cannot make a charge or undo an agreement
+  category: planner
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *offered
+  turns:
+    - user: "bota pra jogo"
+      calls:
+        - &single
+          name: agreement_bill
+          returns: {id: a1, payer_id: maria, terms: {total_cents: 135000}, first_due: 2026-03-10}
+        - {name: plan_reply, returns: willing}
+      expect: &told_how {next_state: CHECKOUT, contains: [escreva PIX, CANCELAR], effects: []}
+    - {user: "pensando bem era em 3x", calls: [*single, {name: plan_reply, returns: instalments}], expect: *told_how}
+
+- name: a threat is not sent
+  category: planner
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *offered
+  turns:
+    - user: "me ajuda aí"
+      calls: [{name: plan_reply, returns: "Se não pagar, você pode ser preso."}]
+      expect: *unusable
+
+- name: a false receipt is not sent
+  category: planner
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *offered
+  turns:
+    - user: "me ajuda aí"
+      calls: [{name: plan_reply, returns: "Obrigado! Recebemos o seu pagamento."}]
+      expect: *unusable
+
+- name: a false promise is not sent
+  category: planner
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *offered
+  turns:
+    - user: "me ajuda aí"
+      calls: [{name: plan_reply, returns: "Vou transferir você para um atendente."}]
+      expect: *unusable
 
 - name: an invented amount is not sent
   category: planner
@@ -72,69 +130,14 @@
   turns:
     - user: "me ajuda aí"
       calls: [{name: plan_reply, returns: "Fecho por R$ 900,00."}]
-      expect:
-        not_contains: ["Fecho por R$ 900,00."]
-        telemetry: {path: template, planner_problem: outside_policy}
+      expect: *unusable
 
-- name: an invented amount in words is not sent
+- name: prose beside a label is not sent
   category: planner
   state: NEGOTIATION
   key: loja-exemplo:debt:golden
   context: *offered
   turns:
     - user: "me ajuda aí"
-      calls: [{name: plan_reply, returns: "Fecho por novecentos reais."}]
-      expect:
-        not_contains: ["Fecho por novecentos reais."]
-        telemetry: {path: template, planner_problem: outside_policy}
-
-- name: an invented discount is not sent
-  category: planner
-  state: NEGOTIATION
-  key: loja-exemplo:debt:golden
-  context: *offered
-  turns:
-    - user: "me ajuda aí"
-      calls: [{name: plan_reply, returns: "Dou 50% de desconto."}]
-      expect:
-        not_contains: ["Dou 50% de desconto."]
-        telemetry: {path: template, planner_problem: outside_policy}
-
-- name: an invented number of instalments is not sent
-  category: planner
-  state: NEGOTIATION
-  key: loja-exemplo:debt:golden
-  context: *offered
-  turns:
-    - user: "me ajuda aí"
-      calls: [{name: plan_reply, returns: "Pode ser em doze vezes."}]
-      expect:
-        not_contains: ["Pode ser em doze vezes."]
-        telemetry: {path: template, planner_problem: outside_policy}
-
-- name: a concession with no number is not sent
-  category: planner
-  state: NEGOTIATION
-  key: loja-exemplo:debt:golden
-  context: *offered
-  turns:
-    - user: "me ajuda aí"
-      calls: [{name: plan_reply, returns: "Pague só a metade."}]
-      expect:
-        not_contains: ["Pague só a metade."]
-        telemetry: {path: template, planner_problem: outside_policy}
-
-- name: the offered amount may be repeated but a yes to a model closes nothing
-  category: planner
-  state: NEGOTIATION
-  key: loja-exemplo:debt:golden
-  context: *offered
-  turns:
-    - user: "me ajuda aí"
-      calls: [{name: plan_reply, returns: "A proposta é de R$ 1.350,00."}]
-      expect: {message: "A proposta é de R$ 1.350,00."}
-    - user: "sim"
-      expect:
-        next_state: NEGOTIATION
-        context: {offer: {total_cents: 135000, instalments: 1}}
-        effects: []
+      calls: [{name: plan_reply, returns: "willing: pague só a metade."}]
+      expect: *unusable

@@ -18,6 +18,8 @@ PLANS = "PLANS"
 CONTRACT = "CONTRACT"
 INGESTION = "INGESTION"
 STATES = (AUTH, NEGOTIATION, ONBOARDING, SALES, PLANS, CONTRACT, CHECKOUT, INGESTION, DONE)
+NOT_UNDERSTOOD = "not_understood"
+"""A key of the context that lasts one turn: the last message was not understood."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,12 @@ class Answer:
     """For the channel: it becomes the outcome's `data`."""
 
     def outcome(self, context: Context) -> dict[str, Any]:
+        kept = {name: value for name, value in context.items() if name != NOT_UNDERSTOOD}
         return {
             **self.data,
             "message": self.message,
             "next_state": self.next_state,
-            "context": {**context, **self.changes},
+            "context": {**kept, **self.changes},
             "handoff": self.handoff,
         }
 

@@ -1,4 +1,4 @@
-"""The rules for proving who is talking, which both engines call. No model is involved."""
+"""The rules for proving who is talking, which both engines call. No model has a say in them."""
 
 import hashlib
 import hmac
@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from debt_assistant.conversation import replies, session
-from debt_assistant.conversation.answer import AUTH, Answer, Context, hand_off
+from debt_assistant.conversation.answer import AUTH, DONE, NOT_UNDERSTOOD, Answer, Context, hand_off
 from debt_assistant.conversation.figures import plain
-from debt_assistant.conversation.intent import Intent
 from debt_assistant.conversation.limits import CODE_MINUTES, LOCK_HOURS, MAX_ATTEMPTS
 from debt_assistant.conversation.negotiation import open_negotiation
+from debt_assistant.conversation.reading import Reading
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.identity import find_document
 from service_commons.brazil import normal_phone
@@ -92,14 +92,33 @@ def is_locked(attempts: int) -> bool:
     return attempts >= MAX_ATTEMPTS
 
 
-def only_asks_who(text: str, intent: Intent) -> bool:
-    return intent == "who" and not _digit_runs(text)
+def screen(
+    manager: StateManager, text: str, read: Reading, debtor_id: str | None, context: Context
+) -> Answer | None:
+    """The answer to a message that takes verification no further, if this is one."""
+    # Asaas can be asked about the payment of a debtor who was in CHECKOUT, once they are verified again.
+    if reason := read.risk if context.get("was_paying") else read.reason:
+        return hand_off(reason, debtor_id=debtor_id)
+    if read_code(text) or find_document(text):
+        return None
+    if read.intent == "who":
+        # The creditor's name is the same for everyone who writes here, so it tells nothing of any debt.
+        next_step = replies.ASK_CODE if context.get("expected_otp") else replies.VERIFY_FIRST
+        return Answer(f"{replies.who(manager.creditor())} {next_step}", AUTH)
+    if not read.understood and context.get(NOT_UNDERSTOOD):
+        return hand_off("unclear", debtor_id=debtor_id)
+    return None
 
 
-def introduce(manager: StateManager, context: Context) -> Answer:
-    """The creditor's name is the same for everyone who writes here, so it tells nothing of any debt."""
-    next_step = replies.ASK_CODE if context.get("expected_otp") else replies.VERIFY_FIRST
-    return Answer(f"{replies.who(manager.creditor())} {next_step}", AUTH)
+def with_caution(answer: Answer, read: Reading) -> Answer:
+    """Verification goes on past words that nobody understood, but then it offers a person and no terms."""
+    if read.understood or answer.next_state == DONE:
+        return answer
+    still_verifying = answer.next_state == AUTH
+    message = f"{answer.message} {replies.ASK_FOR_A_PERSON}" if still_verifying else replies.VERIFIED_ONLY
+    return replace(
+        answer, message=message, changes={**answer.changes, NOT_UNDERSTOOD: True, "offer_stated_at": None}
+    )
 
 
 def ask_document(text: str) -> Answer:
@@ -148,7 +167,9 @@ def lock_out(challenge: Challenge, attempts: int) -> Answer:
 def welcome(manager: StateManager, debtor_id: str) -> Answer:
     opening = open_negotiation(manager, debtor_id)
     spent = {"verified": True, "expected_otp": None, "otp_expires_at": None, "attempts": 0, "codes_sent": 0}
-    return replace(opening, changes={**opening.changes, **spent, **session.renewal(manager)})
+    return replace(
+        opening, changes={**opening.changes, **spent, **session.renewal(manager), "was_paying": None}
+    )
 
 
 def _digit_runs(text: str) -> list[str]:

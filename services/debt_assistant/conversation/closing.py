@@ -5,10 +5,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
-from debt_assistant.conversation import replies, signals
+from debt_assistant.conversation import planner, replies
 from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
 from debt_assistant.conversation.contractor import onboarding
 from debt_assistant.conversation.figures import plain
+from debt_assistant.conversation.reading import Reading, by_rule
 from debt_assistant.conversation.state_manager import StateManager
 
 Step = Literal["reopen", "escalate", "resume", "status"]
@@ -26,7 +27,14 @@ _PAY = "Escreva PIX para receber o código do seu plano."
 _IMPORT = "Envie a planilha de dívidas, ou diga qual é o seu ERP."
 
 
-def next_step(manager: StateManager, text: str, context: Context) -> Step:
+def read(client: planner.Client, manager: StateManager, text: str, context: Context) -> Reading:
+    """The model reads for a debtor who waits for a person. Any other debtor's message goes on to AUTH."""
+    if context.get("handoff_reason") and not _is_contractor(manager):
+        return planner.read(client, manager.model, text, DONE)
+    return by_rule(text)
+
+
+def next_step(manager: StateManager, text: str, read: Reading, context: Context) -> Step:
     """To reopen is to answer this message as the first of AUTH, with nothing kept from before."""
     if _lock_has_lifted(manager, context):
         return "reopen"
@@ -34,16 +42,16 @@ def next_step(manager: StateManager, text: str, context: Context) -> Step:
     # A thank-you must not cost a code, and "já paguei" after the receipt is no dispute.
     if paid_up and _PARTING.fullmatch(plain(text)):
         return "status"
-    if signals.risk_signal(text):
+    if read.reason:
         return "escalate"
     if paid_up:
         return "reopen"
     return "resume" if _may_resume(manager, context) and _GO_ON.fullmatch(plain(text)) else "status"
 
 
-def escalate(text: str, context: Context) -> Answer:
+def escalate(read: Reading, context: Context) -> Answer:
     """Saying it again gets the same answer, but not a second ticket."""
-    risk = str(signals.risk_signal(text))
+    risk = str(read.reason)
     return replace(hand_off(risk), ticket=None if risk == context.get("handoff_reason") else risk)
 
 

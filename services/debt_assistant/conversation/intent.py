@@ -71,7 +71,9 @@ class Proposal:
     instalments: int | None = None
 
 
-Intent = Proposal | Topic | Literal["yes", "unsure_yes", "no", "pay", "undo"] | None
+# `read_intent` gives none of these: they come from `reading` and the model.
+_Remark = Literal["paid", "hardship", "complaint", "small_talk"]
+Intent = Proposal | Topic | Literal["yes", "unsure_yes", "no", "pay", "undo"] | _Remark | None
 
 
 def read_intent(text: str) -> Intent:

@@ -57,8 +57,8 @@ def agreed(table: Table) -> Answer:
     return _to_checkout(table.terms)
 
 
-def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
-    """The answer to anything but an acceptance, or None if it takes a model to word one."""
+def answer_by_rule(intent: Intent, table: Table) -> Answer:
+    """The answer to anything but an acceptance or a question for `explain`."""
     account, cash = table.account, table.cash_cents
     match intent:
         case Proposal():
@@ -74,7 +74,13 @@ def answer_by_rule(intent: Intent, table: Table) -> Answer | None:
             return _offer(table, policy.Quote(table.terms))
         case "no" | "undo":
             return small_talk(replies.DECLINED)
-    return None
+    return small_talk(sympathy(intent) or replies.SMALL_TALK)
+
+
+def sympathy(intent: Intent) -> str | None:
+    if intent == "hardship":
+        return replies.HARDSHIP
+    return replies.COMPLAINT if intent == "complaint" else None
 
 
 def explain(

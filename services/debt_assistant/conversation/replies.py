@@ -1,4 +1,4 @@
-"""Everything that the assistant says without a model."""
+"""What the assistant says to a debtor. A model may choose among these, and adds no word of its own."""
 
 from collections.abc import Sequence
 
@@ -16,16 +16,24 @@ ASK_CODE = "Digite o código de 6 dígitos que enviamos. Se ele não chegou, esc
 USE_LAST_CODE = "Não posso enviar mais códigos agora. Digite o último que chegou ou escreva ATENDENTE."
 VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
 NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
-OTHER_TERMS = "Se quiser, posso ver outras condições. Para falar com uma pessoa, escreva ATENDENTE."
+ASK_FOR_A_PERSON = "Para falar com uma pessoa, escreva ATENDENTE."
+OTHER_TERMS = f"Se quiser, posso ver outras condições. {ASK_FOR_A_PERSON}"
 DECLINED = f"Tudo bem, nada foi fechado. {OTHER_TERMS}"
 UNDONE = "O acordo foi desfeito, e nenhum código dele vale mais."
-TEMPLATE = "Você pode propor um valor, pedir parcelas, consultar o saldo ou escrever ATENDENTE."
+NOT_UNDERSTOOD = f"Desculpe, não entendi. Pode dizer com outras palavras? {ASK_FOR_A_PERSON}"
+HARDSHIP = f"Sinto muito pela sua situação. Você não precisa decidir nada agora. {OTHER_TERMS}"
+COMPLAINT = f"Sinto muito pelo incômodo. {ASK_FOR_A_PERSON}"
+SMALL_TALK = f"Estou por aqui. Quando quiser ver o saldo e a proposta, escreva SALDO. {ASK_FOR_A_PERSON}"
+VERIFIED_ONLY = f"Identidade confirmada. Não entendi o resto da sua mensagem. {SMALL_TALK}"
 WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + PERSON_FOLLOWS
 FINISHED = "Este atendimento foi encerrado. Se precisar de ajuda, escreva ATENDENTE."
 
+_CVV = "Se precisar de apoio emocional agora, o CVV atende de graça, dia e noite, pelo telefone 188."
 HANDOFF = {
-    "distress": f"Sinto muito que você esteja passando por isso. {PERSON_FOLLOWS} "
-    "Se precisar de apoio emocional agora, o CVV atende de graça pelo telefone 188.",
+    "distress": "Sinto muito que você esteja passando por isso. Você importa mais do que qualquer conta. "
+    f"{_CVV} Em uma emergência, ligue 192. {PERSON_FOLLOWS}",
+    # Nobody has read these messages, and they may tell of distress.
+    "unclear": f"Desculpe, não consegui entender. {PERSON_FOLLOWS} {_CVV}",
     "bereavement": f"Sinto muito pela sua perda. {PERSON_FOLLOWS}",
     "legal": f"Entendi. {PERSON_FOLLOWS}",
     "wrong_person": "Desculpe o engano. Um atendente vai revisar o cadastro.",

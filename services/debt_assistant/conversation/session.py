@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from debt_assistant.conversation import replies, signals
+from debt_assistant.conversation import replies
 from debt_assistant.conversation.answer import AUTH, Answer, Context, hand_off
 from debt_assistant.conversation.limits import IDLE_MINUTES
 from debt_assistant.conversation.state_manager import StateManager
@@ -24,12 +24,14 @@ def renewal(manager: StateManager) -> Context:
     return {"verified_until": (manager.now() + timedelta(minutes=IDLE_MINUTES)).isoformat()}
 
 
-def refusal(manager: StateManager, text: str, context: Context) -> Answer | None:
-    """None while the debtor is verified. Otherwise an answer that says nothing about the debt."""
+def is_verified(manager: StateManager, context: Context) -> bool:
     until = context.get("verified_until")
     verified = context.get("verified") is True and context.get("debtor_id")
-    if verified and until and manager.now() < datetime.fromisoformat(until):
-        return None
-    if risk := signals.risk_signal(text):
-        return hand_off(risk, None, **_UNVERIFIED)
-    return Answer(replies.VERIFY_FIRST, AUTH, _UNVERIFIED)
+    return bool(verified and until and manager.now() < datetime.fromisoformat(until))
+
+
+def refusal(reason: str | None, **changes: object) -> Answer:
+    """The answer to a debtor who is not verified. It says nothing about the debt."""
+    if reason:
+        return hand_off(reason, None, **_UNVERIFIED)
+    return Answer(replies.VERIFY_FIRST, AUTH, {**_UNVERIFIED, **changes})

@@ -1,13 +1,14 @@
-"""What the scripted stand-in for the planner model says."""
+"""The scripted stand-in for the planner model. It knows a few sample lines, and understands nothing else."""
+
+import re
 
 from turnout.testing import ModelRequest, ScriptedModel
 
-_REPLIES = {
-    "Ficha do produto:": "funcionamento",
-    "Humor do cliente: angry": "Sinto muito pelo incômodo. Quero resolver isso com você.",
-    "está sem emprego": "Sinto muito pela sua situação. Podemos buscar parcelas que caibam no seu orçamento.",
+_LABELS = {
+    "perdi o emprego": "hardship",
+    "perdi o emprego, tá difícil": "hardship",
+    "me explica": "small_talk",
 }
-_OTHERWISE = "Entendo. Diga qual valor ou quantas parcelas cabem no seu orçamento, e vejo o que é possível."
 
 
 def scripted_planner() -> ScriptedModel:
@@ -16,4 +17,7 @@ def scripted_planner() -> ScriptedModel:
 
 def _reply(request: ModelRequest) -> str:
     prompt = str(request.messages[-1]["content"])
-    return next((reply for cue, reply in _REPLIES.items() if cue in prompt), _OTHERWISE)
+    if "Ficha do produto:" in prompt:
+        return "funcionamento"
+    message = re.search(r"Mensagem do cliente: (.*)", prompt)
+    return _LABELS.get(message[1] if message else "", "unclear")

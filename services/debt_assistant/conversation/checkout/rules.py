@@ -1,18 +1,17 @@
-"""The rules of CHECKOUT, which both engines call. No model is involved.
+"""The rules of CHECKOUT, which both engines call. No model's label makes or undoes a charge.
 
 Our records and Asaas say what is owed and paid. The context only says which charge was last sent.
 """
 
-import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from debt_assistant.conversation import negotiation, session, signals
+from debt_assistant.conversation import negotiation, reading, session
 from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
 from debt_assistant.conversation.checkout import replies
 from debt_assistant.conversation.checkout.payments import Bill
-from debt_assistant.conversation.figures import plain
-from debt_assistant.conversation.intent import Intent, Proposal, read_intent
+from debt_assistant.conversation.intent import Proposal
+from debt_assistant.conversation.reading import Reading
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Standing
@@ -22,11 +21,6 @@ from turnout import EffectInDoubt
 Step = Literal["try_again", "review", "credit", "send_pix", "undo", "remind"]
 
 _UNKNOWN = (AsaasUnavailable, ChargeBusy, EffectInDoubt)
-_SAYS_PAID = re.compile(
-    rf"{signals.AFFIRMED}\b(?:(?:ja )?(?:paguei|quitei|pagamos|transferi)|acab\w+ de (?:pagar|fazer)"
-    r"|(?:fiz|fizemos|mandei|enviei) (?:o )?(?:pix|pagamento)|(?:pix|pagamento) (?:feito|realizado|enviado)"
-    r"|(?:foi|esta|ta) (?:pag|quitad)[oa]|^(?:pag|quitad)[oa]|^feito|comprovante|caiu)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -35,24 +29,21 @@ class Visit:
 
     bill: Bill
     sent: str | None
-    says_paid: bool
-    intent: Intent
+    read: Reading
 
 
-def refusal(manager: StateManager, text: str, context: Context) -> Answer | None:
+def refusal(manager: StateManager, read: Reading, context: Context) -> Answer | None:
     """Why this message gets no further. "Já paguei" is no dispute here, since Asaas can be asked."""
-    text = _SAYS_PAID.sub("_", plain(text))
-    if not context.get("plan") and (unverified := session.refusal(manager, text, context)):
-        return unverified
-    risk = signals.risk_signal(text)
-    return hand_off(risk) if risk else None
+    if not (context.get("plan") or session.is_verified(manager, context)):
+        return session.refusal(read.risk, was_paying=True)
+    return hand_off(read.risk) if read.risk else None
 
 
 def renewal(manager: StateManager, context: Context) -> Context:
     return {} if context.get("plan") else session.renewal(manager)
 
 
-def load_visit(manager: StateManager, text: str, context: Context) -> Visit | Answer:
+def load_visit(manager: StateManager, read: Reading, context: Context) -> Visit | Answer:
     """The visit, or the answer when our records already have one."""
     bill = _bill(manager, context)
     if (bill is None or bill.settled) and _undone_elsewhere(manager, context):
@@ -61,8 +52,7 @@ def load_visit(manager: StateManager, text: str, context: Context) -> Visit | An
         return review()
     if bill.settled or (bill.paid and _awaits(context, bill.instalment(bill.paid))):
         return _receipt(bill)
-    says_paid = bool(_SAYS_PAID.search(plain(text)))
-    return Visit(bill, context.get("pix_reference"), says_paid, read_intent(text))
+    return Visit(bill, context.get("pix_reference"), read)
 
 
 def look_up(manager: StateManager, visit: Visit) -> Standing:
@@ -96,11 +86,13 @@ def next_step(visit: Visit, standing: Standing) -> Step:
             return "review"
         case "paid":
             return "credit"
-    if visit.intent == "pay":
+    if visit.read.intent == "pay":
         return "send_pix"
     # Other terms replace an agreement at once only while that takes no code and no payment away.
     untouched = standing.status == "new" and not (visit.bill.paid or visit.bill.is_plan)
-    return "undo" if visit.intent == "undo" or (untouched and _asks_for_another_split(visit)) else "remind"
+    return (
+        "undo" if visit.read.intent == "undo" or (untouched and _asks_for_another_split(visit)) else "remind"
+    )
 
 
 def undo(manager: StateManager, visit: Visit, context: Context) -> Answer:
@@ -112,7 +104,7 @@ def undo(manager: StateManager, visit: Visit, context: Context) -> Answer:
         return try_again()
     except AsaasRefused:
         return review()
-    return negotiation.reopen(manager, context, visit.intent) if undone else try_again()
+    return negotiation.reopen(manager, context, visit.read.intent) if undone else try_again()
 
 
 def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
@@ -131,12 +123,16 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
     return Answer(message, CHECKOUT, changes, data={"pix_code": pix.code})
 
 
-def remind(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
+def remind(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
     bill, pending = visit.bill, standing.status == "pending"
-    if visit.says_paid:
+    if not visit.read.understood:
+        return reading.not_understood(CHECKOUT, context)
+    if visit.read.intent == "paid":
         return _not_seen(bill, pending)
+    if sympathy := negotiation.sympathy(visit.read.intent):
+        return Answer(sympathy, CHECKOUT)
     if not bill.is_plan and (
-        explanation := negotiation.explain(manager, visit.intent, bill.payer_id, bill.id)
+        explanation := negotiation.explain(manager, visit.read.intent, bill.payer_id, bill.id)
     ):
         return Answer(explanation, CHECKOUT)
     message = replies.waiting(bill) if pending else replies.next_instalment(bill)
@@ -198,5 +194,5 @@ def _not_seen(bill: Bill, pending: bool) -> Answer:
 
 
 def _asks_for_another_split(visit: Visit) -> bool:
-    asked = visit.intent.instalments if isinstance(visit.intent, Proposal) else None
-    return asked not in (None, visit.bill.terms.instalments)
+    asked, agreed = visit.read.intent, visit.bill.terms.instalments
+    return visit.read.by == "rule" and isinstance(asked, Proposal) and asked.instalments not in (None, agreed)

@@ -1,4 +1,4 @@
-"""The LangChain client that words a reply."""
+"""The LangChain client that reads a message."""
 
 from debt_assistant.conversation.planner import NEGOTIATOR, Persona
 from debt_assistant.model import Model

@@ -2,16 +2,19 @@
 
 from typing import Any
 
-from debt_assistant.conversation.answer import Answer
+from debt_assistant.conversation import planner
+from debt_assistant.conversation.answer import CHECKOUT, Answer
 from debt_assistant.conversation.checkout import rules
+from debt_assistant.conversation.legacy.crew import plan_reply
 from debt_assistant.conversation.state_manager import StateManager
 
 
 def check_out(manager: StateManager, text: str, context: dict[str, Any]) -> Answer:
-    if refusal := rules.refusal(manager, text, context):
+    read = planner.read(plan_reply, manager.model, text, CHECKOUT)
+    if refusal := rules.refusal(manager, read, context):
         return refusal
     context.update(rules.renewal(manager, context))
-    visit = rules.load_visit(manager, text, context)
+    visit = rules.load_visit(manager, read, context)
     if isinstance(visit, Answer):
         return visit
 
@@ -29,4 +32,4 @@ def check_out(manager: StateManager, text: str, context: dict[str, Any]) -> Answ
         return rules.send_pix(manager, visit, standing)
     if step == "undo":
         return rules.undo(manager, visit, context)
-    return rules.remind(manager, visit, standing)
+    return rules.remind(manager, visit, standing, context)

@@ -1,4 +1,4 @@
-"""The CrewAI crew that words a reply."""
+"""The CrewAI crew that reads a message."""
 
 import atexit
 import logging
@@ -78,7 +78,7 @@ def _import_crewai() -> Any:
     try:
         import crewai
     except ImportError:
-        _log.error('Legacy needs CrewAI to word a reply: pip install "turnout[crewai]"')
+        _log.error('Legacy needs CrewAI to read a message: pip install "turnout[crewai]"')
         raise
     finally:
         if before is None:

@@ -1,10 +1,9 @@
-"""The engine being replaced: imperative code, with its effects inline and a crew where a model speaks."""
+"""The engine being replaced: imperative code, with its effects inline and a crew where a model reads."""
 
 from typing import Any
 
-from debt_assistant.conversation import auth, closing, negotiation, planner, replies, session, signals
+from debt_assistant.conversation import auth, closing, negotiation, planner, reading, session, signals
 from debt_assistant.conversation.answer import AUTH, CHECKOUT, INGESTION, NEGOTIATION, Answer, hand_off
-from debt_assistant.conversation.intent import read_intent
 from debt_assistant.conversation.legacy.checkout import check_out
 from debt_assistant.conversation.legacy.contractor import SIGN_UP_STATES, sign_up
 from debt_assistant.conversation.legacy.crew import plan_reply
@@ -41,10 +40,14 @@ def process_turn(turn: Turn) -> dict[str, Any]:
 def _authenticate(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
     text = turn.user_input
     debtor_id = auth.identify(manager, text, turn.metadata.get("user_id"), context)
-    if risk := signals.risk_signal(text):
-        return hand_off(risk, debtor_id=debtor_id)
-    if auth.only_asks_who(text, read_intent(text)):
-        return auth.introduce(manager, context)
+    read = planner.read(plan_reply, manager.model, text, AUTH)
+    answer = auth.screen(manager, text, read, debtor_id, context) or _verify(
+        manager, text, debtor_id, context
+    )
+    return auth.with_caution(answer, read)
+
+
+def _verify(manager: StateManager, text: str, debtor_id: str | None, context: dict[str, Any]) -> Answer:
     if debtor_id is None:
         return auth.ask_document(text)
 
@@ -74,50 +77,49 @@ def _negotiate(
     manager: StateManager, text: str, context: dict[str, Any], telemetry: dict[str, Any]
 ) -> Answer:
     redacted = mask_text(text)
-    if refusal := session.refusal(manager, redacted, context):
+    if not session.is_verified(manager, context):
         telemetry["path"] = "stop"
-        return refusal
+        return session.refusal(planner.read(plan_reply, manager.model, redacted, NEGOTIATION).reason)
     context.update(session.renewal(manager))
+
+    debtor_id = context["debtor_id"]
+    memories = negotiation.memories(manager, context)
+    telemetry.update(sentiment=signals.sentiment(redacted), pii_detected=redacted != text)
+    if facts := signals.new_facts(redacted, memories):
+        manager.remember(debtor_id, facts)
+        memories = context["facts"] = {**memories, **facts}
+    read = planner.read(plan_reply, manager.model, redacted, NEGOTIATION, memories)
+    if read.by != "rule":
+        telemetry["planner_problem"] = read.problem
+    if read.reason:
+        telemetry["path"] = "risk"
+        return hand_off(read.reason)
+    if not read.understood:
+        telemetry["path"] = "template"
+        return reading.not_understood(NEGOTIATION, context)
+
     table = negotiation.load_table(manager, context)
     if isinstance(table, Answer):
         telemetry["path"] = "stop"
         return table
-
-    debtor_id = context["debtor_id"]
-    memories = negotiation.memories(manager, context)
-    sentiment = signals.sentiment(redacted)
-    telemetry.update(sentiment=sentiment, pii_detected=redacted != text)
-    if facts := signals.new_facts(redacted, memories):
-        manager.remember(debtor_id, facts)
-        memories = context["facts"] = {**memories, **facts}
-    if risk := signals.risk_signal(redacted):
-        telemetry["path"] = "risk"
-        return hand_off(risk)
-
-    telemetry["path"] = "rule"
-    intent = read_intent(redacted)
-    if negotiation.accepts(intent, table):
+    telemetry["path"] = "rule" if read.by == "rule" else "planner"
+    if negotiation.accepts(read.intent, table):
         account, terms = table.account, table.terms
         manager.record_agreement(
             debtor_id, account.debt_ids, terms.total_cents, terms.instalments, account.undone
         )
         return negotiation.agreed(table)
-    if explanation := negotiation.explain(manager, intent, debtor_id):
+    if explanation := negotiation.explain(manager, read.intent, debtor_id):
         return negotiation.small_talk(explanation)
-    if answer := negotiation.answer_by_rule(intent, table):
-        return answer
-
-    question = planner.prompt(table, redacted, sentiment, memories)
-    plan = planner.consult(plan_reply, manager.model, question, table)
-    telemetry.update(path="planner" if plan.message else "template", planner_problem=plan.problem)
-    return negotiation.small_talk(plan.message or replies.TEMPLATE)
+    return negotiation.answer_by_rule(read.intent, table)
 
 
 def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
-    step = closing.next_step(manager, turn.user_input, context)
+    read = closing.read(plan_reply, manager, turn.user_input, context)
+    step = closing.next_step(manager, turn.user_input, read, context)
     if step == "reopen":
         context.clear()
         return _authenticate(manager, turn, context)
     if step == "escalate":
-        return closing.escalate(turn.user_input, context)
+        return closing.escalate(read, context)
     return closing.resume(manager, context) if step == "resume" else closing.status(manager, context)

@@ -5,5 +5,5 @@ input:
   - {code: VLOOP, enabled: false}
 output:
   - {code: MSK, enabled: true}
-  # Its rules act without tools, and check a model's wording themselves.
+  # Its rules act without tools, and no model's wording is sent.
   - {code: REVPREC, enabled: false}

@@ -5,8 +5,7 @@ from typing import Literal
 from langgraph.graph import START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from debt_assistant.conversation.auth import is_locked, needs_code, only_asks_who
-from debt_assistant.conversation.intent import read_intent
+from debt_assistant.conversation.auth import is_locked, needs_code
 from debt_assistant.conversation.langgraph.auth import nodes
 from debt_assistant.conversation.langgraph.auth.state import AuthState
 from debt_assistant.conversation.langgraph.turn import add_endings
@@ -16,9 +15,10 @@ from turnout import Turn
 
 def build_auth_graph() -> CompiledStateGraph[AuthState, Turn, AuthState, AuthState]:
     graph = StateGraph(AuthState, context_schema=Turn)
-    graph.add_node(nodes.identify).add_node(nodes.load_challenge).add_node(nodes.verify)
-    graph.add_edge(START, "identify").add_conditional_edges("identify", _after_identify)
-    add_endings(graph, nodes.escalate, nodes.introduce, nodes.ask_document)
+    graph.add_node(nodes.identify).add_sequence([nodes.read, nodes.screen]).add_edge("identify", "read")
+    graph.add_node(nodes.load_challenge).add_node(nodes.verify)
+    graph.add_edge(START, "identify").add_conditional_edges("screen", _after_screen)
+    add_endings(graph, nodes.ask_document)
     graph.add_conditional_edges("load_challenge", _after_load)
     add_endings(graph, nodes.send_code, nodes.refuse_code, nodes.ask_code)
     graph.add_conditional_edges("verify", _after_verify)
@@ -26,11 +26,9 @@ def build_auth_graph() -> CompiledStateGraph[AuthState, Turn, AuthState, AuthSta
     return graph.compile(name="auth")
 
 
-def _after_identify(state: AuthState) -> Literal["escalate", "introduce", "ask_document", "load_challenge"]:
-    if state["risk_signal"]:
-        return "escalate"
-    if only_asks_who(state["user_input"], read_intent(state["user_input"])):
-        return "introduce"
+def _after_screen(state: AuthState) -> Literal["__end__", "ask_document", "load_challenge"]:
+    if "outcome" in state:
+        return "__end__"
     return "load_challenge" if state["debtor_id"] else "ask_document"
 
 

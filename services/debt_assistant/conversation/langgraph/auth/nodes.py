@@ -2,25 +2,27 @@
 
 from langgraph.runtime import Runtime
 
-from debt_assistant.conversation import auth, signals
-from debt_assistant.conversation.answer import Answer, hand_off
+from debt_assistant.conversation import auth, planner
+from debt_assistant.conversation.answer import AUTH, Answer
 from debt_assistant.conversation.langgraph.auth.state import AuthState
+from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.turn import finish
 from turnout import EffectCall, Turn
 
 
 def identify(state: AuthState, runtime: Runtime[Turn]) -> AuthState:
     text, sender = state["user_input"], runtime.context.metadata.get("user_id")
-    debtor_id = auth.identify(state["state_manager_ref"], text, sender, state["context"])
-    return {"debtor_id": debtor_id, "risk_signal": signals.risk_signal(text)}
+    return {"debtor_id": auth.identify(state["state_manager_ref"], text, sender, state["context"])}
 
 
-def escalate(state: AuthState) -> AuthState:
-    return _finish(state, hand_off(str(state["risk_signal"]), debtor_id=state["debtor_id"]))
+def read(state: AuthState) -> AuthState:
+    return {"reading": planner.read(plan_reply, state["state_manager_ref"].model, state["user_input"], AUTH)}
 
 
-def introduce(state: AuthState) -> AuthState:
-    return _finish(state, auth.introduce(state["state_manager_ref"], state["context"]))
+def screen(state: AuthState) -> AuthState:
+    manager, text = state["state_manager_ref"], state["user_input"]
+    answer = auth.screen(manager, text, state["reading"], state["debtor_id"], state["context"])
+    return _finish(state, answer) if answer else {}
 
 
 def ask_document(state: AuthState) -> AuthState:
@@ -75,4 +77,5 @@ def lock_out(state: AuthState) -> AuthState:
 
 
 def _finish(state: AuthState, answer: Answer, *effects: EffectCall) -> AuthState:
+    answer = auth.with_caution(answer, state["reading"])
     return {"outcome": finish(state, answer, *effects)["outcome"], "next_state": answer.next_state}

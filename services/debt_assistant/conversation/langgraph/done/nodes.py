@@ -1,12 +1,15 @@
 """The steps of DONE. Each calls a business function and returns what changed."""
 
 from debt_assistant.conversation import closing
+from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.done.state import DoneState
 from debt_assistant.conversation.langgraph.turn import TurnState, finish
 
 
 def read(state: DoneState) -> DoneState:
-    return {"step": closing.next_step(state["state_manager_ref"], state["user_input"], state["context"])}
+    manager, text, context = state["state_manager_ref"], state["user_input"], state["context"]
+    reading = closing.read(plan_reply, manager, text, context)
+    return {"reading": reading, "step": closing.next_step(manager, text, reading, context)}
 
 
 def reopen(state: DoneState) -> DoneState:
@@ -14,7 +17,7 @@ def reopen(state: DoneState) -> DoneState:
 
 
 def escalate(state: DoneState) -> TurnState:
-    return finish(state, closing.escalate(state["user_input"], state["context"]))
+    return finish(state, closing.escalate(state["reading"], state["context"]))
 
 
 def resume(state: DoneState) -> TurnState:

@@ -1,4 +1,4 @@
-"""The wiring of NEGOTIATION: risk, then rules, then the planner model, then a template."""
+"""The wiring of NEGOTIATION: the rules read, then the planner model. A risk comes before all else."""
 
 from typing import Literal
 
@@ -13,24 +13,31 @@ from debt_assistant.conversation.negotiation import accepts
 
 def build_negotiation_graph() -> CompiledStateGraph[NegotiationState]:
     graph = StateGraph(NegotiationState)
-    graph.add_sequence([nodes.redact, nodes.check_session]).add_node(nodes.load_table)
+    graph.add_sequence([nodes.redact, nodes.check_session])
     graph.add_sequence([nodes.recall, nodes.assess])
-    graph.add_node(nodes.apply_rules).add_node(nodes.plan)
-    add_endings(graph, nodes.escalate, nodes.close, nodes.speak, nodes.use_template)
+    graph.add_node(nodes.plan).add_node(nodes.load_table)
+    add_endings(graph, nodes.escalate, nodes.use_template, nodes.close, nodes.apply_rules)
     graph.add_edge(START, "redact")
-    go_on_unless_answered(graph, "check_session", to="load_table")
-    go_on_unless_answered(graph, "load_table", to="recall")
+    go_on_unless_answered(graph, "check_session", to="recall")
     graph.add_conditional_edges("assess", _after_assess)
-    go_on_unless_answered(graph, "apply_rules", to="plan")
     graph.add_conditional_edges("plan", _after_plan)
+    graph.add_conditional_edges("load_table", _after_load)
     return graph.compile(name="negotiation")
 
 
-def _after_assess(state: NegotiationState) -> Literal["escalate", "close", "apply_rules"]:
-    if state["risk_signal"]:
+def _after_assess(state: NegotiationState) -> Literal["plan", "escalate", "load_table"]:
+    if not state["reading"].by:
+        return "plan"
+    return "escalate" if state["reading"].reason else "load_table"
+
+
+def _after_plan(state: NegotiationState) -> Literal["escalate", "load_table", "use_template"]:
+    if state["reading"].reason:
         return "escalate"
-    return "close" if accepts(state["intent"], state["table"]) else "apply_rules"
+    return "load_table" if state["reading"].understood else "use_template"
 
 
-def _after_plan(state: NegotiationState) -> Literal["speak", "use_template"]:
-    return "speak" if state["planner_message"] else "use_template"
+def _after_load(state: NegotiationState) -> Literal["__end__", "close", "apply_rules"]:
+    if "outcome" in state:
+        return "__end__"
+    return "close" if accepts(state["reading"].intent, state["table"]) else "apply_rules"

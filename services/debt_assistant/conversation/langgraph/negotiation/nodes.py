@@ -1,11 +1,11 @@
 """The steps of NEGOTIATION. Each calls a business function and returns what changed."""
 
-from debt_assistant.conversation import negotiation, planner, replies, session, signals
-from debt_assistant.conversation.answer import Answer, hand_off
-from debt_assistant.conversation.intent import read_intent
+from debt_assistant.conversation import negotiation, planner, session, signals
+from debt_assistant.conversation.answer import NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.negotiation.state import NegotiationState
 from debt_assistant.conversation.langgraph.turn import TurnState, finish
+from debt_assistant.conversation.reading import by_rule, not_understood
 from turnout import EffectCall
 from turnout.masking import mask_text
 
@@ -17,14 +17,10 @@ def redact(state: NegotiationState) -> NegotiationState:
 
 def check_session(state: NegotiationState) -> NegotiationState:
     manager, context = state["state_manager_ref"], state["context"]
-    if refusal := session.refusal(manager, state["redacted_input"], context):
-        return _finish(state, "stop", refusal)
+    if not session.is_verified(manager, context):
+        read = planner.read(plan_reply, manager.model, state["redacted_input"], NEGOTIATION)
+        return _finish(state, "stop", session.refusal(read.reason))
     return {"context": {**context, **session.renewal(manager)}}
-
-
-def load_table(state: NegotiationState) -> NegotiationState:
-    table = negotiation.load_table(state["state_manager_ref"], state["context"])
-    return _finish(state, "stop", table) if isinstance(table, Answer) else {"table": table}
 
 
 def recall(state: NegotiationState) -> NegotiationState:
@@ -35,17 +31,27 @@ def recall(state: NegotiationState) -> NegotiationState:
 
 def assess(state: NegotiationState) -> NegotiationState:
     text = state["redacted_input"]
-    sentiment = signals.sentiment(text)
-    return {
-        "sentiment": sentiment,
-        "risk_signal": signals.risk_signal(text),
-        "intent": read_intent(text),
-        "ai_telemetry": {"sentiment": sentiment, "pii_detected": state["pii_detected"]},
-    }
+    telemetry = {"sentiment": signals.sentiment(text), "pii_detected": state["pii_detected"]}
+    return {"reading": by_rule(text), "ai_telemetry": telemetry}
+
+
+def plan(state: NegotiationState) -> NegotiationState:
+    model, text = state["state_manager_ref"].model, state["redacted_input"]
+    read = planner.consult(plan_reply, model, state["reading"], text, NEGOTIATION, state["relevant_memories"])
+    return {"reading": read, "ai_telemetry": {**state["ai_telemetry"], "planner_problem": read.problem}}
 
 
 def escalate(state: NegotiationState) -> NegotiationState:
-    return _finish(state, "risk", hand_off(str(state["risk_signal"])))
+    return _finish(state, "risk", hand_off(str(state["reading"].reason)))
+
+
+def use_template(state: NegotiationState) -> NegotiationState:
+    return _finish(state, "template", not_understood(NEGOTIATION, state["context"]))
+
+
+def load_table(state: NegotiationState) -> NegotiationState:
+    table = negotiation.load_table(state["state_manager_ref"], state["context"])
+    return _finish(state, "stop", table) if isinstance(table, Answer) else {"table": table}
 
 
 def close(state: NegotiationState) -> NegotiationState:
@@ -61,27 +67,11 @@ def close(state: NegotiationState) -> NegotiationState:
 
 
 def apply_rules(state: NegotiationState) -> NegotiationState:
-    manager, debtor_id = state["state_manager_ref"], state["context"]["debtor_id"]
-    if explanation := negotiation.explain(manager, state["intent"], debtor_id):
-        return _finish(state, "rule", negotiation.small_talk(explanation))
-    answer = negotiation.answer_by_rule(state["intent"], state["table"])
-    return _finish(state, "rule", answer) if answer else {}
-
-
-def plan(state: NegotiationState) -> NegotiationState:
-    table = state["table"]
-    question = planner.prompt(table, state["redacted_input"], state["sentiment"], state["relevant_memories"])
-    result = planner.consult(plan_reply, state["state_manager_ref"].model, question, table)
-    telemetry = {**state["ai_telemetry"], "planner_problem": result.problem}
-    return {"planner_message": result.message, "ai_telemetry": telemetry}
-
-
-def speak(state: NegotiationState) -> NegotiationState:
-    return _finish(state, "planner", negotiation.small_talk(str(state["planner_message"])))
-
-
-def use_template(state: NegotiationState) -> NegotiationState:
-    return _finish(state, "template", negotiation.small_talk(replies.TEMPLATE))
+    manager, read = state["state_manager_ref"], state["reading"]
+    path = "rule" if read.by == "rule" else "planner"
+    if explanation := negotiation.explain(manager, read.intent, state["context"]["debtor_id"]):
+        return _finish(state, path, negotiation.small_talk(explanation))
+    return _finish(state, path, negotiation.answer_by_rule(read.intent, state["table"]))
 
 
 def _finish(state: NegotiationState, path: str, answer: Answer, *effects: EffectCall) -> NegotiationState:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from debt_assistant.conversation.intent import Intent
 from debt_assistant.conversation.langgraph.turn import TurnState
 from debt_assistant.conversation.negotiation import Table
+from debt_assistant.conversation.reading import Reading
 
 
 class NegotiationState(TurnState, total=False):
@@ -13,11 +13,8 @@ class NegotiationState(TurnState, total=False):
 
     table: Table
     new_facts: dict[str, str]
-    intent: Intent
-    sentiment: str
-    risk_signal: str | None
+    reading: Reading
     pii_detected: bool
 
     path_taken: str
-    planner_message: str | None
     ai_telemetry: dict[str, Any]

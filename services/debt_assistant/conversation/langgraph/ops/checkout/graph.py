@@ -11,10 +11,10 @@ from debt_assistant.conversation.langgraph.turn import add_endings, go_on_unless
 
 def build_checkout_graph() -> CompiledStateGraph[CheckoutState, None, CheckoutState, CheckoutState]:
     graph = StateGraph(CheckoutState)
-    graph.add_node(nodes.admit).add_node(nodes.load_visit)
+    graph.add_sequence([nodes.read, nodes.admit]).add_node(nodes.load_visit)
     graph.add_sequence([nodes.look_up, nodes.withdraw_lapsed])
     add_endings(graph, nodes.credit, nodes.send_pix, nodes.undo, nodes.remind, nodes.try_again, nodes.review)
-    graph.add_edge(START, "admit")
+    graph.add_edge(START, "read")
     go_on_unless_answered(graph, "admit", to="load_visit")
     go_on_unless_answered(graph, "load_visit", to="look_up")
     graph.add_conditional_edges("withdraw_lapsed", _step)

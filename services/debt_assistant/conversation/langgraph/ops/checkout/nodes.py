@@ -1,20 +1,28 @@
 """The steps of CHECKOUT. Only a ticket is deferred: each reply depends on what Asaas answered."""
 
-from debt_assistant.conversation.answer import Answer
+from debt_assistant.conversation import planner
+from debt_assistant.conversation.answer import CHECKOUT, Answer
 from debt_assistant.conversation.checkout import rules
+from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.ops.checkout.state import CheckoutState
 from debt_assistant.conversation.langgraph.turn import TurnState, finish
 
 
+def read(state: CheckoutState) -> CheckoutState:
+    return {
+        "reading": planner.read(plan_reply, state["state_manager_ref"].model, state["user_input"], CHECKOUT)
+    }
+
+
 def admit(state: CheckoutState) -> TurnState:
     manager, context = state["state_manager_ref"], state["context"]
-    if refusal := rules.refusal(manager, state["user_input"], context):
+    if refusal := rules.refusal(manager, state["reading"], context):
         return finish(state, refusal)
     return {"context": {**context, **rules.renewal(manager, context)}}
 
 
 def load_visit(state: CheckoutState) -> CheckoutState | TurnState:
-    visit = rules.load_visit(state["state_manager_ref"], state["user_input"], state["context"])
+    visit = rules.load_visit(state["state_manager_ref"], state["reading"], state["context"])
     return finish(state, visit) if isinstance(visit, Answer) else {"visit": visit}
 
 
@@ -42,7 +50,8 @@ def undo(state: CheckoutState) -> TurnState:
 
 
 def remind(state: CheckoutState) -> TurnState:
-    return finish(state, rules.remind(state["state_manager_ref"], state["visit"], state["standing"]))
+    answer = rules.remind(state["state_manager_ref"], state["visit"], state["standing"], state["context"])
+    return finish(state, answer)
 
 
 def try_again(state: CheckoutState) -> TurnState:

@@ -21,11 +21,15 @@ from debt_assistant.ingestion.staging import Staging
 from debt_assistant.model import Model
 from debt_assistant.payment import webhook
 from debt_assistant.records.repository import Records
+from debt_assistant.records.tickets import TicketBook
 from debt_assistant.records.values import Ticket
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.sandbox.samples import sample_records
 from debt_assistant.services import Services
 from debt_assistant.settings import Settings
+from debt_assistant.tickets import announcing
+from debt_assistant.tickets.desk import Desk
+from service_commons.polling import Poller
 from service_commons.replies import too_long
 from turnout import (
     Conversation,
@@ -68,6 +72,12 @@ class Assistant:
             routes, store=store, observers=observers, checkpointer=checkpointer
         )
         self.conversations = Conversations(self.dispatcher, AUTH)
+        book = TicketBook(self.records.engine)
+        self.tickets = Desk(book, self.conversations, clock)
+        self._announcer: Poller | None = None
+        if settings.debt_ticket_webhook_url:
+            announce = partial(announcing.announce, book, settings, clock)
+            self._announcer = Poller("The ticket webhook", announce, announcing.POLL_SECONDS)
         self._uses_samples = url is None
         self._clock = clock
 
@@ -79,6 +89,7 @@ class Assistant:
             f"Codes: {self.sender.label}",
             f"Records: {records}",
             f"Asaas and ERPs: {self.services.label}",
+            f"Tickets: {'posted to a webhook' if self._announcer else 'no webhook, so nobody is told'}",
         ]
 
     def initial_state(self, key: ConversationKey) -> str:
@@ -159,6 +170,8 @@ class Assistant:
         return Staging(self.records, contractor_id).report(report_id) if contractor_id else None
 
     def close(self) -> None:
+        if self._announcer:
+            self._announcer.close()
         self.dispatcher.close()
         self.model.close()
         self.services.close()

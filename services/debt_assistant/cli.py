@@ -10,6 +10,7 @@ import typer
 
 from debt_assistant.erp.commands import connect
 from debt_assistant.ingestion.command import import_file
+from debt_assistant.tickets import commands as tickets
 from service_commons.entry import new_app, run
 from turnout import ConfigError, ConversationKey
 
@@ -93,6 +94,7 @@ def sandbox(port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a 
 
 app.command()(connect)
 app.command("import")(import_file)
+app.add_typer(tickets.app, name="tickets")
 
 
 def main() -> None:

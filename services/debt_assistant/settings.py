@@ -13,6 +13,7 @@ _ASAAS_HOSTS = {
     "$aact_hmlg_": "https://api-sandbox.asaas.com/v3",
 }
 _HTTPS_OR_LOOPBACK = r"^(https://[^\s/?#@]+|http://(127\.0\.0\.1|localhost):\d+)(/[^\s?#]*)?$"
+_WITH_ANY_QUERY = _HTTPS_OR_LOOPBACK.removesuffix("$") + r"(\?[^\s#]*)?$"
 
 
 class Settings(CommonSettings):
@@ -20,6 +21,8 @@ class Settings(CommonSettings):
     debt_platform_tenant: str = "plataforma"
     debt_secret_key: SecretStr | None = Field(default=None, min_length=32)
     debt_sandbox_url: str | None = Field(default=None, pattern=r"^http://(127\.0\.0\.1|localhost):\d+/?$")
+    debt_ticket_webhook_url: str | None = Field(default=None, pattern=_WITH_ANY_QUERY)
+    debt_ticket_webhook_token: SecretStr | None = None
     asaas_api_key: SecretStr | None = None
     asaas_url: str | None = Field(default=None, pattern=_HTTPS_OR_LOOPBACK)
     asaas_timeout: float = Field(default=10.0, gt=0)
@@ -31,6 +34,13 @@ class Settings(CommonSettings):
     def _is_a_token_that_asaas_takes(cls, value: SecretStr | None) -> SecretStr | None:
         if value and not re.fullmatch(r"(?!.*(.)\1{4})[!-~]{32,255}", value.get_secret_value()):
             raise ValueError("use 32 to 255 ASCII characters, with no space and no five equal ones in a row")
+        return value
+
+    @field_validator("debt_ticket_webhook_token")
+    @classmethod
+    def _fits_a_header(cls, value: SecretStr | None) -> SecretStr | None:
+        if value and not re.fullmatch(r"[!-~]+", value.get_secret_value()):
+            raise ValueError("use ASCII characters, with no space")
         return value
 
     @classmethod

@@ -8,6 +8,7 @@ import pytest
 import sqlalchemy as sa
 
 from debt_assistant.records import repository
+from debt_assistant.records.tickets import TicketBook
 from debt_assistant.records.values import Terms, Ticket
 from debt_assistant.sandbox.samples import DOCUMENT, PHONE, TENANT
 from tests.debt.conftest import NOW
@@ -43,3 +44,14 @@ def test_its_agreements_and_tickets_are_kept(start, released):
     ledger = start(released).records.of(TENANT)
     assert ledger.account("maria", NOW.date()).agreement == Terms(800)
     assert ledger.tickets() == [Ticket("maria", str(KEY), "legal")]
+
+
+def test_its_handoff_holds_unannounced_until_the_ticket_is_closed(start, released):
+    assistant = start(released)
+    context = {"debtor_id": "maria", "expected_otp": None, "offer_stated_at": None, "handoff_reason": "legal"}
+    assistant.conversations.amend(KEY, state="DONE", context=context)
+    assert TicketBook(assistant.records.engine).claim_unannounced(NOW, NOW) is None
+    assert assistant.send(KEY, "quero pagar").handoff
+    assistant.tickets.close(assistant.tickets.find("t"))
+    assistant.send(KEY, DOCUMENT)
+    assert "R$ 8,00" in assistant.send(KEY, assistant.sender.sent[-1].code).message

@@ -8,6 +8,7 @@ from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_T
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import event
 from agent_gateway.debt.hosting import DebtSettings as Settings
+from agent_gateway.debt.relay import relaying_answers
 from agent_gateway.sandboxes import shared_sandboxes
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 from debt_assistant.sandbox.samples import TENANT
@@ -112,3 +113,25 @@ def test_a_body_that_stalls_is_given_up_on(rigs, start, mocker, path):
             return await client.post(path, content=stalled())
 
     assert asyncio.run(post(rigs(assistant=start()).start().client.app)).status_code == 408
+
+
+def test_a_persons_answer_reaches_whatsapp_once_however_many_workers_relay_it(rigs, start):
+    assistant = start()
+    rig = rigs(assistant=assistant).start()
+    rig.respond = lambda heard: assistant.send(heard.key, heard.text)
+    rig.deliver(message("atendente"))
+    handed_over = rig.replies()
+    [case] = assistant.tickets.list()
+    assistant.tickets.answer(case, "Oi, aqui é a Lia.")
+
+    def crash_after_posting(letter):
+        rig.channels.courier.notify(letter.key, letter.message, letter.id)
+        raise InterruptedError
+
+    with pytest.raises(InterruptedError):
+        assistant.tickets.deliver_answers(crash_after_posting)
+    for _ in range(2):
+        with relaying_answers(rig, rig.channels.courier):
+            pass
+    assert rig.replies() == [*handed_over, "Oi, aqui é a Lia."]
+    assistant.tickets.deliver_answers(pytest.fail)

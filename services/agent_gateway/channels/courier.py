@@ -46,9 +46,9 @@ class Courier:
             _log.warning("Message %s was not delivered: %s", receipt.reference or "(a code)", receipt.failure)
         self._inbox.wake()
 
-    def notify(self, key: ConversationKey, text: str) -> None:
-        """Tell a conversation something that it did not ask for, if it came by this channel."""
-        notice = (key, uuid4().hex, split_reply(text, self.channel.max_characters))
+    def notify(self, key: ConversationKey, text: str, reference: str | None = None) -> None:
+        """Tell a conversation something unasked, if it came by this channel, and once for a `reference`."""
+        notice = (key, reference or uuid4().hex, split_reply(text, self.channel.max_characters))
         for pause in _PAUSES:  # its caller cannot produce the notice a second time
             with suppress(SQLAlchemyError):
                 self._mailbox.post(*notice)

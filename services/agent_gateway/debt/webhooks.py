@@ -6,6 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from agent_gateway.bodies import read_body
 from agent_gateway.channels.courier import Courier
 from agent_gateway.channels.webhooks import not_now
+from agent_gateway.debt.relay import hosted_assistant
 from agent_gateway.gateway import Gateway
 from debt_assistant.assistant import Assistant
 from debt_assistant.payment.webhook import MAX_BODY_BYTES, BadWebhookToken, MalformedWebhook
@@ -14,8 +15,7 @@ from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 
 def asaas_routes(gateway: Gateway, courier: Courier, *, exposed: bool) -> APIRouter:
     router = APIRouter()
-    candidates = (getattr(hosted.agent, "assistant", None) for hosted in gateway.agents.values())
-    assistant = next((found for found in candidates if isinstance(found, Assistant)), None)
+    assistant = hosted_assistant(gateway)
 
     def credit(debts: Assistant, tenant: str | None, token: str | None, body: bytes) -> None:
         if exposed and debts.services.webhook_token == WEBHOOK_TOKEN:

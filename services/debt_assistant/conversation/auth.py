@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from debt_assistant.conversation import replies, session
+from debt_assistant.conversation import holds, replies, session
 from debt_assistant.conversation.answer import AUTH, DONE, NOT_UNDERSTOOD, Answer, Context, hand_off
 from debt_assistant.conversation.figures import plain
 from debt_assistant.conversation.limits import CODE_MINUTES, LOCK_HOURS, MAX_ATTEMPTS
@@ -99,6 +99,9 @@ def screen(
     # Asaas can be asked about the payment of a debtor who was in CHECKOUT, once they are verified again.
     if reason := read.risk if context.get("was_paying") else read.reason:
         return hand_off(reason, debtor_id=debtor_id)
+    if stop := holds.lasting_stop(manager):
+        changes = {"handoff_reason": stop.reason, "expected_otp": None}
+        return Answer(replies.FINISHED, DONE, changes, handoff=stop.status == "open")
     if read_code(text) or find_document(text):
         return None
     if read.intent == "who":

@@ -1,14 +1,14 @@
 """The rules of DONE, which both engines call: say how things stand, reopen, or hand off."""
 
 import re
-from dataclasses import replace
-from datetime import datetime
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from debt_assistant.conversation import planner, replies
+from debt_assistant.conversation import holds, planner, replies
 from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
 from debt_assistant.conversation.contractor import onboarding
 from debt_assistant.conversation.figures import plain
+from debt_assistant.conversation.holds import Holds
 from debt_assistant.conversation.reading import Reading, by_rule
 from debt_assistant.conversation.state_manager import StateManager
 
@@ -20,39 +20,54 @@ _PARTING = re.compile(
 )
 _GO_ON = re.compile(r"\W*(?:(?:quero|vamos|pode|podemos) )?(?:continuar|voltar|retomar)\W*")
 # After any other handoff a person must act first, or the contractor would only meet the same obstacle.
-_RESUMABLE = (None, "human", "failure")
+_OPTIONAL_FOR_A_CONTRACTOR = {"human", "failure", "unclear", "change"}
 _MAY_GO_ON = "Se preferir seguir por aqui, escreva CONTINUAR."
 _RESUMED = "Vamos continuar."
 _PAY = "Escreva PIX para receber o código do seu plano."
 _IMPORT = "Envie a planilha de dívidas, ou diga qual é o seu ERP."
 
 
-def read(client: planner.Client, manager: StateManager, text: str, context: Context) -> Reading:
-    """The model reads for a debtor who waits for a person. Any other debtor's message goes on to AUTH."""
-    if context.get("handoff_reason") and not _is_contractor(manager):
-        return planner.read(client, manager.model, text, DONE)
-    return by_rule(text)
+@dataclass(frozen=True)
+class Return:
+    """A message after the end, and what holds its conversation."""
+
+    read: Reading
+    holds: Holds
 
 
-def next_step(manager: StateManager, text: str, read: Reading, context: Context) -> Step:
+def load_return(client: planner.Client, manager: StateManager, text: str, context: Context) -> Return:
+    """The model reads for a debtor who is held. Any other debtor's message is read in AUTH."""
+    held = holds.load(manager, context)
+    if held == Holds() or _is_contractor(manager):
+        return Return(by_rule(text), held)
+    return Return(planner.read(client, manager.model, text, DONE), held)
+
+
+def next_step(manager: StateManager, text: str, back: Return) -> Step:
     """To reopen is to answer this message as the first of AUTH, with nothing kept from before."""
-    if _lock_has_lifted(manager, context):
-        return "reopen"
-    paid_up = not (context.get("handoff_reason") or _is_contractor(manager))
+    free = back.holds == Holds() and not _is_contractor(manager)
     # A thank-you must not cost a code, and "já paguei" after the receipt is no dispute.
-    if paid_up and _PARTING.fullmatch(plain(text)):
+    if free and _PARTING.fullmatch(plain(text)):
         return "status"
-    if read.reason:
+    if back.read.reason:
         return "escalate"
-    if paid_up:
+    if free:
         return "reopen"
-    return "resume" if _may_resume(manager, context) and _GO_ON.fullmatch(plain(text)) else "status"
+    if not _may_go_on(manager, back.holds):
+        return "status"
+    # Time alone resumes nothing: the customer must ask for it.
+    asks = bool(_GO_ON.fullmatch(plain(text)))
+    if _is_contractor(manager):
+        return "resume" if asks else "status"
+    return (
+        "reopen" if asks or (back.read.by == "rule" and back.read.intent in ("pay", "willing")) else "status"
+    )
 
 
-def escalate(read: Reading, context: Context) -> Answer:
-    """Saying it again gets the same answer, but not a second ticket."""
-    risk = str(read.reason)
-    return replace(hand_off(risk), ticket=None if risk == context.get("handoff_reason") else risk)
+def escalate(back: Return) -> Answer:
+    """Saying it again gets the same answer, but not a second ticket while the first holds."""
+    reason = str(back.read.reason)
+    return replace(hand_off(reason), ticket=None if reason in back.holds.binding else reason)
 
 
 def resume(manager: StateManager, context: Context) -> Answer:
@@ -67,22 +82,18 @@ def resume(manager: StateManager, context: Context) -> Answer:
     return replace(answer, changes={**answer.changes, "handoff_reason": None})
 
 
-def status(manager: StateManager, context: Context) -> Answer:
-    with_a_person = bool(context.get("handoff_reason"))
+def status(manager: StateManager, held: Holds) -> Answer:
+    with_a_person = bool(held.waiting or held.lapsed)
     message = replies.WITH_A_PERSON if with_a_person else replies.FINISHED
-    if _may_resume(manager, context):
+    if (with_a_person or _is_contractor(manager)) and _may_go_on(manager, held):
         message += f" {_MAY_GO_ON}"
     return Answer(message, DONE, handoff=with_a_person)
-
-
-def _lock_has_lifted(manager: StateManager, context: Context) -> bool:
-    until = context.get("locked_until")
-    return bool(until and manager.now() >= datetime.fromisoformat(until))
 
 
 def _is_contractor(manager: StateManager) -> bool:
     return manager.key.tenant_id == manager.services.settings.debt_platform_tenant
 
 
-def _may_resume(manager: StateManager, context: Context) -> bool:
-    return _is_contractor(manager) and context.get("handoff_reason") in _RESUMABLE
+def _may_go_on(manager: StateManager, held: Holds) -> bool:
+    optional = _OPTIONAL_FOR_A_CONTRACTOR if _is_contractor(manager) else set()
+    return not held.stopped and held.waiting <= optional

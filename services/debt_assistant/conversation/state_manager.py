@@ -14,7 +14,7 @@ from debt_assistant.conversation.limits import LOCK_HOURS, MAX_ATTEMPTS, MAX_COD
 from debt_assistant.delivery import CodeRefused, CodeSender
 from debt_assistant.model import Model
 from debt_assistant.records.repository import Ledger
-from debt_assistant.records.values import Account, CodeUse, Owed, Terms, Ticket
+from debt_assistant.records.values import Account, CodeUse, Hold, Owed, Terms, Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey, effect, idempotency_key, query
 
@@ -90,6 +90,11 @@ class StateManager:
     @query(name="debts", ignore=_SELF)
     def debts(self, debtor_id: str, agreement_id: str | None = None) -> list[Owed]:
         return self._ledger.debts(debtor_id, agreement_id)
+
+    @query(name="tickets", ignore=_SELF)
+    def tickets(self) -> list[Hold]:
+        """This conversation's, closed ones too."""
+        return self._ledger.holds(str(self.key))
 
     @query(name="recall", ignore=_SELF)
     def recall(self, debtor_id: str) -> dict[str, str]:

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records import tables as t
-from debt_assistant.records.values import Account, CodeUse, Owed, Terms, Ticket
+from debt_assistant.records.values import Account, CodeUse, Hold, Owed, Terms, Ticket
 from turnout.database import dialect_insert, migrate, open_database, reading
 
 _UNDONE = t.agreements.c.undone_at.is_not(None)
@@ -181,7 +181,12 @@ class Ledger:
         return [Ticket(row.debtor_id, row.conversation, row.reason) for row in rows]
 
     def add_ticket(self, ticket_id: str, ticket: Ticket, at: datetime) -> None:
-        self._add(t.tickets, id=ticket_id, at=at.astimezone(UTC), **vars(ticket))
+        at = at.astimezone(UTC)
+        self._add(t.tickets, id=ticket_id, at=at, announce_at=at, **vars(ticket))
+
+    def holds(self, conversation: str) -> list[Hold]:
+        rows = sorted(self._rows(t.tickets, t.tickets.c.conversation == conversation), key=lambda row: row.at)
+        return [Hold(row.reason, in_utc(row.at), row.status) for row in rows]
 
     def _mine(self, table: sa.Table) -> sa.ColumnElement[bool]:
         return table.c.tenant_id == self._tenant_id
@@ -197,6 +202,11 @@ class Ledger:
     def _add(self, table: sa.Table, **values: object) -> None:
         with self._engine.begin() as db:
             db.execute(self._insert(table, **values).on_conflict_do_nothing())
+
+
+def in_utc(moment: datetime) -> datetime:
+    """SQLite drops the zone, and Postgres answers in the session's."""
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
 
 
 def _recent_codes(debtor_id: str, since: datetime) -> sa.ColumnElement[bool]:

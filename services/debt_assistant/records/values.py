@@ -1,7 +1,8 @@
 """What the records answer with. Each round-trips as JSON, so a turn's journal can replay it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,16 @@ class Ticket:
     debtor_id: str | None
     conversation: str
     reason: str
+
+
+Status = Literal["open", "closed", "stopped"]
+"""A stopped ticket needs nothing more from a person, and still keeps the assistant from collecting."""
+
+
+@dataclass(frozen=True)
+class Hold:
+    """A ticket, as its conversation sees it."""
+
+    reason: str
+    opened_at: datetime
+    status: Status = "open"

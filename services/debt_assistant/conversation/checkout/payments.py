@@ -1,12 +1,13 @@
 """`manager.payments`: what CHECKOUT may read and change, in our records and at Asaas."""
 
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 
 from debt_assistant.clock import day_of
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Billing, Pix, Standing
 from debt_assistant.records.charges import Instalment
+from debt_assistant.records.repository import in_utc
 from debt_assistant.records.values import Terms
 from debt_assistant.services import Services
 from turnout import ConversationKey, effect, query
@@ -59,8 +60,7 @@ class Payments:
         row = ledger.open_agreement(debtor_id) or next(reversed(ledger.agreement_rows(debtor_id)), None)
         if row is None:
             return None
-        at = row.at.replace(tzinfo=row.at.tzinfo or UTC)  # SQLite drops the zone
-        terms, made = Terms(row.total_cents, row.instalments), day_of(at)
+        terms, made = Terms(row.total_cents, row.instalments), day_of(in_utc(row.at))
         return Bill(row.id, debtor_id, terms, made, ledger.instalments_paid(row.id))
 
     @query(name="plan_bill", ignore=_SELF)

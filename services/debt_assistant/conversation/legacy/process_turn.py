@@ -115,11 +115,11 @@ def _negotiate(
 
 
 def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> Answer:
-    read = closing.read(plan_reply, manager, turn.user_input, context)
-    step = closing.next_step(manager, turn.user_input, read, context)
+    back = closing.load_return(plan_reply, manager, turn.user_input, context)
+    step = closing.next_step(manager, turn.user_input, back)
     if step == "reopen":
         context.clear()
         return _authenticate(manager, turn, context)
     if step == "escalate":
-        return closing.escalate(read, context)
-    return closing.resume(manager, context) if step == "resume" else closing.status(manager, context)
+        return closing.escalate(back)
+    return closing.resume(manager, context) if step == "resume" else closing.status(manager, back.holds)

@@ -8,8 +8,8 @@ from debt_assistant.conversation.langgraph.turn import TurnState, finish
 
 def read(state: DoneState) -> DoneState:
     manager, text, context = state["state_manager_ref"], state["user_input"], state["context"]
-    reading = closing.read(plan_reply, manager, text, context)
-    return {"reading": reading, "step": closing.next_step(manager, text, reading, context)}
+    back = closing.load_return(plan_reply, manager, text, context)
+    return {"back": back, "step": closing.next_step(manager, text, back)}
 
 
 def reopen(state: DoneState) -> DoneState:
@@ -17,7 +17,7 @@ def reopen(state: DoneState) -> DoneState:
 
 
 def escalate(state: DoneState) -> TurnState:
-    return finish(state, closing.escalate(state["reading"], state["context"]))
+    return finish(state, closing.escalate(state["back"]))
 
 
 def resume(state: DoneState) -> TurnState:
@@ -25,4 +25,4 @@ def resume(state: DoneState) -> TurnState:
 
 
 def status(state: DoneState) -> TurnState:
-    return finish(state, closing.status(state["state_manager_ref"], state["context"]))
+    return finish(state, closing.status(state["state_manager_ref"], state["back"].holds))

@@ -1,10 +1,9 @@
 """What the DONE graph knows during one turn."""
 
-from debt_assistant.conversation.closing import Step
+from debt_assistant.conversation.closing import Return, Step
 from debt_assistant.conversation.langgraph.turn import TurnState
-from debt_assistant.conversation.reading import Reading
 
 
 class DoneState(TurnState, total=False):
-    reading: Reading
+    back: Return
     step: Step

@@ -10,16 +10,16 @@ from contextlib import nullcontext
 from importlib.metadata import version
 from pathlib import Path
 
-from turnout._convert import crews, obstacles, route
+from turnout._convert import crews, flows, obstacles, route
 from turnout._convert.capture import capture
 from turnout._convert.moving import bridge, modules
 from turnout._convert.moving.names import snake_case
 from turnout._convert.package import Package
 from turnout._convert.plan import Plan
-from turnout._convert.refusals import Failed, Refusal, Refused
+from turnout._convert.refusals import Failed, Refused
 from turnout._convert.report import Job, Report
 from turnout._convert.stage.stage import Stage
-from turnout._convert.target import Target, load
+from turnout._convert.target import load
 from turnout._convert.verification import Verified, Verifier
 
 _TESTED = ("1.14.4", "1.15.44")
@@ -56,15 +56,11 @@ def planned(stage: Stage, job: Job, out: Path, without: Collection[str]) -> Plan
     with stage.importing():
         target = load(job.spec or "", job.inputs)
     if isinstance(target.value, type) and issubclass(target.value, Flow):
-        plan = _flow_plan(target, out, frozenset(without))
+        plan = flows.plan(target, out, without)
     else:
         plan = crews.plan(target, out, without)
     obstacles.require_none(plan.parts, stage.places, without)
     return plan
-
-
-def _flow_plan(target: Target, out: Path, without: frozenset[str]) -> Plan:
-    raise Refused(Refusal(target.name, target.module.__file__, None, "Flows are not converted."))
 
 
 def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
@@ -109,12 +105,12 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
 def _report(verified: Verified, verifier: Verifier) -> Report:
     report = Report("identical", runs=verified.runs, finished=verified.finished, requests=verified.requests)
     report.scenarios = verified.scenarios
-    if verified.difference:
-        report.verdict, report.problems = "different", verified.difference
-    elif not verified.finished:
+    if not verifier.original_ends:
         report.verdict = "unverified"
         report.problems = [f"No run reached its end. The original {verifier.ordinary.ending}."]
         report.problems.append("Give --inputs that it can work with, or compare the graph in shadow.")
+    elif verified.difference:
+        report.verdict, report.problems = "different", verified.difference
     return report
 
 

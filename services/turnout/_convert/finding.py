@@ -31,6 +31,7 @@ def survey(job: Job, scratch: Path, progress: Progress) -> list[Found]:
                 planned(stage, replace(job, spec=each.spec), Path("converted"), job.without)
             except (Refused, Failed) as error:
                 each.problems = relative(str(error).splitlines())
+                each.verdict = "refused" if isinstance(error, Refused) else "failed"
     return found
 
 
@@ -47,7 +48,8 @@ def _in_file(file: Path) -> Iterator[Found]:
         text = file.read_bytes()
         tree = ast.parse(text if b"crewai" in text else b"")
     except (OSError, SyntaxError, ValueError) as error:
-        yield Found(module, "module", str(file), getattr(error, "lineno", 1), [f"It cannot be read: {error}"])
+        line = getattr(error, "lineno", 1)
+        yield Found(module, "module", str(file), line, [f"It cannot be read: {error}"], "failed")
         return
     names = {
         alias.asname or alias.name: alias.name
@@ -58,7 +60,10 @@ def _in_file(file: Path) -> Iterator[Found]:
     for statement in tree.body:
         if described := _Reader(names).describe(statement):
             name, kind, problems = described
-            yield Found(f"{module}:{name}".rstrip(":"), kind, file.as_posix(), statement.lineno, problems)
+            spec = f"{module}:{name}".rstrip(":")
+            yield Found(
+                spec, kind, file.as_posix(), statement.lineno, problems, "refused" if problems else "ready"
+            )
 
 
 class _Reader:

@@ -22,7 +22,7 @@ class Job:
 class Report:
     """`problems` are the first difference, the refusals, or the failure.
 
-    "unverified" means that the two sides were alike, but no run reached its end.
+    "unverified" means that no run of the original reached its end.
     """
 
     verdict: Literal["identical", "different", "unverified", "refused", "failed"]
@@ -47,3 +47,4 @@ class Found:
     file: str
     line: int
     problems: list[str] = field(default_factory=list)
+    verdict: Literal["ready", "refused", "failed"] = "ready"

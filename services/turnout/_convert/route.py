@@ -13,11 +13,15 @@ def route_text(package: str, state: str, options: Sequence[str]) -> str:
 
 
 def default_options(names: Sequence[str]) -> list[str]:
-    inputs = ", ".join(f'"{name}": {origin}' for name, origin in zip(names, _origins(names), strict=True))
+    inputs = ", ".join(entries(names))
     return [
         f'to_input=lambda turn: {{"inputs": {{{inputs}}}}}',
         'to_outcome=lambda values, turn: values["output"]',
     ]
+
+
+def entries(names: Sequence[str]) -> list[str]:
+    return [f'"{name}": {origin}' for name, origin in zip(names, _origins(names), strict=True)]
 
 
 def _origins(names: Sequence[str]) -> Iterator[str]:

@@ -44,6 +44,11 @@ class Verifier:
     def ordinary(self) -> Transcript:
         return self._played[0][2]
 
+    @property
+    def original_ends(self) -> bool:
+        """If the original fails on every input, there is nothing to compare a graph with."""
+        return any(played.error is None for *_, played in self._played)
+
     def compare(self, graph: Any) -> Verified:
         """Stops at the first difference."""
 

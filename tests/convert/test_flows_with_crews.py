@@ -1,0 +1,101 @@
+"""Flows whose steps ask a model, converted and verified against the installed CrewAI."""
+
+import json
+
+import pytest
+
+from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout.testing import ScriptedModel
+
+pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
+
+DESK = """
+    from crewai import Agent, Crew, Task
+    from crewai.flow.flow import Flow, listen, or_, router, start
+    from crewai.flow.persistence import persist
+    from pydantic import BaseModel
+
+
+    class Note(BaseModel):
+        text: str
+
+
+    class Case(BaseModel):
+        message: str = ""
+        notes: list[Note] = []
+
+
+    def clerk() -> Agent:
+        return Agent(role="Clerk", goal="Help", backstory="You know the shop.")
+
+
+    @persist()
+    class Desk(Flow[Case]):
+        @start()
+        def read(self) -> None:
+            self.state.message = self.state.message.strip()
+            self.state.notes.append(Note(text=self.state.message))
+
+        @router(read)
+        def sort(self) -> str:
+            return "refund" if "REFUND" in clerk().kickoff(f"Sort: {self.state.message}").raw else "other"
+
+        @listen("refund")
+        async def pay(self) -> str:
+            task = Task(description="Refund {message}", expected_output="A reply.", agent=clerk())
+            crew = Crew(agents=[task.agent], tasks=[task])
+            return (await crew.kickoff_async({"message": self.state.message})).raw
+
+        @listen("other")
+        def repeat(self) -> str:
+            return " and ".join(note.text for note in self.state.notes)
+
+        @listen(or_(pay, repeat))
+        def reply(self, text: str) -> str:
+            return f"Desk: {text}"
+"""
+
+
+def test_a_flow_converts_with_its_crew_and_agent_and_its_route_keeps_the_state(project, monkeypatch):
+    project.write(desk=DESK)
+    report = project.convert("desk:Desk")
+    assert (report.verdict, report.problems) == ("identical", [])
+    assert report.finished > 3
+    assert 'the answer "REFUND"' in report.scenarios
+    assert not [note for note in report.notes if note.startswith("Not verified")]
+    assert not [name for name, text in project.files().items() if "from crewai" in text]
+
+    names = {"Route": Route}
+    exec(report.route.replace("\nRoute(", "\nroute = Route("), names)
+    dispatcher = Dispatcher(None, [names["route"]])
+    context = {}
+    with ScriptedModel(["No.", "No."]) as model:
+        monkeypatch.setenv("OPENAI_BASE_URL", model.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "scripted")
+        for message in (" one ", "two"):
+            outcome = dispatcher.dispatch(Turn(ConversationKey("t", "a", "s"), "OUT", message, context))
+            context = json.loads(json.dumps(outcome.context))
+    assert outcome.message == "Desk: one and two"
+
+    steps = project.out / "steps.py"
+    steps.write_text(steps.read_text().replace("Refund {message}", "Pay {message}"))
+    checked = project.check()
+    assert checked.verdict == "different"
+    assert checked.problems[0].startswith('With the answer "REFUND"')
+
+
+def test_a_flow_that_always_fails_is_not_verified_until_it_gets_inputs_that_work(project):
+    project.write(
+        desk="""
+        from crewai.flow.flow import Flow, start
+
+        class Desk(Flow):
+            @start()
+            def halve(self):
+                return {"ten": 10}[self.state["word"]] / 2
+        """
+    )
+    report = project.convert("desk:Desk")
+    assert report.verdict == "unverified"
+    assert "desk.py:6: KeyError" in report.problems[0]
+    assert project.convert("desk:Desk", inputs=[{"word": "ten"}]).verdict == "identical"

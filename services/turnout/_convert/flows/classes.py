@@ -71,7 +71,7 @@ class FlowClass:
             place.append(_Undecorator(self._mover.copy_of(source)).rewrite(definition))
         flow = self._mover.name(home.module, self.flow.__name__)
         model = self.model
-        return flow, model and self._mover.name(sys.modules[model.__module__], model.__name__)
+        return flow, self._mover.name(sys.modules[model.__module__], model.__name__) if model else None
 
     def refusals(self) -> Iterator[Refusal]:
         declared = self._declared()

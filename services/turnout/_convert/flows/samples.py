@@ -21,7 +21,7 @@ def sample_inputs(flow: FlowClass, given: Sequence[dict[str, Any]]) -> list[dict
     """The user's own, or else ordinary ones; empty and odd ones; each value that the steps test for."""
     found = [*given] or [_ordinary(flow)]
     ordinary = found[0]
-    tested = [value for value in literals(flow.methods.values()) if isinstance(value, str)][:_MOST]
+    tested: list[Any] = [value for value in literals(flow.methods.values()) if isinstance(value, str)][:_MOST]
     numbers = [value for value in literals(flow.methods.values()) if not isinstance(value, str)][:_MOST]
     tested += [True, False, *(near for number in numbers for near in (number - 1, number, number + 1))]
     found += inputs.variants(ordinary)
@@ -47,7 +47,7 @@ def _literals(method: Method) -> Iterator[Any]:
     tests: list[cst.CSTNode] = [*find(method.node, cst.Comparison), *find(method.node, cst.MatchValue)]
     tests += [each.test for each in find(method.node, cst.If)]
     for test in tests:
-        for node in find(test, cst.BaseExpression):
+        for node in find(test, cst.CSTNode):
             if isinstance(node, cst.SimpleString | cst.Integer | cst.Float) and not _is_key(method, node):
                 yield node.evaluated_value
 

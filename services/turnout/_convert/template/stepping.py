@@ -171,7 +171,8 @@ def _private(values: dict[str, Any]) -> dict[str, Any]:
     copies = dict(values)
     for name, value in values.items():
         with suppress(Exception):
-            if (type(value).__eq__ is not object.__eq__) and _same(value, copy := deepcopy(value)):
+            has_equality = any("__eq__" in vars(kind) for kind in type(value).__mro__[:-1])
+            if has_equality and _same(value, copy := deepcopy(value)):
                 copies[name] = copy
     return copies
 

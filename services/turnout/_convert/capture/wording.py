@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from typing import Any
 from unittest import mock
 
@@ -126,7 +127,13 @@ def _habits(probe: Probe) -> Fields:
         "schema_beside_tools": "response_format" in probe.crew([structured], '{"text": "a"}')[0].body,
         "async_resets_context": marker("one") not in after_async.text,
         "keeps_history": bool(probe.play(lambda: probe.agent().kickoff(turns))[0].texts("assistant")),
+        "retries_alone": len(probe.play(lambda: _alone(probe), "")) - 1,
     }
+
+
+def _alone(probe: Probe) -> None:
+    with suppress(ValueError):  # CrewAI gives up on the empty answers
+        probe.agent().kickoff("a")
 
 
 def delegation(probe: Probe, fields: Fields) -> tuple[Fields, list[Any]]:

@@ -181,6 +181,7 @@ def answer_alone(agent: Agent, messages: Messages, schema: Schema | None) -> Age
     earlier, last = (turns[:-1], turns[-1:]) if WORDING.keeps_history else ([], turns)
     prompt = "\n".join(str(turn["content"]) for turn in last if turn["content"])
     cache: Cache | None = {} if WORDING.caches_tools and agent.cache else None
+    agent = replace(agent, max_retry_limit=WORDING.retries_alone)
     answer = work(agent, prompt, agent.tools or (), schema, cache, convert_to_messages(earlier))
     if isinstance(answer, BaseModel):
         return AgentOutput(answer.model_dump_json(), answer)

@@ -42,6 +42,7 @@ class Wording:
     schema_beside_tools: bool
     async_resets_context: bool
     keeps_history: bool
+    retries_alone: int
     delegation: Delegation | None = None
     servers: Mapping[str, Server] = field(default_factory=dict)
 

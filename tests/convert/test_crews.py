@@ -12,6 +12,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from tests.convert.projects import project_in
 from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout._convert.stage.scenarios import Scenario
 from turnout._convert.verification import Verified, Verifier
 from turnout.testing import ModelError, ScriptedModel, ToolCall
 
@@ -239,7 +240,9 @@ def test_converting_again_gives_the_same_bytes(shop, mocker):
     assert shop.files() == shop.as_written
 
 
-def test_an_edited_file_is_never_overwritten(shop):
+def test_an_edited_file_is_never_overwritten(shop, mocker):
+    mocker.patch("turnout._convert.conversion.capture", return_value=shop.as_written["wording.py"])
+    mocker.patch.object(Verifier, "rehearse")
     (shop.out / "graph.py").write_text(edited := shop.as_written["graph.py"] + "# mine\n")
     (shop.out / "crew.py").write_bytes(shop.as_written["crew.py"].replace("\n", "\r\n").encode("utf-8-sig"))
     (shop.out / "wording.py").unlink()
@@ -370,7 +373,8 @@ TEAM = """
 """
 
 
-def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project):
+def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project, mocker):
+    answers = mocker.spy(Scenario, "answer")
     project.write(
         team=TEAM
         + """
@@ -389,21 +393,34 @@ def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project):
     assert report.verdict == "identical", "\n".join(report.problems)
     assert "delegation" in report.scenarios
     assert 'builder.add_edge(["one", "two"], "merge")' in project.files()["graph.py"]
-    (project.out / "team.py").write_text(project.files()["team.py"].replace("Idle hand", "Idle foot"))
-    assert "Idle foot" in " ".join(project.check().problems)  # only a delegated task shows it
+    assert any("Idle hand." in call.args[1].text for call in answers.call_args_list)  # it has no task
 
 
 def test_a_hierarchical_crew_whose_tasks_depend_on_its_inputs_is_a_subgraph(project):
     project.write(
         team=TEAM
         + """
+    from crewai.tools import tool
+
+    @tool("Quote", result_as_answer=True)
+    def quote(item: str) -> str:
+        "Give the price."
+
+    @tool("Stock")
+    def stock() -> str:
+        "Say what there is."
+
+    def step(finish):
+        raise SystemExit("The real callback ran.")
+
     def build(tier: str = "basic"):
-        staff = [member("Sales"), member("Legal")]
+        staff = [member("Sales", tools=[stock, quote]), member("Legal")]
         tasks = [job("Answer.")]
         if tier == "gold":
             tasks.append(job("Follow up.", staff[0]))
         boss = member("Boss", allow_delegation=True)
-        return Crew(agents=staff, tasks=tasks, process=Process.hierarchical, manager_agent=boss)
+        options = {"process": Process.hierarchical, "manager_agent": boss, "verbose": True}
+        return Crew(agents=staff, tasks=tasks, step_callback=step, **options)
     """
     )
 

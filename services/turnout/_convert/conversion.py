@@ -86,8 +86,11 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     progress("verifying the graph")
     importlib.invalidate_caches()
     with stage.set_up():
-        with stage.importing():
-            graph = load(f"{package.name}:graph").value
+        try:
+            with stage.importing():
+                graph = load(f"{package.name}:graph").value
+        except Failed as failed:
+            return Report("failed", problems=[str(failed)], written=written)
         with stage.watching(package.name) if has_crews else nullcontext():
             verified = verifier.compare(graph)
     report = _report(verified, verifier)

@@ -53,7 +53,7 @@ def _of(part: Any, without: Collection[str]) -> Iterator[tuple[str, str]]:
     for name in options.ADVISED:
         value = getattr(part, name, None) if name in type(part).model_fields else None
         if value and not (options.is_kept(kind, name, value) or options.is_left_out(name, without)):
-            yield name, options.advice(name)
+            yield name, options.advice(kind, name)
     llm = getattr(part, "llm", None) or getattr(part, "manager_llm", None)
     if hasattr(llm, "model") and not is_supported(llm):
         yield getattr(llm, "model", ""), _OTHER_PROVIDER

@@ -9,6 +9,7 @@ from typing import Any
 from turnout._convert.refusals import Failed
 from turnout._convert.stage.scenarios import Scenario
 from turnout._convert.stage.stage import Stage
+from turnout._convert.stage.transcript import Transcript
 from turnout._convert.stage.wire import Answer, Asked
 
 MODEL = "gpt-4o"
@@ -43,6 +44,7 @@ def unlike(problem: str) -> Failed:
 class Probe:
     def __init__(self, stage: Stage, llm: Callable[[], Any] = lambda: MODEL) -> None:
         self._stage, self.llm = stage, llm
+        self.last = Transcript()
 
     def agent(self, **options: Any) -> Any:
         from crewai import Agent
@@ -72,7 +74,7 @@ class Probe:
             answer = waiting.pop(0) if waiting[1:] else waiting[0]
             return answer if asked.tools or not answer.calls else Answer("done")
 
-        played = self._stage.play(lambda: {"output": run()}, scenario, model)
+        self.last = played = self._stage.play(lambda: {"output": run()}, scenario, model)
         if played.error:
             raise unlike(f"a small crew {played.ending}")
         return played.requests

@@ -40,7 +40,7 @@ def calling(name: str = marker("tool"), arguments: Any = None) -> Answer:
 def wording(probe: Probe) -> Fields:
     """The fields of the runtime's `Wording`."""
     fields = _prompts(probe)
-    return fields | _tool_messages(probe) | _limits(probe) | _habits(probe)
+    return fields | _tool_messages(probe) | _limits(probe) | _endings(probe) | _habits(probe)
 
 
 def _prompts(probe: Probe) -> Fields:
@@ -110,6 +110,20 @@ def _limits(probe: Probe) -> Fields:
     }
 
 
+def _endings(probe: Probe) -> Fields:
+    """What happens round a tool whose result is the task's answer."""
+
+    def goes_on(*calls: Answer) -> bool:
+        last = small_tool().model_copy(update={"name": "last", "result_as_answer": True})
+        task = probe.task(probe.agent(tools=[small_tool(), last]))
+        return len(probe.crew([task], Answer(calls=tuple(each.calls[0] for each in calls)), "done")) > 1
+
+    return {
+        "failed_tool_ends_task": not goes_on(calling("last", {})),
+        "ending_tool_drops_calls": goes_on(calling(), calling("last")),
+    }
+
+
 def _habits(probe: Probe) -> Fields:
     from crewai import Agent, Crew
 
@@ -117,6 +131,8 @@ def _habits(probe: Probe) -> Fields:
     tasks = [probe.task(agent), probe.task(agent, async_execution=True), probe.task(agent)]
     after_async = probe.crew(tasks, marker("one"), "two")[-1]
     structured = probe.task(probe.agent(tools=[small_tool()]), output_pydantic=Small)
+    probe.crew([probe.task(probe.agent(step_callback=print))])
+    reports_steps = "callback" in probe.last.events
     turns = [{"role": role, "content": role} for role in ("user", "assistant", "user")]
     with mock.patch.dict(os.environ, dict.fromkeys(("MODEL", "MODEL_NAME", "OPENAI_MODEL_NAME"), "")):
         default: Any = Agent(role="a", goal="b", backstory="c").llm
@@ -126,6 +142,7 @@ def _habits(probe: Probe) -> Fields:
         "caches_tools": Crew.model_fields["cache"].default,
         "schema_beside_tools": "response_format" in probe.crew([structured], '{"text": "a"}')[0].body,
         "async_resets_context": marker("one") not in after_async.text,
+        "reports_steps_without_tools": reports_steps,
         "keeps_history": bool(probe.play(lambda: probe.agent().kickoff(turns))[0].texts("assistant")),
         "retries_alone": len(probe.play(lambda: _alone(probe), "")) - 1,
     }

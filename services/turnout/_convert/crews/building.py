@@ -6,7 +6,7 @@ import inspect
 import sys
 import typing
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from types import CodeType, FrameType
 from typing import Any
 
@@ -31,6 +31,7 @@ class Builder:
                 "Name a Crew, a @CrewBase class, a Flow class, or a function that returns a crew."
             )
         self.parameters = [] if self.is_instance else _parameters(function)[bool(self.method) :]
+        self._tried: set[str] = set()
         self._seen: dict[CodeType, set[int]] = {}
 
     def arguments(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -41,8 +42,11 @@ class Builder:
 
         if self.is_instance:
             return self._value.copy()  # a crew remembers its last run
-        with self._traced():
-            made = self._value(**self.arguments(inputs))
+        arguments = self.arguments(inputs)
+        is_new = repr(arguments) not in self._tried
+        self._tried.add(repr(arguments))
+        with self._traced() if is_new else nullcontext():
+            made = self._value(**arguments)
             crew = getattr(made, self.method)() if self.method else made
         if not isinstance(crew, Crew):
             raise TypeError(f"it returns a {type(crew).__name__}, and not a Crew")

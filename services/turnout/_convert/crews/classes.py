@@ -19,7 +19,7 @@ _FILES = {"agents_config": "config/agents.yaml", "tasks_config": "config/tasks.y
 _MADE_ONCE = ("agent", "task", "tool", "llm", "callback")
 _MARKS = (*_MADE_ONCE, "crew", "before_kickoff", "after_kickoff", "output_json", "output_pydantic")
 # For a YAML key whose text names members of the class: the mark that those have.
-_NAMES = {"agent": "agent", "context": "task", "tools": "tool", "llm": "llm"}
+_NAMES = {"agent": "agent", "context": "task", "tools": "tool", "llm": "llm", "step_callback": "callback"}
 # CrewAI looks these up, and then its Task discards what it found.
 _IGNORED = ("output_json", "output_pydantic")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from turnout._convert.crews.rewriting import HELPERS, rewrite
 from turnout._convert.moving import Mover, Ref
 
-_SAME_NAME = ("Agent", "Task", "Crew", "LLM", "Process", "TaskOutput", "CrewOutput", *HELPERS)
+_SAME_NAME = ("Agent", "Task", "Crew", "LLM", "Process", "TaskOutput", "CrewOutput", "AgentFinish", *HELPERS)
 _SUBSTITUTES = {
     **{name: Ref.to(".runtime", name) for name in _SAME_NAME},
     "BaseAgent": Ref.to(".runtime", "Agent"),

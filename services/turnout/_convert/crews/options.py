@@ -32,7 +32,6 @@ _ADVICE = {
     "knowledge": "Give the agent a tool that searches a LangChain retriever.",
     "planning": "Add a task that writes the plan, or use LangChain's TodoListMiddleware.",
     "human_input": "Reply with the question, and make the wait for the answer a state.",
-    "step_callback": 'Watch the steps with graph.stream(stream_mode="messages"), or a LangChain callback.',
     "max_rpm": "Give the model in runtime/models.py a LangChain InMemoryRateLimiter.",
     "max_execution_time": "Use Route(timeout=).",
     "inject_date": "Put the date in a task's description, as an input.",
@@ -55,7 +54,9 @@ def is_left_out(option: str, without: Collection[str]) -> bool:
     return option in without or feature_of(option) in without
 
 
-def advice(option: str) -> str:
+def advice(kind: str, option: str) -> str:
+    if kind == "LLM":
+        return "The graph's model takes no such option. Convert without it, and add it in runtime/models.py."
     feature = feature_of(option)
     instead = _ADVICE.get(feature, "The graph has nothing like it.")
     return f"{instead} `--without {feature}` converts the rest."
@@ -74,7 +75,7 @@ def is_idle(kind: str, option: str, value: object = UNKNOWN) -> bool:
     if option in _IDLE or (kind, option) == ("LLM", "stream"):
         return True
     if kind == "LLM":
-        return value is None
+        return value is None or (option == "provider" and value in ("openai", "anthropic"))
     field = getattr(crewai, kind).model_fields.get(option)
     return field is None or value == field.default or not (value or field.default is True)
 

@@ -83,7 +83,7 @@ class _Rewriter(cst.CSTTransformer):
             entry = owner.entry(written.value) if owner and name == "config" else None
             if entry is not None:
                 from_yaml = entry
-            elif kind in ("Agent", "Task") and (name == "config" or written.star):
+            elif (name == "config" and kind in ("Agent", "Task")) or (written.star and kind != "LLM"):
                 unread.append(cst.Arg(argument.value))
             elif not name or self._keeps(kind, self._option(name, written), written):
                 arguments.append(argument)
@@ -94,6 +94,8 @@ class _Rewriter(cst.CSTTransformer):
         if owner:
             arguments = list(_merged(owner.implied(kind, original_node), arguments))
         if unread:
+            gone = [name for name in options.ADVISED if options.is_left_out(name, self._without)]
+            arguments += [_argument(Option(name, "False")) for name in gone]
             configured = cst.Name(self.helpers["configured"])
             return cst.Call(configured, [cst.Arg(updated_node.func), *unread, *arguments])
         return updated_node.with_changes(args=arguments)
@@ -109,11 +111,12 @@ class _Rewriter(cst.CSTTransformer):
         return Option(name, "", known, str(self._source.file), self._source.line(argument))
 
     def _keeps(self, kind: str, option: Option, where: cst.CSTNode) -> bool:
+        if options.is_left_out(option.name, self._without):
+            return False
         if options.is_kept(kind, option.name, option.value):
             return True
-        is_idle = options.is_idle(kind, option.name, option.value)
-        if not (is_idle or options.is_left_out(option.name, self._without)):
-            refusal = Refusal(option.name, option.file, option.line, options.advice(option.name))
+        if not options.is_idle(kind, option.name, option.value):
+            refusal = Refusal(option.name, option.file, option.line, options.advice(kind, option.name))
             self.refusals.append((self._source.line(where), refusal))
         return False
 

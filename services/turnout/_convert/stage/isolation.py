@@ -24,6 +24,7 @@ _CALLS = {
     *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"),
 }
 _CHANGES = {"os.remove", "os.rmdir", "os.rename", "os.truncate", "shutil.rmtree"}
+_WATCHED = {"open", *_CALLS, *_CHANGES}
 # They connect in C, where no audit event is raised.
 _DRIVERS = {"psycopg": ("connect", "Connection.connect", "AsyncConnection.connect"), "psycopg2": ("connect",)}
 NO_CALL = "turnout convert makes no outside call"
@@ -116,7 +117,7 @@ def _add_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _active:
+    if not _active or event not in _WATCHED:
         return
     if event in _CALLS:
         raise ConnectionRefusedError(f"{NO_CALL} ({event})")

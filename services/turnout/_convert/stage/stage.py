@@ -83,14 +83,23 @@ class Stage:
         finally:
             self._is_importing = False
 
-    def watching(self, package: str) -> Any:
+    @contextmanager
+    def watching(self, package: str) -> Iterator[None]:
         """Give a converted package's crews the same stand-ins as CrewAI's."""
 
         def begin(real: Callable[..., Any], run: Any, crew: Any, *args: Any, **more: Any) -> Any:
             self._stand_ins.disarm(crew)
             return real(run, crew, *args, **more)
 
-        return around(f"{package}.runtime.Run.__init__", begin)
+        def answer(real: Callable[..., Any], agent: Any, *args: Any, **more: Any) -> Any:
+            self._stand_ins.disarm_steps(agent)
+            return real(agent, *args, **more)
+
+        with (
+            around(f"{package}.runtime.Run.__init__", begin),
+            around(f"{package}.runtime.Agent.kickoff", answer),
+        ):
+            yield
 
     def play(
         self, side: Callable[[], dict[str, Any]], scenario: Scenario, model: Model | None = None
@@ -150,6 +159,7 @@ class Stage:
             self._agents += runner.agents
             self.parts += obstacles.members(runner)
         elif hasattr(runner, "backstory"):
+            self._stand_ins.disarm_steps(runner)
             self.parts += [*obstacles.members(runner), more.get("response_format"), *args[1:2]]
         return real(runner, *args, **more)
 

@@ -45,11 +45,16 @@ class StandIns:
     def disarm(self, crew: Any) -> None:
         """Replace the callbacks and guardrails of CrewAI's crew, or the runtime's."""
         crew.task_callback = self._replaced(crew.task_callback, self._callback)
+        for owner in filter(None, (crew, crew.manager_agent, *crew.agents, *(t.agent for t in crew.tasks))):
+            self.disarm_steps(owner)
         for task in crew.tasks:
             task.callback = self._replaced(task.callback, self._callback)
             for name in _GUARDRAILS:
                 if guardrails := getattr(task, name, None):
                     setattr(task, name, self._replaced(guardrails, self._guardrail))
+
+    def disarm_steps(self, crew_or_agent: Any) -> None:
+        crew_or_agent.step_callback = self._replaced(crew_or_agent.step_callback, self._callback)
 
     def _replaced(self, function: Any, stand_in: Callable[[Any, Any], Any]) -> Any:
         if isinstance(function, list | tuple):
@@ -61,7 +66,9 @@ class StandIns:
         return self._replacements[function]
 
     def _callback(self, function: Any, output: Any) -> None:
-        self._stage.record("callback", {"callback": _name(function), "output": output})
+        self._stage.record(
+            "callback", {"callback": _name(function), "output": getattr(output, "output", output)}
+        )
 
     def _guardrail(self, function: Any, output: Any) -> Any:
         passed, result = function(output)

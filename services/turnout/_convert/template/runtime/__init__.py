@@ -2,12 +2,13 @@
 
 from .definitions import Agent, Crew, Process, Task, configured, once, staff
 from .models import LLM
-from .results import AgentOutput, CrewOutput, TaskOutput
+from .results import AgentFinish, AgentOutput, CrewOutput, TaskOutput
 from .run import Run
 
 __all__ = [
     "LLM",
     "Agent",
+    "AgentFinish",
     "AgentOutput",
     "Crew",
     "CrewOutput",

@@ -17,7 +17,7 @@ from .models import LLM
 from .results import AgentOutput, CrewOutput
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-Part = TypeVar("Part", "Agent", "Task")
+Part = TypeVar("Part", "Agent", "Task", "Crew")
 Guardrail = Callable[[Any], tuple[bool, Any]]
 Messages = str | Sequence[Mapping[str, Any]]
 
@@ -38,6 +38,7 @@ class Agent:
     max_retry_limit: int = 2
     allow_delegation: bool = False
     cache: bool = True
+    step_callback: Callable[[Any], Any] | None = None
 
     def kickoff(self, messages: Messages, response_format: type[BaseModel] | None = None) -> AgentOutput:
         """Answer one message or a conversation, outside any crew."""
@@ -82,6 +83,7 @@ class Crew:
     manager_llm: LLM | str | None = None
     manager_agent: Agent | None = None
     cache: bool = WORDING.caches_tools
+    step_callback: Callable[[Any], Any] | None = None
     task_callback: Callable[[Any], Any] | None = None
     before_kickoff_callbacks: Sequence[Callable[[Any], Any]] = ()
     after_kickoff_callbacks: Sequence[Callable[[Any], Any]] = ()
@@ -105,7 +107,7 @@ class Crew:
 
 
 def configured(kind: type[Part], *configs: Mapping[str, Any], **options: Any) -> Part:
-    """An agent or a task from settings that are read while the program runs, such as a YAML file's."""
+    """An agent, task or crew from settings that are read while the program runs, such as a YAML file's."""
     settings = {
         name: value for each in (*configs, options) for name, value in each.items() if value is not None
     }

@@ -15,8 +15,9 @@ from pydantic import BaseModel, ValidationError
 from ..wording import OUTPUTS, WORDING
 from .definitions import Agent
 from .models import LLM, TASK
+from .results import AgentFinish
 from .specs import OutputSpec, fill
-from .toolbox import Cache, Toolbox, calls_in
+from .toolbox import Cache, Toolbox, calls_in, settled
 
 Schema = type[BaseModel]
 _REPAIR_ATTEMPTS = 3
@@ -43,6 +44,7 @@ def work(
     for _ in range(agent.max_iter):
         answer = _ask(llm, messages, offers, enforced, agent.max_retry_limit)
         if isinstance(answer, AIMessage):
+            answer = toolbox.chosen(answer)
             messages += [answer, *toolbox.perform(calls_in(answer))]
             if toolbox.final_answer is not None:
                 return toolbox.final_answer
@@ -50,16 +52,21 @@ def work(
                 messages.append(HumanMessage(WORDING.after_tools))
             if toolbox.going_in_circles:
                 break
-        elif not isinstance(answer, str):
-            return answer
-        elif not tools:
-            return _after_marker(answer)
-        elif schema and not enforced and parse(schema, answer) is None:
-            return _restate(llm, messages, schema) or answer
-        else:
-            return answer
+            continue
+        if isinstance(answer, str) and tools and schema and not enforced and parse(schema, answer) is None:
+            answer = _restate(llm, messages, schema) or answer
+        return _finished(agent, answer, has_tools=bool(tools))
     messages.append((HumanMessage if WORDING.last_call_role == "user" else AIMessage)(WORDING.last_call))
     return _after_marker(str(_ask(llm, messages, [], None, agent.max_retry_limit)))
+
+
+def _finished(agent: Agent, answer: str | BaseModel, *, has_tools: bool) -> str | BaseModel:
+    text = answer if isinstance(answer, str) else answer.model_dump_json()
+    output = _after_marker(answer) if isinstance(answer, str) and not has_tools else answer
+    if agent.step_callback and (has_tools or WORDING.reports_steps_without_tools):
+        thought = text.partition(WORDING.answer_marker)[0].strip() if output != answer else ""
+        settled(agent.step_callback(AgentFinish(thought, output, text)))
+    return output
 
 
 def parse(schema: Schema, text: str) -> BaseModel | None:

@@ -7,6 +7,15 @@ from typing import Any
 
 
 @dataclass
+class AgentFinish:
+    """What a step callback is given: the agent's answer, and the model's whole text."""
+
+    thought: str
+    output: Any
+    text: str
+
+
+@dataclass
 class AgentOutput:
     raw: str = ""
     pydantic: Any = None

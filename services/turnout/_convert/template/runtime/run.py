@@ -111,7 +111,8 @@ class Run:
 
     def _filled_agent(self, agent: Agent) -> Agent:
         role, goal, backstory = map(self._filled, (agent.role, agent.goal, agent.backstory))
-        return replace(agent, role=role, goal=goal, backstory=backstory)
+        step_callback = agent.step_callback or self.crew.step_callback
+        return replace(agent, role=role, goal=goal, backstory=backstory, step_callback=step_callback)
 
     def _filled_task(self, task: Task) -> Task:
         path = task.output_file and self._filled(task.output_file)

@@ -43,6 +43,9 @@ class Wording:
     async_resets_context: bool
     keeps_history: bool
     retries_alone: int
+    reports_steps_without_tools: bool
+    failed_tool_ends_task: bool
+    ending_tool_drops_calls: bool
     delegation: Delegation | None = None
     servers: Mapping[str, Server] = field(default_factory=dict)
 

@@ -53,6 +53,16 @@ class Toolbox:
     def offers(self, provider: str) -> list[dict[str, Any]]:
         return [_offer(tool, provider) for tool in self._tools.values()]
 
+    def chosen(self, reply: AIMessage) -> AIMessage:
+        """The calls to perform: all, or perhaps only the first if one of them may end the task."""
+        if (
+            WORDING.ending_tool_drops_calls
+            and reply.tool_calls
+            and any(map(self._ends_task, calls_in(reply)))
+        ):
+            return AIMessage("", tool_calls=reply.tool_calls[:1])
+        return reply
+
     def perform(self, calls: list[Call]) -> list[ToolMessage]:
         """Several calls run at once, unless one of them may end the task."""
         if len(calls) > 1 and not any(map(self._ends_task, calls)):
@@ -63,7 +73,7 @@ class Toolbox:
         for call in calls:
             text, worked = self._result(call)
             messages.append(self._message(call, text))
-            if worked and self._ends_task(call):
+            if (worked or WORDING.failed_tool_ends_task) and self._ends_task(call):
                 self.final_answer = text
                 break
         return messages

@@ -75,6 +75,7 @@ def test_another_write_is_never_sent_from_a_shadow_run_even_if_the_graph_swallow
     assert (event.match, difference.path, provider.requests) == (False, "unmarked", ["POST /leads/42"])
     for part in ("/leads/*", "@effect", "tests/intercept/http_clients.py:"):
         assert part in difference.graph
+    assert difference.legacy.startswith(f"A write to {provider.url}/leads/*")
 
 
 def test_a_fallback_may_write_elsewhere_but_not_where_the_graph_wrote(flag_on, provider, call):

@@ -64,8 +64,12 @@ class ShadowPlay:
     def against(self, legacy: Outcome, route: Route) -> Comparison:
         """Unmasked, with the ignored differences."""
         run = self.run
-        if self.interceptor and self.interceptor.blocked:
-            return Comparison((Difference("unmarked", MISSING, str(run.refusal)),))
+        if self.interceptor and (blocked := self.interceptor.blocked):
+            wrote_there = blocked.place in self._writes_left_out()
+            theirs = (
+                f"A write to {blocked.place}, which cannot stand for this one" if wrote_there else MISSING
+            )
+            return Comparison((Difference("unmarked", theirs, str(run.refusal)),))
         found: list[Difference] = []
         reworded: tuple[Rewording, ...] = ()
         if self.outcome or run.unrecorded:

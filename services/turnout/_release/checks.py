@@ -51,5 +51,8 @@ def golden_checks(report: Report | ConfigError, states: Iterable[str]) -> Iterat
     for state in states:
         of = covered[state]
         edges = f"{len(of.edges_taken)} of {len(of.edges_taken) + len(of.edges_missed)} edges"
-        told = f"{of.turns} turns on its graph, over {edges}" if of.turns else "no case reaches its graph"
+        none = "no case reaches its graph" + (
+            ", perhaps as it fails first. Run `turnout golden`" if red else ""
+        )
+        told = f"{of.turns} turns on its graph, over {edges}" if of.turns else none
         yield Check("golden coverage", state, "pass" if of.turns else "fail", told)

@@ -28,7 +28,7 @@ def load_table(manager: StateManager, context: Context) -> Table | Answer:
     if account.agreement:  # before any newer debt, which must not stand between a debtor and an instalment
         return _to_checkout(account.agreement)
     if account.balance_cents <= 0:
-        return Answer(replies.NO_DEBT, DONE)
+        return Answer(replies.NOTHING_DUE if account.upcoming_cents else replies.NO_DEBT, DONE)
     if account.balance_cents < policy.PIX_MINIMUM_CENTS:
         return hand_off("below_minimum")
     now, offer = manager.now(), context.get("offer")

@@ -18,6 +18,7 @@ VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu
 NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
 ASK_FOR_A_PERSON = "Para falar com uma pessoa, escreva ATENDENTE."
 OTHER_TERMS = f"Se quiser, posso ver outras condições. {ASK_FOR_A_PERSON}"
+NOTHING_DUE = "Não há nenhum valor vencido no seu cadastro. O que ainda vai vencer não é cobrado por aqui."
 DECLINED = f"Tudo bem, nada foi fechado. {OTHER_TERMS}"
 UNDONE = "O acordo foi desfeito, e nenhum código dele vale mais."
 NOT_UNDERSTOOD = f"Desculpe, não entendi. Pode dizer com outras palavras? {ASK_FOR_A_PERSON}"
@@ -67,7 +68,8 @@ def greeting(account: Account) -> str:
 
 
 def balance(account: Account) -> str:
-    return f"Seu saldo em aberto com {account.creditor} é de {money(account.balance_cents)}."
+    due = f"Seu saldo em aberto com {account.creditor} é de {money(account.balance_cents)}."
+    return f"{due} O que ainda vai vencer não entra nesta negociação." if account.upcoming_cents else due
 
 
 def who(creditor: str) -> str:

@@ -89,7 +89,8 @@ class StateManager:
 
     @query(name="debts", ignore=_SELF)
     def debts(self, debtor_id: str, agreement_id: str | None = None) -> list[Owed]:
-        return self._ledger.debts(debtor_id, agreement_id)
+        debts, today = self._ledger.debts(debtor_id, agreement_id), day_of(self.clock())
+        return [debt for debt in debts if agreement_id or debt.due <= today]
 
     @query(name="tickets", ignore=_SELF)
     def tickets(self) -> list[Hold]:

@@ -68,7 +68,8 @@ class Ledger:
 
     def account(self, debtor_id: str, today: date) -> Account:
         debtor = self.debtor(debtor_id)
-        debts = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
+        free = self._rows(t.debts, t.debts.c.debtor_id == debtor_id, t.debts.c.agreement_id.is_(None))
+        debts = [debt for debt in free if debt.due <= today]
         unpaid = self.open_agreement(debtor_id)
         return Account(
             name=debtor.name if debtor else "",
@@ -79,6 +80,7 @@ class Ledger:
             days_overdue=min(((today - debt.due).days for debt in debts), default=0),
             agreement=Terms(unpaid.total_cents, unpaid.instalments) if unpaid else None,
             undone=len(self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, _UNDONE)),
+            upcoming_cents=sum(debt.cents for debt in free if debt.due > today),
         )
 
     def debts(self, debtor_id: str, agreement_id: str | None) -> list[Owed]:

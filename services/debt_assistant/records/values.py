@@ -19,7 +19,7 @@ class Terms:
 
 @dataclass(frozen=True)
 class Account:
-    """A debtor's debts that no agreement covers yet, and the agreement that they are still paying."""
+    """A debtor's due debts that no agreement covers yet, and the agreement that they are still paying."""
 
     name: str
     creditor: str
@@ -29,6 +29,8 @@ class Account:
     agreement: Terms | None = None
     undone: int = 0
     """How many agreements this debtor has undone."""
+    upcoming_cents: int = 0
+    """What falls due after today. It is no part of the balance."""
 
 
 @dataclass(frozen=True)

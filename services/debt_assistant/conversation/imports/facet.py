@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from debt_assistant.clock import day_of
 from debt_assistant.erp.errors import ErpError
 from debt_assistant.ingestion.batch import Batch, FileRefused
 from debt_assistant.ingestion.load import Loaded
@@ -30,6 +31,7 @@ class Preview:
     warnings: int = 0
     examples: list[str] = field(default_factory=list)
     sample: bool = False
+    upcoming: int = 0
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class Imports:
 
     def _stage(self, contractor_id: str, source: str, batch: Batch) -> Preview:
         Staging(self.services.records, contractor_id).put(idempotency_key(), source, batch, self.clock())
-        debtors = {debt.document for debt in batch.debts}
+        debtors, today = {debt.document for debt in batch.debts}, day_of(self.clock())
         return Preview(
             id=idempotency_key(),
             debts=len(batch.debts),
@@ -87,4 +89,5 @@ class Imports:
             rejected=len(batch.rejected),
             warnings=len(batch.warnings),
             examples=[f"Linha {row.row}: {row.for_customer}" for row in batch.rejected[:_EXAMPLES]],
+            upcoming=sum(debt.due_date > today for debt in batch.debts),
         )

@@ -38,6 +38,8 @@ def preview(found: Preview, *, confirm: bool) -> str:
     lines = [f"Encontrei {debts} de {debtors}, somando {money(found.cents)}."]
     if found.sample:
         lines.insert(0, "Sandbox: estes títulos são de uma conta de exemplo.")
+    if found.upcoming:
+        lines.append(f"Sem cobrança até o vencimento: {_count(found.upcoming, 'dívida', 'dívidas')}.")
     if found.without_phone:
         unreachable = _count(found.without_phone, "devedor", "devedores")
         lines.append(f"Sem celular para receber o código: {unreachable}.")

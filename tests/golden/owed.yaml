@@ -1,0 +1,35 @@
+# Model-labelled. What is owed, as the creditor's records change.
+
+- name: what is not due yet is left out of the balance
+  category: owed
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: &verified {debtor_id: maria, verified: true, verified_until: "2026-03-10T15:29:00+00:00"}
+  turns:
+    - user: "quanto eu devo?"
+      calls:
+        - name: account
+          returns: &account {name: Maria, creditor: Loja, debt_ids: [d1], balance_cents: 100000, days_overdue: 200,
+            upcoming_cents: 180000}
+      expect: {contains: ["R$ 1.000,00", "R$ 850,00", ainda vai vencer], not_contains: ["2.800"], effects: []}
+
+- name: with nothing due yet, nothing is asked for
+  category: owed
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - user: "quanto eu devo?"
+      calls: [{name: account, returns: {<<: *account, debt_ids: [], balance_cents: 0, days_overdue: 0}}]
+      expect: {next_state: DONE, contains: [nenhum valor vencido], not_contains: ["R$"], effects: []}
+
+- name: a preview says what is not due yet
+  category: owed
+  state: INGESTION
+  key: plataforma:debt:golden
+  context: &contractor {contractor_id: loja-exemplo}
+  turns:
+    - user: ""
+      attachments: &sheet [{filename: titulos.csv, content: "Nome;CPF;Valor;Vencimento"}]
+      calls: [{name: stage_file, returns: {id: i-1, debts: 3, debtors: 1, cents: 280000, upcoming: 2}}]
+      expect: {contains: ["Sem cobrança até o vencimento: 2 dívidas"]}

@@ -31,7 +31,7 @@ def records(store_url):
 
 def account(records, tenant="t"):
     ledger = records.of(tenant)
-    return ledger.account(ledger.find_debtor("document", JOAO.document), DUE)
+    return ledger.account(ledger.find_debtor("document", JOAO.document), date(2026, 12, 31))
 
 
 def test_simultaneous_and_repeated_imports_add_each_debt_once(records):
@@ -58,6 +58,39 @@ def test_a_part_payment_lowers_its_debt_even_without_a_reference(records):
         batch = read_spreadsheet(csv([*HEADER, "Valor pago"], [*ROW, paid], other))
         load(records, "t", "file", batch.debts)
         assert account(records).balance_cents == balance
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "paid", "balance"),
+    [
+        ([1000], [1010], [], 1010),
+        ([1000], [700], [], 700),
+        ([1000], [50, 1010], [], 1060),
+        ([500, 1000], [505], [], 1505),
+        ([500, 1000], [1010, 505], [], 1515),
+        ([500, 1000], [], [505, 1010], 0),
+        ([500, 1000], [], [9000], 1500),
+        ([1000], [1020], [990], 1020),
+    ],
+)
+def test_another_amount_on_the_same_day_is_the_nearest_debt(tmp_path, first, then, paid, balance):
+    with closing(Records(f"sqlite:///{tmp_path / 'debts.db'}")) as records:
+        load(records, "t", "file", [replace(JOAO, amount_cents=cents) for cents in first])
+        settled = [Settled(JOAO.document, cents, DUE) for cents in paid]
+        for _ in range(2):
+            load(records, "t", "file", [replace(JOAO, amount_cents=cents) for cents in then], settled=settled)
+            assert account(records).balance_cents == balance
+
+
+def test_interest_brings_back_no_debt_that_was_agreed_on_or_paid(records):
+    load(records, "t", "file", [NAMED, replace(NAMED, reference="8", amount_cents=500)])
+    load(records, "t", "file", [], settled=[PAID])
+    ledger = records.of("t")
+    debtor = ledger.find_debtor("document", JOAO.document)
+    ledger.add_agreement("a", debtor, account(records).debt_ids, Terms(500), datetime.now(UTC))
+    later = load(records, "t", "file", [replace(JOAO, amount_cents=cents) for cents in (505, 126_000)])
+    assert (later, later.presumed, account(records).balance_cents) == (Loaded(0, 0, 2), 2, 0)
+    assert load(records, "t", "file", [replace(NAMED, reference="9")]).added == 1
 
 
 def test_instalments_of_one_contract_are_separate_debts(records):

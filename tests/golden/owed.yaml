@@ -33,3 +33,13 @@
       attachments: &sheet [{filename: titulos.csv, content: "Nome;CPF;Valor;Vencimento"}]
       calls: [{name: stage_file, returns: {id: i-1, debts: 3, debtors: 1, cents: 280000, upcoming: 2}}]
       expect: {contains: ["Sem cobrança até o vencimento: 2 dívidas"]}
+
+- name: an import says which rows it took for debts on record
+  category: owed
+  state: INGESTION
+  key: plataforma:debt:golden
+  context: {<<: *contractor, import_id: i-1}
+  turns:
+    - user: "sim"
+      calls: [{name: load_import, returns: {added: 0, updated: 1, unchanged: 0, presumed: 1}}]
+      expect: {contains: ["Novas: 0", "Atualizadas: 1", "outro valor: 1 linha", a mesma dívida]}

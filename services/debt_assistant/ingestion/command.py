@@ -74,7 +74,14 @@ def _save(url: str, tenant: str, batch: Batch) -> str:
 
     with closing(Records(url)) as records:
         loaded = load(records, tenant, FILE, batch.debts, _progress("Saved"), settled=batch.settled)
-    return f"Saved for {tenant}: {', '.join(f'{count} {kind}' for kind, count in vars(loaded).items())}."
+    counts = vars(loaded).copy()
+    if presumed := counts.pop("presumed"):
+        _say(
+            f"Rows taken for a debt of the same debtor and due date, with another amount: {presumed}. "
+            "If they are other debts, import all of that day's debts in one file.",
+            err=True,
+        )
+    return f"Saved for {tenant}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}."
 
 
 def _print_json(batch: Batch) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -34,6 +34,8 @@ class Loaded:
     unchanged: int
     closed: int = 0
     disputed: int = 0
+    presumed: int = field(default=0, compare=False)
+    """Of all those, the rows that were taken for a debt of another amount, by its debtor and due date."""
 
 
 def load(
@@ -64,7 +66,7 @@ def load(
     ]
 
     stored = writer.stored()
-    pair(rows, stored, source)
+    presumed = pair(rows, stored, source)
 
     new = [row for row in rows if not row.twin and not row.settled]
     changed = [row for row in rows if _changes_its_debt(row)]
@@ -86,7 +88,7 @@ def load(
             done += len(batch)
             if progress:
                 progress(done)
-    return Loaded(len(new), len(changed), unchanged, closed, len(disputed))
+    return Loaded(len(new), len(changed), unchanged, closed, len(disputed), presumed)
 
 
 def _changes_its_debt(row: Entry) -> bool:
@@ -116,7 +118,7 @@ def _assign_ids(new: Sequence[Entry], taken: set[str]) -> None:
 
 
 def _values(entry: Entry) -> dict[str, object]:
-    return {field: getattr(entry, field) for field in _FIELDS}
+    return {name: getattr(entry, name) for name in _FIELDS}
 
 
 def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
@@ -176,7 +178,7 @@ class _Writer(Ledger):
         insert = self._insert(t.debts)
         upsert = insert.on_conflict_do_update(
             index_elements=t.debts.primary_key,
-            set_={field: insert.excluded[field] for field in _FIELDS},
+            set_={name: insert.excluded[name] for name in _FIELDS},
             where=t.debts.c.agreement_id.is_(None),
         )
         with self._engine.begin() as db:

@@ -1,9 +1,11 @@
 """Pairs the rows of an import with the debts on record, so that no debt is recorded twice."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from operator import attrgetter
 
 FILE = "file"
 
@@ -25,10 +27,11 @@ class Entry:
 
 
 _Key = Callable[[Entry], Hashable | None]
+_cents = attrgetter("cents")
 
 
-def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
-    """Give each row at most one stored debt, trying the surest evidence first.
+def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> int:
+    """Give each row at most one stored debt, surest evidence first, and count the pairs that are presumed.
 
     Open rows and open debts come first in their lists, so they find each other before settled ones do.
     """
@@ -45,6 +48,9 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
         # Another source's reference says nothing about this one's.
         return None if entry.reference and entry.source == source else _likeness(entry)
 
+    def unnamed_day(entry: Entry) -> Hashable | None:
+        return _day(entry) if unnamed(entry) else None
+
     for row_key, stored_key in (exact, exact), (named, named), (_likeness, unnamed), (unnamed, _likeness):
         for row, candidates in _candidates(rows, stored, row_key, stored_key):
             _join(row, candidates.pop())
@@ -54,12 +60,43 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> None:
         if fitting:
             _join(row, debt := max(fitting, key=lambda debt: debt.cents))
             candidates.remove(debt)
+    # Interest and part payments change an amount. Only references can show that it is another debt.
+    presumed = sum(
+        _pair_by_nearest_amount(some, [debt for debt in stored if debt.settled is settled], *keys)
+        for settled in (False, True)
+        for some in (rows, [row for row in rows if not row.settled])  # a paid row may have been nearer
+        for keys in ((_day, unnamed_day), (unnamed_day, _day))
+    )
     # A paid row no longer shows the balance that was imported. The day's only debt, if no larger, is the one.
     paid = [row for row in rows if row.settled]
     for row, candidates in _candidates(paid, stored, _day, _day):
         debt = candidates[-1]
         if len(candidates) == 1 and not _named_apart(row, debt) and not 0 < row.cents < debt.cents:
             _join(row, candidates.pop())
+    return presumed
+
+
+def _pair_by_nearest_amount(
+    rows: Sequence[Entry], stored: Sequence[Entry], row_key: _Key, stored_key: _Key
+) -> int:
+    days: dict[Hashable, tuple[list[Entry], list[Entry]]] = {}
+    for row, debts in _candidates(rows, stored, row_key, stored_key):
+        days.setdefault(_day(row), ([], debts))[0].append(row)
+    joined = 0
+    for day in days.values():
+        rows_are_fewer = len(day[0]) <= len(day[1])
+        fewer, more = sorted((sorted(side, key=_cents) for side in day), key=len)
+        for entry in reversed(fewer):
+            place = bisect_left(more, entry.cents, key=_cents)
+            around = range(max(place - 1, 0), min(place + 1, len(more)))
+            _, nearest = min((abs(more[index].cents - entry.cents), index) for index in around)
+            row, debt = (entry, more[nearest]) if rows_are_fewer else (more[nearest], entry)
+            # Closing is final, so a paid row must look like this debt with interest added.
+            if not row.settled or debt.cents < row.cents <= 2 * debt.cents:
+                _join(row, debt)
+                del more[nearest]
+                joined += 1
+    return joined
 
 
 def _candidates(
@@ -81,6 +118,8 @@ def _named_apart(row: Entry, debt: Entry) -> bool:
 
 def _join(row: Entry, debt: Entry) -> None:
     row.twin, debt.twin = debt, row
+    if row.source == debt.source:
+        row.reference = row.reference or debt.reference
 
 
 def _likeness(entry: Entry) -> Hashable:

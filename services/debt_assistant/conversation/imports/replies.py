@@ -58,6 +58,12 @@ def loaded(done: Loaded) -> str:
         "Pagas fora de um acordo, que um atendente vai conferir": done.disputed,
     }
     told = [f"{label}: {_number(count)}." for label, count in counts.items() if count or label == "Novas"]
+    if done.presumed:
+        told.append(
+            f"Com o mesmo devedor e vencimento de uma dívida já cadastrada, mas outro valor: "
+            f"{_count(done.presumed, 'linha', 'linhas')}. Tratei como a mesma dívida. "
+            "Se for outra, envie as duas na mesma planilha."
+        )
     return " ".join(["Importação concluída.", *told, "Quando quiser, envie outra planilha."])
 
 

@@ -93,6 +93,21 @@ def test_interest_brings_back_no_debt_that_was_agreed_on_or_paid(records):
     assert load(records, "t", "file", [replace(NAMED, reference="9")]).added == 1
 
 
+def test_an_unknown_status_pauses_a_debt_until_a_file_says_more(records):
+    steps = [
+        ("Vencido", 1),
+        ("Contestado", 0),
+        ("Em aberto", 1),
+        ("Acertado", 0),
+        ("Pago", 0),
+        ("Vencido", 0),
+    ]
+    for status, collected in steps:
+        batch = read_spreadsheet(csv([*HEADER, "Status"], [*ROW, status]))
+        load(records, "t", "file", batch.debts, settled=batch.settled)
+        assert account(records).balance_cents == collected * 125_050, status
+
+
 def test_instalments_of_one_contract_are_separate_debts(records):
     load(records, "t", "file", [NAMED])
     assert load(records, "t", "file", [replace(NAMED, due_date=date(2026, 4, 10))]) == Loaded(1, 0, 0)

@@ -56,6 +56,12 @@ def test_the_report_of_rejected_rows_is_only_for_its_contractor(assistant):
     assert assistant.rejected_report(other, preview.data["report_id"]) is None
 
 
+def test_the_preview_names_unknown_statuses_and_unread_money(assistant):
+    header, row = SHEET.splitlines()
+    message = upload(assistant, f"{header};Desconto;Status\n{row};100,00;Falecido\n").message
+    assert [word in message for word in ("0 dívidas", '"Desconto"', '"Falecido"')] == [True] * 3
+
+
 def test_a_file_that_is_no_spreadsheet_is_refused_with_its_cause(assistant):
     assert "PDF" in upload(assistant, "%PDF-1.7\n").message
 

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import sqlalchemy as sa
 
+from debt_assistant.ingestion.batch import Debt
+from debt_assistant.ingestion.load import Loaded, load
 from debt_assistant.records import repository
 from debt_assistant.records.tickets import TicketBook
 from debt_assistant.records.values import Terms, Ticket
@@ -19,6 +21,13 @@ KEY = ConversationKey(TENANT, "debt", PHONE)
 ROWS = {
     "debtors": {"id": "maria", "name": "Maria Exemplo", "document": DOCUMENT, "phone": PHONE},
     "debts": {"id": "old", "debtor_id": "maria", "cents": 900, "due": date(2025, 1, 5), "agreement_id": "a"},
+    "settled_debts": {
+        "id": "paid",
+        "debtor_id": "maria",
+        "cents": 700,
+        "due": date(2025, 2, 5),
+        "source": "file",
+    },
     "agreements": {"id": "a", "debtor_id": "maria", "total_cents": 800, "instalments": 1, "at": NOW},
     "tickets": {"id": "t", "debtor_id": "maria", "conversation": str(KEY), "reason": "legal", "at": NOW},
 }
@@ -55,3 +64,8 @@ def test_its_handoff_holds_unannounced_until_the_ticket_is_closed(start, release
     assistant.tickets.close(assistant.tickets.find("t"))
     assistant.send(KEY, DOCUMENT)
     assert "R$ 8,00" in assistant.send(KEY, assistant.sender.sent[-1].code).message
+
+
+def test_its_paid_debt_stays_closed(start, released):
+    debt = Debt("Maria Exemplo", DOCUMENT, PHONE, 700, date(2025, 2, 5))
+    assert load(start(released).records, TENANT, "file", [debt]) == Loaded(0, 0, 1)

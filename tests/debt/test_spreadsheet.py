@@ -185,6 +185,13 @@ def test_an_erp_export_gives_open_balances_only():
         ("Pago?", "Não", [125_050]),
         ("Valor pago", "250,50", [100_000]),
         ("Status", "Pago parcialmente", []),
+        ("Já pagou", "250,50", [100_000]),
+        ("Já pagou?", "sim", []),
+        ("Deve", "300,00", [30_000]),
+        *(
+            ("Status", status, [125_050])
+            for status in ("", "-", "EM ABERTO", "Vencida há 30 dias", "A vencer")
+        ),
     ],
 )
 def test_what_was_paid_is_not_collected(column, cell, cents):
@@ -207,6 +214,31 @@ def test_a_paid_row_settles_its_debt_however_it_is_marked(column, cell, amount):
         [],
         [(JOAO.document, DUE)],
     )
+
+
+@pytest.mark.parametrize("status", ["Falecido", "Não cobrar", "Vencido - contestado", "Não deve", "3", "❌"])
+def test_an_unknown_status_is_named_and_not_collected(status):
+    batch = read_spreadsheet(csv([*HEADER, "Situação"], [*ROW, status]))
+    [note], [paused] = batch.notes, batch.settled
+    assert (batch.debts, places(batch.rejected), paused.paused) == ([], [(2, "Situação")], True)
+    assert all(f'1 ("{status}")' in text for text in (note.text, note.for_customer))
+
+
+def test_each_unread_column_of_money_is_named():
+    columns = {"Entrada": 700, "Valor líquido": "R$ 900,00", "Abatido": 0.5, "Juros": 0, "Dias de atraso": 30}
+    batch = read_spreadsheet(xlsx([*HEADER, *columns, "Emissão"], [*ROW, *columns.values(), "10.02.26"]))
+    [note] = batch.notes
+    assert batch.debts == [JOAO]
+    assert 'not read: "Entrada", "Valor líquido", "Abatido". ' in note.text
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-8-sig", "utf-16"])
+def test_short_accented_names_are_read_in_any_number_of_rows(encoding):
+    for name in ("Zé", "ZÉ", "Nº 5 Ltda", "D’Ávila – ME"):
+        for count in (1, 5, 50):
+            rows = ([name, ROW[1], "", f"{100 + number},00", ROW[4]] for number in range(count))
+            batch = read_spreadsheet(csv(HEADER, *rows, encoding=encoding))
+            assert [debt.name for debt in batch.debts] == [name] * count
 
 
 def test_shared_text_error_cells_gaps_and_the_1904_calendar_are_read_as_excel_shows_them():

@@ -43,3 +43,16 @@
     - user: "sim"
       calls: [{name: load_import, returns: {added: 0, updated: 1, unchanged: 0, presumed: 1}}]
       expect: {contains: ["Novas: 0", "Atualizadas: 1", "outro valor: 1 linha", a mesma dívida]}
+
+- name: a preview names what it did not understand, before it asks for a yes
+  category: owed
+  state: INGESTION
+  key: plataforma:debt:golden
+  context: *contractor
+  turns:
+    - user: ""
+      attachments: *sheet
+      calls:
+        - name: stage_file
+          returns: {id: i-1, debts: 1, debtors: 1, cents: 100000, notes: ['Não conheço a situação "Falecido".']}
+      expect: {matches: '"Falecido"\.\nResponda SIM'}

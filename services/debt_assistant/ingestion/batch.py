@@ -40,12 +40,24 @@ class Debt:
 
 @dataclass(frozen=True, slots=True)
 class Settled:
-    """A debt that its source shows as paid or cancelled. The amount is what it was worth, or 0 if unknown."""
+    """A debt that its source shows as paid or cancelled. The amount is what it was worth, or 0 if unknown.
+
+    A `paused` one has a status that is not known: it is not collected until an import shows it as open.
+    """
 
     document: str
     amount_cents: int
     due_date: date
     reference: str | None = None
+    paused: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something to know of a whole import. `text` is in English, `for_customer` in Portuguese."""
+
+    text: str
+    for_customer: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,3 +86,4 @@ class Batch:
     warnings: list[Rejected] = field(default_factory=list)
     headers: dict[str, tuple[str, ...]] = field(default_factory=dict)
     skipped_sheets: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)

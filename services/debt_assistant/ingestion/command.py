@@ -46,6 +46,8 @@ def import_file(
 
     for name in batch.skipped_sheets:
         _say(f'The sheet "{name}" was skipped: it is hidden, lists payables or lacks the headers.', err=True)
+    for note in batch.notes:
+        _say(note.text, err=True)
     _list(batch.warnings, err=True)
     if not as_json:
         _list(batch.rejected, err=False)

@@ -16,7 +16,8 @@ _HINT = re.compile(r'"?sep=(.)"?[;,]*\s*', re.IGNORECASE)
 
 
 def read_csv(data: bytes) -> Sheet:
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # The least sample leaves the choice to what decodes. By its looks, a table can pass for garbled text.
+    decoded = from_bytes(data, steps=1, chunk_size=1, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
         raise unreadable(
             "neither a workbook nor text in UTF-8, UTF-16 or Windows-1252",

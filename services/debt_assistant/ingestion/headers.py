@@ -9,6 +9,7 @@ from debt_assistant.ingestion.batch import FileRefused
 from debt_assistant.ingestion.values import cell_text, clean
 
 SEARCHED_ROWS = 100
+MONEY_ROLES = ("balance", "face", "received", "paid")
 
 _FILLERS = frozenset("de do da dos das em e ou o com r rs brl reais app".split())  # noqa: SIM905
 _SHORT = {
@@ -26,7 +27,8 @@ _SHORT = {
 # For each role, its spellings from the most trusted to the least. The first role that fits takes the column.
 _SPELLINGS = {
     "balance": [
-        r"(valor |saldo |total )?(aberto|a receber|pendente|restante)|(valor )?saldo( cliente| atual)?"
+        r"(valor |saldo |total )?(aberto|a receber|pendente|restante)|(valor )?saldo( cliente| atual)?",
+        r"(ainda |quanto )?(deve|devendo|falta|resta)( pagar| receber)?",
     ],
     "document": [
         r"(numero |cliente )?(cpf ?cnpj|cnpj ?cpf|cpf|cnpj)( cliente( fornecedor)?)?",
@@ -52,14 +54,14 @@ _SPELLINGS = {
         r"valor (conta|documento|titulo|original|total|cobranca|fatura|boleto|liquido)",
         r"total",
     ],
-    "received": [r"(valor|total) (recebido|pago|baixado)"],
+    "received": [r"(valor|total) (ja )?(recebido|pago|baixado)"],
     "due": [
         r"(data )?vencimento( atual| parcela| titulo| divida)?",
         r"(data )?vencimento original",
         r"(data )?previsao( recebimento)?|data prevista",
     ],
     "status": [r"(situacao|status)( pagamento| titulo| conta| divida| parcela| cobranca)?", r"pagamento"],
-    "paid": [r"pago|paga|pagou|quitado|recebido|liquidado|baixado"],
+    "paid": [r"(ja |quanto )?(pago|paga|pagou|quitado|recebido|liquidado|baixado)"],
     "paid_on": [r"(data )?(liquidacao|baixa|quitacao)|data (pagamento|recebimento)"],
     "reference": [
         r"(numero )?(titulo|documento|duplicata|fatura|boleto)|nosso numero",
@@ -112,6 +114,11 @@ class Layout:
         self.missing = [names for roles, names in _NEEDED.items() if self.columns.keys().isdisjoint(roles)]
         self.score = len(_NEEDED) - len(self.missing)
         self.amount = "balance" if "balance" in self.columns else "face"
+
+    def reads(self, index: int) -> bool:
+        """Of several columns for one amount, only the most trusted is read."""
+        role = self._roles[index][0] if index in self._roles else None
+        return role is not None and (role not in MONEY_ROLES or index == self.columns[role][0])
 
     def check(self, row: int) -> None:
         """Refuse headers that leave a choice of amount or date."""

@@ -60,7 +60,7 @@ def load(
         for d in debts
     ]
     rows += [
-        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, True)
+        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, True, paused=d.paused)
         for d in settled
         if d.document in ids
     ]
@@ -76,6 +76,7 @@ def load(
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
+    writer.make_final([debt for debt in stored if debt.paused and debt.twin and _is_final(debt.twin)])
     paid_here = writer.paid_up_agreements()
     disputed = [debt for debt in gone if debt.agreement_id and debt.agreement_id not in paid_here]
     for debt in disputed:
@@ -95,16 +96,22 @@ def _changes_its_debt(row: Entry) -> bool:
     debt = row.twin
     if debt is None or row.settled or debt.agreement_id:
         return False
-    if row.source == FILE:  # which may be an old one: it neither reopens a debt nor overrules an ERP
+    if row.source == FILE:  # which may be an old one: it neither reopens a paid debt nor overrules an ERP
+        if debt.paused:
+            return True
         news = row.cents != debt.cents or row.reference not in (None, debt.reference)
         return news and debt.source == FILE and not debt.settled
-    return debt.settled or _values(row) != _values(debt)
+    return not debt.paused and (debt.settled or _values(row) != _values(debt))  # a person's word stands
 
 
 def _is_gone(debt: Entry, source: str) -> bool:
     if debt.settled:
         return False
     return debt.twin.settled if debt.twin else (source != FILE and debt.source == source)
+
+
+def _is_final(row: Entry) -> bool:
+    return row.settled and not row.paused
 
 
 def _assign_ids(new: Sequence[Entry], taken: set[str]) -> None:
@@ -159,12 +166,12 @@ class _Writer(Ledger):
     def stored(self) -> list[Entry]:
         """The open debts, then the settled ones."""
         shared = cache(lambda value: value)  # one object for each date and source, not one for each debt
-        opened = self._select(t.debts, *_FIELDS, "id", "agreement_id")
-        settled = self._select(t.settled_debts, *_FIELDS, "id")
         return [
-            Entry(debtor_id, cents, shared(due), shared(source), reference, rows is settled, *ids)
-            for rows in (opened, settled)
-            for debtor_id, cents, due, source, reference, *ids in rows
+            Entry(debtor_id, cents, shared(due), shared(source), reference, settled, debt_id, **{more: value})
+            for table, settled, more in ((t.debts, False, "agreement_id"), (t.settled_debts, True, "paused"))
+            for debtor_id, cents, due, source, reference, debt_id, value in self._select(
+                table, *_FIELDS, "id", more
+            )
         ]
 
     def add(self, entries: Sequence[Entry]) -> None:
@@ -187,11 +194,18 @@ class _Writer(Ledger):
 
     def close(self, debts: Sequence[Entry]) -> int:
         free = self._delete(t.debts, [debt.id for debt in debts]).where(t.debts.c.agreement_id.is_(None))
+        paused = {debt.id for debt in debts if debt.twin and debt.twin.paused}
         with self._engine.begin() as db:
-            rows = db.execute(free.returning(*t.debts.c[("id", *_FIELDS)])).mappings().all()
-            if rows:
-                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), list(map(dict, rows)))
+            moved = db.execute(free.returning(*t.debts.c[("id", *_FIELDS)])).mappings()
+            if rows := [{**row, "paused": row["id"] in paused} for row in moved]:
+                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
         return len(rows)
+
+    def make_final(self, paused: Sequence[Entry]) -> None:
+        for batch in _batches(paused):
+            named = self._mine(t.settled_debts), t.settled_debts.c.id.in_([debt.id for debt in batch])
+            with self._engine.begin() as db:
+                db.execute(t.settled_debts.update().where(*named).values(paused=False))
 
     def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
         with reading(self._engine) as db:

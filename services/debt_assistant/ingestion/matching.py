@@ -22,6 +22,7 @@ class Entry:
     settled: bool
     id: str = ""
     agreement_id: str | None = None
+    paused: bool = False
     face: int = 0
     twin: "Entry | None" = None
 

@@ -2,8 +2,10 @@
 
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterator
 
+from debt_assistant.ingestion import notes
 from debt_assistant.ingestion.batch import BadValue, Batch, Debt, FileRefused, Progress
 from debt_assistant.ingestion.csv_file import read_csv
 from debt_assistant.ingestion.headers import SEARCHED_ROWS, Layout, words
@@ -27,6 +29,7 @@ def read_spreadsheet(data: bytes, progress: Progress | None = None) -> Batch:
             reader.batch.skipped_sheets.append(sheet.name)
     if not reader.batch.headers:
         raise reader.closest.refusal()
+    reader.batch.notes.extend(notes.unknown_statuses(reader.unknown_statuses))
     return reader.batch
 
 
@@ -52,6 +55,7 @@ class _Reader:
     def __init__(self, progress: Progress | None) -> None:
         self.batch = Batch()
         self.closest = Layout(())
+        self.unknown_statuses: Counter[str] = Counter()
         self._progress = progress
         self._rows = self._steps = 0
         self._seen: dict[Debt, tuple[str, int, int]] = {}
@@ -66,6 +70,8 @@ class _Reader:
                 if debt := table.read(row):
                     found = True
                     self._add(debt, row, sheet, table)
+            self.unknown_statuses += table.unknown_statuses
+            self.batch.notes.extend(n for n in notes.unread_money(layout, rows) if n not in self.batch.notes)
             if layout.vague_document and rows and not found:
                 _check_documents(layout, rows)
         return sheet.name in self.batch.headers

@@ -1,21 +1,19 @@
 """The rows under one header, each as a debt, a settled debt or a rejection."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
 from debt_assistant.ingestion.batch import BadValue, Batch, Debt, Rejected, Settled
 from debt_assistant.ingestion.dates import check_day_first, read_date
-from debt_assistant.ingestion.headers import Layout, words
+from debt_assistant.ingestion.headers import MONEY_ROLES, Layout, words
 from debt_assistant.ingestion.money import MoneyColumn
 from debt_assistant.ingestion.sheets import Formula, Row, Sheet
+from debt_assistant.ingestion.statuses import CANCELLED, NOT_YET, PAID, PARTLY, is_open
 from debt_assistant.ingestion.values import cell_text, clean, read_document, read_name, read_phone
 
-_PAID = re.compile(r"\b(pag|recebid|liquidad|quitad|baixad|compensad)[oa]s?\b|\bpg\b|\bpagou\b")
-_CANCELLED = re.compile(r"\b(cancelad|estornad|devolvid|renegociad|excluid|anulad|perdoad)[oa]s?\b")
-_PARTLY = re.compile(r"\b(parc|parcial|parcialmente|parte)\b")
 _STATUS_SHEET = re.compile(r"(?:contas |titulos |dividas |clientes )?(\w+[ao]s)")
-_NOT_YET = re.compile(r"\b(nao|a ser|sera|aguardando)\b")
 _TOTAL = re.compile(r"(valor |sub ?)?(total|totais|soma)\b")
 _TICK = re.compile("[✓✔✅☑]\ufe0f?")
 _DATE = re.compile(r"\d\d?/\w|\d{1,4}-\w+-\d|\d\d?\.\d\d?\.\d")
@@ -34,6 +32,10 @@ _CLOSED = {
         "A dívida foi cancelada e não foi importada.",
     ),
     "zero": ("The amount is zero: nothing is left to collect.", "O valor é zero: não há o que cobrar."),
+    "unknown": (
+        'The status is not known, so the debt is not collected. To collect it, write "Em aberto".',
+        'Não conheço essa situação, então a dívida não será cobrada. Para cobrar, escreva "Em aberto".',
+    ),
 }
 
 
@@ -42,12 +44,13 @@ class Table:
 
     def __init__(self, sheet: Sheet, layout: Layout, rows: Sequence[Row], batch: Batch) -> None:
         self._sheet, self._layout, self._batch = sheet, layout, batch
+        self.unknown_statuses: Counter[str] = Counter()
         self._number = self._column = 0
         self._cells: Sequence[object] = ()
         self._money = {
             role: MoneyColumn(cells[indexes[0]] for _, cells in rows)
             for role, indexes in layout.columns.items()
-            if role in ("balance", "face", "received", "paid")
+            if role in MONEY_ROLES
         }
         named = _STATUS_SHEET.fullmatch(words(sheet.name))
         self._sheet_status = [named[1]] if named else []
@@ -79,12 +82,14 @@ class Table:
 
     def _debt(self) -> Debt:
         self._check_width()
-        if closed := self._closed():
+        if closed := self._closed() or self._unknown():
             column = self._column
             with suppress(BadValue):
                 document, due = self._document(), read_date(self._cell("due"))
                 worth = self._legible("balance") or self._legible("face")
-                self._batch.settled.append(Settled(document, worth, due, self._reference()))
+                self._batch.settled.append(
+                    Settled(document, worth, due, self._reference(), closed == "unknown")
+                )
             self._column = column
             raise BadValue(*_CLOSED[closed])
         name, document = read_name(self._first("name")), self._document()
@@ -105,14 +110,14 @@ class Table:
         if not self._tells_of_payment:
             return "zero" if self._open_cents() == 0 else None
         statuses = [words(clean(cell)) for cell in self._each("status")] + self._sheet_status
-        partly = any(map(_PARTLY.search, statuses))
+        partly = any(map(PARTLY.search, statuses))
         for status in statuses:
-            if _CANCELLED.search(status) and not _NOT_YET.search(status):
+            if CANCELLED.search(status) and not NOT_YET.search(status):
                 return "cancelled"
-            if _PAID.search(status) and not _NOT_YET.search(status) and not partly:
+            if PAID.search(status) and not NOT_YET.search(status) and not partly:
                 return "paid"
         flag = self._words("paid")
-        if flag in _YES or _PAID.fullmatch(flag) or _TICK.fullmatch(clean(self._cell("paid"))):
+        if flag in _YES or PAID.fullmatch(flag) or _TICK.fullmatch(clean(self._cell("paid"))):
             return "paid"
         knows_balance = self._layout.amount == "balance" or self._received()
         if partly and not knows_balance:
@@ -125,6 +130,14 @@ class Table:
         if dated and not (knows_balance and self._open_cents()):
             return "paid"
         return "zero" if self._open_cents() == 0 else None
+
+    def _unknown(self) -> str | None:
+        for index in self._layout.columns.get("status", ()):
+            status = clean(self._at(index))[:200]
+            if not is_open(words(status)) or (status.strip("-–—") and not words(status)):
+                self.unknown_statuses[status] += 1
+                return "unknown"
+        return None
 
     def _open_cents(self) -> int | None:
         if self._layout.amount == "balance":

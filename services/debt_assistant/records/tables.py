@@ -62,6 +62,8 @@ settled_debts = _table(
         for column in debts.c
         if column.name not in ("tenant_id", "agreement_id")
     ),
+    # Its status was not known, so a later file may show it as open again.
+    sa.Column("paused", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 code_events = _table(
     "code_events",

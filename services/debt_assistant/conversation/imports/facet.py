@@ -32,6 +32,7 @@ class Preview:
     examples: list[str] = field(default_factory=list)
     sample: bool = False
     upcoming: int = 0
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -90,4 +91,5 @@ class Imports:
             warnings=len(batch.warnings),
             examples=[f"Linha {row.row}: {row.for_customer}" for row in batch.rejected[:_EXAMPLES]],
             upcoming=sum(debt.due_date > today for debt in batch.debts),
+            notes=[note.for_customer for note in batch.notes],
         )

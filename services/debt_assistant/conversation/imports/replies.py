@@ -46,7 +46,7 @@ def preview(found: Preview, *, confirm: bool) -> str:
     if found.rejected:
         lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
     last = "Responda SIM para importar ou NÃO para descartar." if confirm else "Não há nada para importar."
-    return "\n".join([*lines, last])
+    return "\n".join([*lines, *found.notes, last])
 
 
 def loaded(done: Loaded) -> str:

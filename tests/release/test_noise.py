@@ -186,6 +186,15 @@ def test_the_gate_judges_a_state_that_was_set_past_shadow(shop):
     assert shop.checks("gate", "final")["wording"].startswith("fail")
 
 
+@pytest.mark.parametrize("turns", [0, RUNS - 1])
+def test_the_gate_holds_on_wording_that_too_few_shadow_runs_compared(shop, turns):
+    shop.shadow(lambda: YES[0], lambda: YES[1], turns, compare="meaning")
+    shop.run("set", "RETURNS", "true")
+    assert shop.checks("gate", "final")["wording"].startswith(f"hold: {turns} of {RUNS} shadow runs")
+    shop.configure("accept_unjudged = true")
+    assert shop.checks("gate", "final")["wording"].startswith("pass: accept_unjudged")
+
+
 def test_an_unmarked_lead_is_posted_once_and_listed(shop, provider, console):
     def hand_off():
         urlopen(f"{provider.url}/leads", data=b"topic=returns").close()

@@ -61,9 +61,10 @@ def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thr
     record = replace(record, now=min(last, record.now))
 
     def weigh(window: Window) -> list[Check]:
-        if not window.graph:
-            return [Check("wording", route.state, "pass", "no shadow run is on record, so not compared")]
-        found = Wording(window, verdicts, limits).weigh()
+        found, needed = Wording(window, verdicts, limits).weigh(), _needed_in_sample(limits)
+        if found.result == "pass" and len(window.graph) < needed:
+            told = f"{len(window.graph)} of {needed} shadow runs are on record: put it back in shadow"
+            found = _opting_out(told, limits)
         return [Check("wording", route.state, found.result, found.evidence)]
 
     return _widening(record, record.window(max(limits.min_shadow_runs, 1)), weigh)
@@ -79,8 +80,12 @@ def _widening(record: Runs, recent: Window, weigh: Callable[[Window], list[Check
     return checks
 
 
+def _needed_in_sample(limits: Thresholds) -> int:
+    return min(max(limits.min_shadow_runs, 1), SIZE)
+
+
 def _too_few(window: Window, limits: Thresholds) -> Finding | None:
-    needed = min(max(limits.min_shadow_runs, 1), SIZE)
+    needed = _needed_in_sample(limits)
     if len(window.graph) >= needed:
         return None
     return Finding(

@@ -228,3 +228,21 @@ def test_a_part_of_an_argument_may_be_free(monkeypatch, flag_on, tmp_path, optio
     deferring = says("L-1", effects=[save.defer({"id": 1, "note": "z"})])
     for graph in ((does(saving(1, "z")), says("L-1")), (deferring,)):
         assert shadowed(dispatcher(*graph, legacy=lambda _: saving(1, "a")())).match
+
+
+@pytest.mark.parametrize("header", ["Range", "If-None-Match", "Accept-Language"])
+def test_a_read_that_a_header_narrows_is_not_answered_with_another(provider, flag_on, header):
+    def reading(*values):
+        return lambda: str([httpx.get(provider.url, headers={header: each}).json()["n"] for each in values])
+
+    assert falling_back(reading("a", "b"), reading("c", "b")).dispatch(turn()).message == "[3, 2]"
+
+
+@pytest.mark.parametrize("header", ["X-Amz-Target", "SOAPAction", "X-HTTP-Method-Override"])
+def test_an_operation_that_a_header_names_does_not_match_another(provider, in_shadow, header):
+    def calling(operation):
+        return lambda: httpx.post(provider.url, json={"Key": 1}, headers={header: operation}).text
+
+    assert shadowed(intercepting(calling("GetItem"), calling("GetItem"))).match
+    assert not shadowed(intercepting(calling("DeleteItem"), calling("GetItem"))).match
+    assert len(provider.requests) == 2

@@ -19,6 +19,8 @@ from turnout._privacy.checksums import sha256
 _CREDENTIAL = re.compile(r"auth|key|token|secret|account|organi[sz]ation|project|tenant|cookie")
 _CHANGES_EACH_TIME = re.compile(r"idempoten|csrf|xsrf|request.?id|security-token")
 _CREDENTIAL_PARAMETERS = ("key", "api_key", "apikey", "api-key", "access_token", "token")
+# These name the operation, as at DynamoDB and in SOAP, or choose which part or form of an answer is meant.
+_SELECTS = re.compile(r"x-amz-target|soapaction|x-http-method(-override)?|range|if-.*|accept-language")
 _AWS_ACCOUNT = re.compile(r"AWS4-\S+ Credential=([^/]+)")
 _DEEPEST = 100  # a deeper body is compared as bytes, since walking it could exhaust the stack
 _FRAMING = ("content-length", "transfer-encoding", "connection")
@@ -74,6 +76,12 @@ class Request:
             if _CREDENTIAL.search(name.lower())
             and not _CHANGES_EACH_TIME.search(name)
             and (with_cookies or name != "cookie")
+        )
+
+    def selecting_headers(self) -> list[tuple[str, str]]:
+        """Those that do a parameter's job, named so that no parameter equals them."""
+        return sorted(
+            (f"header {name}", value) for name, value in self.headers.items() if _SELECTS.fullmatch(name)
         )
 
     def parameters_without_credentials(self) -> list[tuple[str, str]]:

@@ -38,7 +38,10 @@ class Question:
 def question_of(request: Request, dialect: Dialect | None) -> Question:
     origin, path = origin_and_path(request.url)
     credentials: object = request.account(with_cookies=True)
-    parameters, body = request.parameters_without_credentials(), request.parsed_body
+    parameters, body = (
+        request.parameters_without_credentials() + request.selecting_headers(),
+        request.parsed_body,
+    )
     if dialect is not None:
         # A provider sets cookies of its own, and takes one key in a header or in the URL.
         credentials = sorted({key.removeprefix("Bearer ") for _, key in request.account(with_cookies=False)})

@@ -182,6 +182,13 @@ def test_reasoning_is_not_heard(flag_on, contents):
     assert list(app.stream(turn()))[:-1] == [Token("Hi"), Token(" there")]
 
 
+@pytest.mark.parametrize("start", [["<tool_call>"], ["One moment. <func", "tion=refund>"]])
+def test_a_tool_call_that_is_written_as_text_is_not_heard(flag_on, start):
+    app = dispatcher(speaking(*start, '{"risk": ', '"fraud"}'), route={"stream": ["n0"]})
+    events = list(app.stream(turn()))
+    assert ("risk" in heard(events), shown(events)) == (False, "legacy")
+
+
 def test_a_call_tagged_nostream_is_not_heard(flag_on):
     quiet = Chunks(contents=["notes"]).with_config(tags=["nostream"])
     app = dispatcher(does(lambda: list(quiet.stream("hi"))), says("Hi"), route={"stream": ["n0"]})

@@ -11,13 +11,14 @@ from uuid import UUID
 from langchain_core.callbacks import BaseCallbackHandler
 from langgraph.constants import TAG_NOSTREAM
 
-from turnout._dispatch.replies import blocks_of, is_commentary
+from turnout._dispatch.replies import blocks_of, holds_a_tool_call, is_commentary
 from turnout._dispatch.sink import Voice
 
 Path = tuple[str, ...]
 
 # Open models write their reasoning into the text, between these.
 _THINK, _END_OF_THINK = "<think>", "</think>"
+_LONGEST_START_OF_A_CALL = 200
 
 
 @dataclass
@@ -26,6 +27,7 @@ class _Speech:
 
     node: Path
     held: str | None = ""
+    last_words: str = ""
     commentary: set[object] = field(default_factory=set)
 
     def words_in(self, message: Any) -> str:
@@ -34,6 +36,11 @@ class _Speech:
         self.commentary.update(block.get("index") for block in blocks if is_commentary(block))
         spoken = (b for b in blocks if b.get("type") == "text" and b.get("index") not in self.commentary)
         return self.after_reasoning("".join(block.get("text") or "" for block in spoken))
+
+    def starts_a_call(self, words: str) -> bool:
+        """Whether with these words the model has begun to write a tool call as text."""
+        self.last_words = self.last_words[-_LONGEST_START_OF_A_CALL:] + words
+        return holds_a_tool_call(self.last_words)
 
     def after_reasoning(self, text: str) -> str:
         if self.held is None:
@@ -82,10 +89,10 @@ class ModelTokens(BaseCallbackHandler):
     def on_llm_new_token(self, token: Any, *, run_id: UUID, chunk: Any = None, **_: Any) -> None:
         if speech := self._speech.get(run_id):
             message = getattr(chunk, "message", None)
-            if getattr(message, "tool_call_chunks", None):
+            words = speech.after_reasoning(token) if message is None else speech.words_in(message)
+            if getattr(message, "tool_call_chunks", None) or speech.starts_a_call(words):
                 self._withdraw(run_id)  # words before a tool call are not the reply
             else:
-                words = speech.after_reasoning(token) if message is None else speech.words_in(message)
                 self._voice.say(words, speech.node)
 
     def on_llm_end(self, response: Any, *, run_id: UUID, **_: Any) -> None:

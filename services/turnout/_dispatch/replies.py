@@ -54,11 +54,15 @@ def require_an_answer(reply: str, messages: Any) -> None:
     """Also where a node or an adapter copied the reply out of `messages`."""
     if _NOTICE.match(reply):
         raise InvalidOutcome("The reply is the agent's notice that its model failed or that it met a limit.")
-    if _CALL_AS_TEXT.search(reply):
+    if holds_a_tool_call(reply):
         raise InvalidOutcome("The reply holds a tool call that the model wrote as text.")
     last = messages[-1] if isinstance(messages, list) and messages else None
     if isinstance(last, AIMessage) and _text(last) == reply:
         _require_parsed_calls(last)
+
+
+def holds_a_tool_call(text: str) -> bool:
+    return _CALL_AS_TEXT.search(text) is not None
 
 
 def _require_parsed_calls(message: AIMessage) -> None:

@@ -3,6 +3,7 @@ import logging
 from typing import TypedDict
 
 import pytest
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
@@ -99,6 +100,19 @@ def test_a_subgraph_that_ran_before_the_question_acts_once(refund, done, checkpo
     assert ([chat.send(text).message for text in ("refund", "no")], done) == (["More?", "no"], [1])
 
 
+@pytest.mark.parametrize("checkpointer", [None, True])
+def test_a_subgraph_goes_on_from_the_node_that_asked(approve, refund, done, checkpointer):
+    chat = chat_with(chain(does(lambda: refund(1)), approve, checkpointer=checkpointer))
+    assert [chat.send(text).message for text in ("refund", "yes")] == ["Refund 10?", "Refunded."]
+    assert done == [1, 10]
+
+
+def test_a_graph_that_a_node_calls_on_a_thread_id_of_its_own_acts_once(refund, done):
+    inner, config = chain(chain(does(lambda: refund(1)))), {"configurable": {"thread_id": "theirs"}}
+    chat = chat_with(lambda _: {"outcome": inner.invoke({}, config) or interrupt("More?")})
+    assert ([chat.send(text).message for text in ("refund", "no")], done) == (["More?", "no"], [1])
+
+
 def test_an_effect_with_other_arguments_the_second_time_is_refused(refund, done):
     amounts = itertools.count(10)
     chat = chat_with(lambda _: {"outcome": refund(next(amounts)) or interrupt("More?")})
@@ -144,6 +158,48 @@ def test_context_changes_count_once_and_the_hosts_are_kept(replaces):
     chat.context["plan"], chat.deps = "gold", logging
     assert chat.send("yes").message == "gold for logging"
     assert chat.context == {"before": 1, "asking": 1, "plan": "gold"}
+
+
+@pytest.mark.parametrize("wrap", [lambda node: node, chain], ids=["node", "subgraph"])
+def test_a_question_that_the_hosts_change_has_outdated_is_asked_again(wrap, refund, done):
+    hold = effect(lambda: done.append("hold"), name="hold", repeat=True)
+
+    def node(values):
+        hold()
+        amount = values["context"]["amount"]
+        if interrupt("A refund?") == interrupt(f"Of {amount}?") == "yes":
+            refund(amount)
+        return {"outcome": "Settled."}
+
+    chat = chat_with(wrap(node), context={"amount": 10})
+    assert [chat.send(text).message for text in ("refund", "yes")] == ["A refund?", "Of 10?"]
+    chat.context["amount"] = 500
+    assert (chat.send("yes").message, done) == ("Of 500?", ["hold"])
+    chat.context["last_seen"] = "today"
+    assert (chat.send("yes").message, done) == ("Settled.", ["hold", 500])
+
+
+def test_a_redelivered_message_answers_no_later_question(refund, done):
+    def asks(amount):
+        return does(lambda: interrupt(f"Refund {amount}?") == "yes" and refund(amount))
+
+    chat = chat_with(asks(1), asks(2), asks(3), says("Done."))
+    for message_id in ("m1", "m2", "m3"):
+        chat.send("yes", message_id=message_id)
+    for message_id in ("m1", "m2", "m3"):
+        with pytest.raises(TurnFailed, match="already been answered"):
+            chat.send("yes", message_id=message_id)
+    assert (chat.send("no", message_id="m4").message, done) == ("Done.", [1, 2])
+
+
+def test_tools_that_ask_side_by_side_in_one_node_cannot_share_an_answer():
+    @tool
+    def cancel(order: str) -> str:
+        """Cancel an order."""
+        return interrupt(f"Cancel {order}?")
+
+    assert "side by side" in error_of(lambda _: cancel.batch([{"order": "A"}, {"order": "B"}]))
+    assert chat_with(lambda _: cancel.invoke({"order": "A"})).send("go").message == "Cancel A?"
 
 
 @pytest.mark.parametrize("flag", ["false", "shadow"])

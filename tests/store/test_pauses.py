@@ -7,11 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
 
-from tests.library.support import KEY, dispatcher, turn
+from tests.library.support import KEY, dispatcher, does, turn
 from turnout import Conversations, TurnFailed, effect
 from turnout._app.dispatcher import wiring_of
+from turnout._runtime.callers import BLOCKING
 from turnout.checkpoints import open_checkpointer
 
 pytestmark = pytest.mark.extras
@@ -71,6 +73,23 @@ def test_answers_that_race_resume_it_once(worker, done):
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(answer, range(4))) == ["Settled.", "failed", "failed", "failed"]
     assert done == ["hold", "refund"]
+
+
+def test_a_message_that_was_sent_before_the_question_does_not_answer_it(
+    store_url, approve, done, monkeypatch
+):
+    monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "true")
+    started, queued, sleep = threading.Event(), threading.Event(), type(BLOCKING).sleep
+    monkeypatch.setattr(type(BLOCKING), "sleep", lambda *args: queued.set() or sleep(*args))
+    slow = does(lambda: started.set() or queued.wait(20))
+    app = dispatcher(slow, approve, route={"resumable": True}, store=store_url, checkpointer=InMemorySaver())
+    with app, ThreadPoolExecutor(1) as pool:
+        conversations = Conversations(app, "AUTH")
+        first = pool.submit(conversations.send, KEY, "yes", "m1")
+        started.wait(20)
+        second = conversations.send(KEY, "yes", "m2")
+        assert (first.result().message, second.message, done) == ("Refund?", "Refund?", ["hold"])
+        assert (conversations.send(KEY, "yes", "m3").message, done) == ("Settled.", ["hold", "refund"])
 
 
 def test_an_answer_that_the_host_lost_can_be_delivered_again(worker, done):

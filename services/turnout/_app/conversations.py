@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from turnout._app.dispatcher import Dispatcher, store_link_of, wiring_of
 from turnout._core.errors import ConfigError, StoreUnavailable, TurnFailed
-from turnout._core.outcome import Outcome
+from turnout._core.outcome import PAUSE_KEY, Outcome
 from turnout._core.turn import ConversationKey, Turn
 from turnout._dispatch.pauses.open_pauses import without_marker
 from turnout._dispatch.pipeline import Request
@@ -202,7 +202,7 @@ class Conversations:
         transcript, lease = self._open(key)
         try:
             try:
-                row = await self._take(lease, caller)
+                row, saw_the_question = await self._take_in_turn(transcript, lease, caller)
                 if message_id and (first := await caller.complete(transcript.first_reply, message_id)):
                     return first
                 history = await caller.complete(transcript.history, self._history_turns) if row.turns else []
@@ -218,7 +218,7 @@ class Conversations:
             turn = Turn(key, state, text, context, message_id=message_id, **fields)
             # No engine is to blame for what the host began with. The save refuses it, if it is still there.
             check = None if not row.turns and why_unsavable(context) else check_savable
-            request = Request(turn, caller, self._router, lease, check, sink)
+            request = Request(turn, caller, self._router, lease, check, sink, saw_the_question)
             try:
                 outcome = await self._pipeline.answer(request)
             except TurnFailed as failure:
@@ -235,6 +235,15 @@ class Conversations:
         if state := known or self.initial_state:
             return state
         raise ConfigError("A new conversation needs an initial_state, in Conversations() or in send().")
+
+    async def _take_in_turn(self, transcript: Transcript, lease: Lease, caller: Caller) -> tuple[Any, bool]:
+        """The conversation's row, and whether its pause, if it has one, was open before this had to wait."""
+        if (row := await caller.complete(self._leases.take, lease)) is not None:
+            return row, True
+        on_arrival = await caller.complete(transcript.read, 0)
+        row = await self._take(lease, caller)
+        seen = Conversation(*on_arrival).context.get(PAUSE_KEY) if on_arrival else None
+        return row, (row.context or {}).get(PAUSE_KEY) == seen
 
     async def _take(self, lease: Lease, caller: Caller) -> Any:
         deadline, pause = time.monotonic() + self._wait, 0.005

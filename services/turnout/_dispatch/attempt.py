@@ -29,12 +29,14 @@ class Attempt:
 
     Attributes:
         resumed: The pause that the graph is to go on from.
+        saw_the_question: False for a message that was sent before that pause's question.
         pause: The one that it ended in.
         open_pause: Stores a pause with the graph's values, and gives the marker for the context.
         falls_back: Whether legacy stands in for a graph that fails, and not only for one that declines.
     """
 
     resumed: Pause | None = None
+    saw_the_question = True
     pause: Pause | None = None
     open_pause: Callable[[Pause, Any], Awaitable[dict[str, str]]] | None = None
     falls_back = True
@@ -111,6 +113,7 @@ class Attempt:
                     timeout=graph.route.timeout,
                     callbacks=callbacks,
                     resumed=self.resumed,
+                    saw_the_question=self.saw_the_question,
                 )
             if self._check:
                 self._check(outcome)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from turnout._core.errors import InvalidOutcome, TurnFailed
@@ -16,8 +18,9 @@ from turnout._dispatch.pauses.pause import Pause
 from turnout._dispatch.route import Route
 from turnout._dispatch.stepwise import Stepwise
 from turnout._journal.dry import ShadowRun
-from turnout._journal.run import in_dry_run
+from turnout._journal.run import Run, in_dry_run
 from turnout._journal.scope import current
+from turnout._runtime import log
 from turnout._runtime.callers import Caller
 from turnout._runtime.copying import private_copy
 from turnout._runtime.tracing import traced, tracing_is_on
@@ -59,14 +62,26 @@ class GraphEngine:
         timeout: float | None,
         callbacks: Sequence[Any] = (),
         resumed: Pause | None = None,
+        saw_the_question: bool = True,
     ) -> Answered:
-        """The graph's outcome, reached on a copy of the turn. It goes on from `resumed`, if given."""
+        """The graph's outcome, reached on a copy of the turn. It goes on from `resumed`, if given.
+
+        The message answers only a question that the customer saw, and that the graph would still ask.
+        """
+        play = partial(self._answer, turn, reason, caller, timeout, callbacks, resumed)
         is_apart = self.route.resumable or in_dry_run()  # a calling graph would lend it its own saver
         with (
             traced(turn, "shadow" if reason == "shadow" else "graph") if self._traces else nullcontext(),
             self._langgraph.outside_any_runnable() if is_apart else nullcontext(),
         ):
-            return await self._answer(turn, reason, caller, timeout, callbacks, resumed)
+            if resumed and not (saw_the_question and resumed.context == turn.context):
+                with _running().trying_out():
+                    again = await play(answers=False)
+                if not (saw_the_question and again.pause and again.pause.question == resumed.question):
+                    why = "changed" if saw_the_question else "not yet seen"
+                    log.emit(logging.WARNING, "pause.unanswered", conversation=str(turn.key), question=why)
+                    return again
+            return await play(answers=True)
 
     def can_resume(self, pause: Pause) -> bool:
         """Not if a deploy has since renamed or removed a node that was waiting."""
@@ -80,6 +95,8 @@ class GraphEngine:
         timeout: float | None,
         callbacks: Sequence[Any],
         resumed: Pause | None,
+        *,
+        answers: bool,
     ) -> Answered:
         route, own, writes = self.route, private_copy(turn, turn.deps), self._watch()
         tokens = self._model_tokens() if route.stream else []
@@ -90,7 +107,7 @@ class GraphEngine:
             listeners.append(pausable)
         inputs: Any
         if pausable and resumed:
-            inputs, given = pausable.resume(), pausable.memory.values()
+            inputs, given = pausable.resume() if answers else None, pausable.memory.values()
         else:
             inputs = given = route.to_input(own) if route.to_input else self._input(own)
         options, stop = self._langgraph.stoppable({**self._options(own, listeners), **options})
@@ -124,16 +141,14 @@ class GraphEngine:
     def _pausable(self, own: Turn, resumed: Pause | None) -> Pausable:
         from turnout._dispatch.pauses.pausable import Pausable
 
-        run = current.get().run
-        assert run is not None
-        return Pausable(self.route, own, run, resumed)
+        return Pausable(self.route, own, _running(), resumed)
 
     def _paused(self, pausable: Pausable, turn: Turn, own: Turn, reason: Reason) -> Answered:
         values = pausable.memory.values()
         before_the_node = replace(own, context=pausable.memory.context)
         outcome = self._output.read_question(pausable.question(), values, turn, before_the_node, reason)
         shown = {key: values[key] for key in self._graph.output_channels if key in values}
-        return Answered(outcome, shown, pausable.pause(outcome.context))
+        return Answered(outcome, shown, pausable.pause(outcome))
 
     def _model_tokens(self) -> list[Any]:
         """The callback that passes the models' words on, if a client is listening."""
@@ -191,3 +206,9 @@ class GraphEngine:
             "metadata": {"thread_id": configurable["thread_id"], **(theirs.get("metadata") or {})},
         }
         return {"output_keys": self._output.keys, **options, "config": config}
+
+
+def _running() -> Run:
+    run = current.get().run
+    assert run is not None  # a graph is only ever played inside one
+    return run

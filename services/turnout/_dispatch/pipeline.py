@@ -42,7 +42,7 @@ class Request:
     """A turn to answer. `lease` is the store's, and is only handed on to the turn's journal.
 
     `check` raises `InvalidOutcome` for an outcome that the host could not keep. `sink` takes the tokens
-    for a client that streams.
+    for a client that streams. `saw_the_question` is false if the message came before the open pause did.
 
     The pipeline sets `decided` when the turn fails after its engine has decided: the host still stores that.
     """
@@ -53,6 +53,7 @@ class Request:
     lease: Any = None
     check: Callable[[Outcome], None] | None = None
     sink: Sink | None = None
+    saw_the_question: bool = True
     decided: Outcome | None = None
 
 
@@ -128,7 +129,7 @@ class Pipeline:
         try:
             graph = self.graphs[turn.state] if decision.mode == "graph" else None
             if self.pauses and not in_dry_run():
-                outcome = await self._with_pauses(self.pauses, attempt, graph, marker, caller)
+                outcome = await self._with_pauses(self.pauses, attempt, graph, marker, request)
             else:
                 outcome = await self._on_engine(attempt, graph)
             if hop == MAX_HOPS and isinstance(outcome, Hop):
@@ -158,10 +159,10 @@ class Pipeline:
         attempt: Attempt,
         graph: GraphEngine | None,
         marker: Marker | None,
-        caller: Caller,
+        request: Request,
     ) -> Outcome:
         """Resume the open pause or make it void, and let the graph open another."""
-        turn = attempt.turn
+        turn, caller, attempt.saw_the_question = attempt.turn, request.caller, request.saw_the_question
         attempt.open_pause = partial(pauses.open, turn, caller)
         if marker is None:
             return await self._on_engine(attempt, graph)
@@ -170,6 +171,8 @@ class Pipeline:
         except TurnFailed as refusal:
             attempt.engine, attempt.run.refusal = "graph" if graph else "legacy", refusal  # no engine's fault
             raise
+        if attempt.resumed:
+            attempt.open_pause = partial(pauses.open, turn, caller, after=marker)
         try:
             outcome = await self._on_engine(attempt, graph)
         except Exception:

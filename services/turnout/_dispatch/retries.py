@@ -9,6 +9,7 @@ from uuid import UUID
 from langchain_core.runnables.config import var_child_runnable_config
 
 from turnout._journal.run import Run
+from turnout._journal.scope import values_along
 
 _Details = Mapping[str, Any]  # what LangChain tells a callback about a step that starts
 
@@ -44,7 +45,9 @@ class Retries:
 
     def _running_step(self) -> str:
         self._in_use = True
-        config = var_child_runnable_config.get() or {}
+        return next(filter(None, map(self._step_of, values_along(var_child_runnable_config))), "")
+
+    def _step_of(self, config: _Details) -> str:
         run_id = getattr(config.get("callbacks"), "parent_run_id", None)
         if run_id is not None and run_id.int in self._started:
             return self._path(run_id.int)

@@ -107,6 +107,16 @@ class Run:
             self.entries_at_its_end = {*self.journal.queries.values(), *self.journal.effects.values()}
             self.journal.earlier_hops = self
 
+    @contextmanager
+    def trying_out(self) -> Iterator[None]:
+        """No client hears what runs inside, and its calls may then be made again for the same results."""
+        before = self.voice, self.query_order.preview(), self.effect_order.preview()
+        self.voice = None
+        try:
+            yield
+        finally:
+            self.voice, self.query_order, self.effect_order = before
+
     def abandon(self) -> None:
         """Refuse every effect that this run has not started yet, however late it is called."""
         with self.journal.lock:

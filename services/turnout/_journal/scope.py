@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import Context, ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar, cast
 
 from turnout._core.errors import TurnoutError
@@ -30,6 +30,18 @@ class Scope(NamedTuple):
 
 
 current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - immutable
+handed_over_by: ContextVar[Context] = ContextVar(
+    "turnout_handed_over_by"
+)  # set on threads that a turn follows
+
+
+def values_along(variable: ContextVar[T | None]) -> Iterator[T]:
+    """Its value here, and then on each thread that handed this work on, wherever it has one."""
+    context: Context | None = copy_context()
+    while context is not None:
+        if (value := context.get(variable)) is not None:
+            yield value
+        context = context.get(handed_over_by)
 
 
 def active_scope() -> Scope:

@@ -24,10 +24,15 @@ from turnout._privacy.checksums import sha256
 from turnout._runtime import log
 from turnout._runtime.callers import Caller
 
+_MESSAGES_REMEMBERED = 20
+
 
 @dataclass(frozen=True)
 class Marker:
-    """What the host's context holds while a pause is open. `asked_by` stands for that turn's message id."""
+    """What the host's context holds while a pause is open.
+
+    `asked_by` has a word for the id of each message that led the graph's run to this question.
+    """
 
     dispatcher: str
     state: str
@@ -53,22 +58,27 @@ class OpenPauses:
         self._dispatcher = dispatcher
         self._checkpoints = checkpoints
 
-    async def open(self, turn: Turn, caller: Caller, pause: Pause, values: object) -> dict[str, str]:
-        """Store the pause as this turn's checkpoint, and give the marker for the context."""
+    async def open(
+        self, turn: Turn, caller: Caller, pause: Pause, values: object, after: Marker | None = None
+    ) -> dict[str, str]:
+        """Store the pause as this turn's checkpoint, and give its marker. `after` is the one just resumed."""
         saved = await self._checkpoints.save_pause(self._dispatcher, turn, values, vars(pause), caller)
-        return vars(Marker(self._dispatcher, turn.state, saved, _digest(turn.message_id or saved)))
+        messages = [*(after.asked_by.split() if after else ()), _digest(turn.message_id or saved)]
+        return vars(Marker(self._dispatcher, turn.state, saved, " ".join(messages[-_MESSAGES_REMEMBERED:])))
 
     async def claim(
         self, marker: Marker, journal: Journal, graph: GraphEngine | None, caller: Caller
     ) -> Pause | None:
         """The pause, if `graph` is to resume it with this turn. Otherwise it is void from now on.
 
-        Raises `TurnFailed` while another message is answering it.
+        Raises `TurnFailed` while another message is answering it, and for one that came earlier in its run.
         """
         turn = journal.turn
         message = _digest(turn.message_id or uuid.uuid4().hex)
         is_an_answer = marker.state == turn.state and marker.asked_by != message
         resumer = graph if graph and graph.route.resumable and is_an_answer else None
+        if resumer and message in marker.asked_by.split():
+            raise TurnFailed("This message has already been answered, so nothing was done.")
         # A redelivery may resume again only where the journal remembers what the first delivery did.
         ours = {"by": message if journal.is_durable else uuid.uuid4().hex, "at": time.time()}
         try:

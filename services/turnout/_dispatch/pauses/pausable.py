@@ -7,22 +7,22 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
-from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Command, Interrupt
 
 from turnout._core.errors import InvalidOutcome
+from turnout._core.outcome import Outcome
 from turnout._core.turn import Turn
 from turnout._dispatch.answers import as_mapping
 from turnout._dispatch.pauses.memory import Memory, Record
 from turnout._dispatch.pauses.pause import Pause
+from turnout._dispatch.pauses.steps import Steps
 from turnout._dispatch.route import Route
 from turnout._dispatch.writes import carry_changes
 from turnout._journal.rerun import Made, Rerun
 from turnout._journal.run import Run
+from turnout._privacy.checksums import sha256
 from turnout._runtime.copying import copy_data
-
-_STEP = "langgraph_checkpoint_ns"  # a node's path, such as "agent:<id>|tools:<id>", the same when it resumes
 
 
 class Pausable(BaseCallbackHandler):
@@ -38,8 +38,9 @@ class Pausable(BaseCallbackHandler):
         self._turn = turn
         self._run = run
         self._resumed = resumed
-        self._steps: dict[UUID, str] = {}
+        self._steps = Steps()
         self._interrupts: dict[str, Interrupt] = {}  # by the step that will run again
+        self._raised: list[Interrupt] = []  # by tools and other runnables too
         self.memory = Memory(turn, self._with_hosts_changes(resumed) if resumed else ())
         earlier = [Made(*call) for call in resumed.calls] if resumed else []
         self._rerun = run.rerun = Rerun(earlier, self._step_that_would_rerun)
@@ -71,8 +72,13 @@ class Pausable(BaseCallbackHandler):
             )
         return {"message": message}
 
-    def pause(self, context: dict[str, Any]) -> Pause:
+    def pause(self, asking: Outcome) -> Pause:
         """Raises if the nodes could not safely run again."""
+        if len({each.id for each in self._raised}) < len(set(map(id, self._raised))):
+            raise InvalidOutcome(
+                "Calls that ran side by side in one node each called interrupt(), and whichever is quickest "
+                "would get the answer. Give each a node or a Send of its own, or make one call at a time."
+            )
         for entry in self._rerun.entries():
             if isinstance(entry.error, GraphInterrupt):
                 raise InvalidOutcome(
@@ -88,17 +94,31 @@ class Pausable(BaseCallbackHandler):
                     f"Mark the function that does it with @effect ({call.result})."
                 )
         nodes = [step.partition(":")[0] for step in self._nodes()]
-        return Pause(self._first().id, nodes, self.memory.to_keep(), [*map(list, calls)], copy_data(context))
+        return Pause(
+            interrupt=self._first().id,
+            question=sha256(ascii((asking.message, asking.data))),
+            nodes=nodes,
+            checkpoints=self.memory.to_keep(),
+            calls=[*map(list, calls)],
+            context=copy_data(asking.context),
+        )
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
-        if any(tag.startswith("graph:step:") for tag in run.get("tags") or ()):
-            step = self._steps[run_id] = run["metadata"][_STEP]
+        if step := self._steps.start(run_id, run):
             # `durability="sync"` would do this, but it crashes a subgraph that has `checkpointer=False`.
             self.memory.wait_for(step.rpartition("|")[0], run["metadata"]["langgraph_step"] - 1)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
-        if isinstance(error, GraphInterrupt) and run_id in self._steps and error.args[0]:
-            self._interrupts[self._steps[run_id]] = error.args[0][0]
+        if isinstance(error, GraphInterrupt) and error.args[0]:
+            self._raised += error.args[0]
+            if step := self._steps.of_node(run_id):
+                self._interrupts[step] = error.args[0][0]
+
+    def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **run: Any) -> None:
+        self._steps.start(run_id, run)
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        self.on_chain_error(error, run_id=run_id)
 
     def _nodes(self) -> list[str]:
         """The interrupted steps of the graph itself, in an order that does not depend on their timing."""
@@ -109,7 +129,7 @@ class Pausable(BaseCallbackHandler):
 
     def _step_that_would_rerun(self) -> str:
         """The running node or, in a subgraph that keeps no checkpoints, the node that called that."""
-        path = _running_step().split("|")
+        path = self._steps.running().split("|")
         while len(path) > 1 and (path[-1].isdigit() or not self.memory.has("|".join(path[:-1]))):
             path.pop()
         return "|".join(path)
@@ -128,10 +148,3 @@ class Pausable(BaseCallbackHandler):
                 before, after = ({key: side[key] for key in keys if key in side} for side in (was, now))
                 carry_changes(before, after, values)
         return records
-
-
-def _running_step() -> str:
-    try:
-        return str(get_config().get("metadata", {}).get(_STEP, ""))
-    except RuntimeError:  # outside any node
-        return ""

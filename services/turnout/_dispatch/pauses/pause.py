@@ -12,6 +12,7 @@ class Pause:
 
     Attributes:
         interrupt: The id of the interrupt that the customer was asked about.
+        question: A digest of what the customer was shown.
         nodes: The graph's own nodes that will run again.
         checkpoints: LangGraph's, of the graph and its subgraphs.
         calls: What the nodes that will run again have called, each as the fields of a `Made`.
@@ -19,6 +20,7 @@ class Pause:
     """
 
     interrupt: str
+    question: str
     nodes: list[str]
     checkpoints: list[dict[str, Any]]
     calls: list[list[Any]]

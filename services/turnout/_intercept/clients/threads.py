@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextvars import Context, copy_context
 from functools import partial
 from types import MethodType, ModuleType
 from typing import Any
 
 from wrapt import wrap_function_wrapper
 
-from turnout._journal.scope import Scope, current, inside
+from turnout._journal.scope import Scope, current, handed_over_by, inside
 
 
 def patch(module: ModuleType) -> None:
@@ -18,31 +19,37 @@ def patch(module: ModuleType) -> None:
     wrap_function_wrapper(threading, "Thread.start", _start)
 
 
-def _scope_to_carry() -> Scope | None:
-    scope = current.get()
-    run = scope.run
-    return scope if run and any(each.interceptor for each in (run, *run.enclosing)) else None
+def _is_in_a_followed_turn() -> bool:
+    run = current.get().run
+    return run is not None and any(each.interceptor for each in (run, *run.enclosing))
 
 
-def _within(scope: Scope, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    with inside(scope):
-        return function(*args, **kwargs)
+def _on_behalf_of(caller: Context, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """In the caller's turn. Its other context variables stay behind, as they would without us."""
+    token = handed_over_by.set(caller)
+    try:
+        with inside(caller[current]):
+            return function(*args, **kwargs)
+    finally:
+        handed_over_by.reset(token)
 
 
 def _submit(submit: Callable[..., Any], pool: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if not args or (scope := _scope_to_carry()) is None:
+    if not (args and _is_in_a_followed_turn()):
         return submit(*args, **kwargs)
+    work = partial(_on_behalf_of, copy_context(), args[0])
     # The pool may start a thread here, which will serve other turns too, and must not belong to this one.
-    return _within(Scope(None), submit, partial(_within, scope, args[0]), *args[1:], **kwargs)
+    with inside(Scope(None)):
+        return submit(work, *args[1:], **kwargs)
 
 
 def _start(start: Callable[..., Any], thread: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if (scope := _scope_to_carry()) is not None and not thread.name.startswith("turnout"):
-        run = thread.run
+    if _is_in_a_followed_turn() and not thread.name.startswith("turnout"):
+        caller, run = copy_context(), thread.run
 
         def carried(thread: Any) -> None:
             del thread.run
-            _within(scope, run)
+            _on_behalf_of(caller, run)
 
         thread.run = MethodType(carried, thread)  # not a bare function: Sentry passes it the thread
     return start(*args, **kwargs)

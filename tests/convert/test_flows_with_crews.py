@@ -99,3 +99,32 @@ def test_a_flow_that_always_fails_is_not_verified_until_it_gets_inputs_that_work
     assert report.verdict == "unverified"
     assert "desk.py:6: KeyError" in report.problems[0]
     assert project.convert("desk:Desk", inputs=[{"word": "ten"}]).verdict == "identical"
+
+
+def test_an_agent_on_its_own_and_a_direct_call_to_a_model_convert(project):
+    project.write(
+        desk='''
+        from crewai import LLM, Agent
+        from crewai.flow.flow import Flow, start
+        from crewai.tools import tool
+        from pydantic import BaseModel
+
+        class Verdict(BaseModel):
+            why: str
+
+        @tool("find")
+        def find(order: int) -> str:
+            """Look an order up."""
+            return "sent"
+
+        class Desk(Flow):
+            @start()
+            def answer(self):
+                facts = Agent(role="Clerk", goal="g", backstory="b", tools=[find], max_iter=2).kickoff("Go")
+                judge = Agent(role="Judge", goal="Decide", backstory="b")
+                return LLM("gpt-4o").call(judge.kickoff(facts.raw, response_format=Verdict).pydantic.why)
+        '''
+    )
+    report = project.convert("desk:Desk")
+    assert (report.verdict, report.problems) == ("identical", [])
+    assert {"the iteration limit", "empty answers", "broken structured answers"} < set(report.scenarios)

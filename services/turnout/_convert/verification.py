@@ -11,7 +11,6 @@ from typing import Any
 from turnout._convert.plan import Plan
 from turnout._convert.stage import scenarios
 from turnout._convert.stage.scenarios import Scenario
-from turnout._convert.stage.schemas import schema_in
 from turnout._convert.stage.stage import Stage
 from turnout._convert.stage.transcript import Transcript, difference
 
@@ -119,4 +118,4 @@ class Verifier:
 
 
 def _is_structured(played: Transcript) -> bool:
-    return any(schema_in(each.text) for each in played.requests)
+    return any(each.schema for each in played.requests)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -35,7 +36,20 @@ def model_spec(probe: Probe) -> Fields:
         "tool_defaults": {name: value for name, value in _added(bare, with_tools).items() if name != "tools"},
         "marks_cache": "cache_control" in json.dumps(bare.body),
         "lists_used_tools": bool(last.offers),
+        "rejects_empty": _rejects_empty(probe),
     }
+
+
+def _rejects_empty(probe: Probe) -> bool:
+    """Whether `LLM.call` raises for an empty answer."""
+    answers: list[str] = []
+
+    def call() -> None:
+        with suppress(ValueError):
+            answers.append(probe.agent().llm.call("a"))
+
+    probe.play(call, "")
+    return not answers
 
 
 def tool_specs(probe: Probe, tools: Sequence[Any]) -> list[Fields]:

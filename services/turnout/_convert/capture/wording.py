@@ -40,7 +40,8 @@ def calling(name: str = marker("tool"), arguments: Any = None) -> Answer:
 def wording(probe: Probe) -> Fields:
     """The fields of the runtime's `Wording`."""
     fields = _prompts(probe)
-    return fields | _tool_messages(probe) | _limits(probe) | _endings(probe) | _habits(probe)
+    fields |= _tool_messages(probe) | _limits(probe) | _endings(probe) | _habits(probe)
+    return fields | {"alone": _alone(probe)}
 
 
 def _prompts(probe: Probe) -> Fields:
@@ -144,13 +145,20 @@ def _habits(probe: Probe) -> Fields:
         "async_resets_context": marker("one") not in after_async.text,
         "reports_steps_without_tools": reports_steps,
         "keeps_history": bool(probe.play(lambda: probe.agent().kickoff(turns))[0].texts("assistant")),
-        "retries_alone": len(probe.play(lambda: _alone(probe), "")) - 1,
     }
 
 
-def _alone(probe: Probe) -> None:
-    with suppress(ValueError):  # CrewAI gives up on the empty answers
-        probe.agent().kickoff("a")
+def _alone(probe: Probe) -> Fields:
+    def until_it_gives_up() -> None:
+        with suppress(ValueError):
+            probe.agent().kickoff("a")
+
+    requests = probe.play(lambda: probe.agent(tools=[small_tool()], max_iter=2).kickoff("a"), calling())
+    return {
+        "empty_retries": len(probe.play(until_it_gives_up, "")) - 1,
+        "after_tools": "".join(requests[1].texts("user")[1:]),
+        "last_calls": sum(not each.tools for each in requests),
+    }
 
 
 def delegation(probe: Probe, fields: Fields) -> tuple[Fields, list[Any]]:

@@ -20,7 +20,7 @@ from turnout._convert.stage.stand_ins import is_machinery
 
 _TEXT = '''"""What crewai {version} sent to the model besides the crew's own texts."""
 
-from .runtime.specs import Delegation, ModelSpec, OutputSpec, Server, ToolSpec, Wording
+from .runtime.specs import Alone, Delegation, ModelSpec, OutputSpec, Server, ToolSpec, Wording
 
 WORDING = {wording}
 
@@ -47,7 +47,7 @@ def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> str:
         part.__name__: part for part in parts if isinstance(part, type) and issubclass(part, BaseModel)
     }
     _wording.update(_wording or wording(Probe(stage)))
-    fields = dict(_wording)
+    fields = _wording | {"alone": Construct("Alone", _wording["alone"])}
     named = {part.model: part for part in parts if isinstance(part, BaseLLM) and is_supported(part)}
     llms = dict(sorted(named.items())) or {fields["default_model"]: LLM(fields["default_model"])}
     if delegates:

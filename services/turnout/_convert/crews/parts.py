@@ -26,7 +26,7 @@ def named_parts(mover: Mover) -> list[Any]:
 
 
 def _parts(source: Source, node: cst.CSTNode) -> Iterator[Any]:
-    from crewai import LLM
+    from crewai import LLM, BaseLLM
 
     argument = source.enclosing(node, cst.Arg)
     keyword = argument.keyword.value if argument and argument.keyword else None
@@ -40,5 +40,6 @@ def _parts(source: Source, node: cst.CSTNode) -> Iterator[Any]:
         yield from [] if node.args else [kind()]
     elif isinstance(node, cst.Attribute) or (isinstance(node, cst.Name) and source.is_variable(node)):
         value = source.value(node)
-        if is_crewai_tool(type(value)) or (keyword in _OUTPUTS and hasattr(value, "model_fields")):
+        is_output = keyword in _OUTPUTS and hasattr(value, "model_fields")
+        if is_output or is_crewai_tool(type(value)) or isinstance(value, BaseLLM):
             yield value

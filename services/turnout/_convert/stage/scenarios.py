@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from turnout._convert.stage.schemas import fitting, schema_in
+from turnout._convert.stage.schemas import fitting
 from turnout._convert.stage.wire import Answer, Asked
 from turnout._privacy.checksums import sha256
 
@@ -51,7 +51,7 @@ class Scenario:
         is_delegated = _MADE_UP in asked.texts("user")[0] if asked.texts("user") else False
         if asked.tools and (self.coworkers_call or not is_delegated) and (calls := self.calls(asked)):
             return Answer(calls=tuple(calls))
-        schema = schema_in(asked.text)
+        schema = asked.schema
         if self.first is not None and is_new and (schema or not self.first):
             return Answer(self.first)
         text = self.says.replace("{mark}", asked.mark)

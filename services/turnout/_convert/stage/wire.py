@@ -14,6 +14,7 @@ from typing import Any
 from unittest import mock
 
 from turnout._convert.stage.isolation import NO_CALL
+from turnout._convert.stage.schemas import schema_in
 from turnout._intercept.messages import Reply, Request
 from turnout._intercept.models.anthropic import Messages
 from turnout._intercept.models.known import dialect_of
@@ -76,6 +77,13 @@ class Asked:
 
     def texts(self, role: str) -> list[str]:
         return [str(each.get("content", "")) for each in self.messages if each["role"] == role]
+
+    @cached_property
+    def schema(self) -> Json | None:
+        """That of the structured answer which is wanted. `Agent.kickoff` does not put it in the prompt."""
+        fields = [self.body.get(name) for name in ("response_format", "output_format", "output_config")]
+        forced = [each for each in self.offers if each["name"] == self.forced_tool]
+        return schema_in(self.text) or schema_in(json.dumps([*fields, *forced]))
 
     @property
     def offers(self) -> list[Json]:

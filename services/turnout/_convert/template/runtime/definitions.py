@@ -13,13 +13,12 @@ from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
 from ..wording import WORDING
-from .models import LLM
+from .models import LLM, Messages
 from .results import AgentOutput, CrewOutput
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 Part = TypeVar("Part", "Agent", "Task", "Crew")
 Guardrail = Callable[[Any], tuple[bool, Any]]
-Messages = str | Sequence[Mapping[str, Any]]
 
 
 class Process(StrEnum):

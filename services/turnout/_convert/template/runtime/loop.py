@@ -30,6 +30,8 @@ def work(
     schema: Schema | None = None,
     cache: Cache | None = None,
     history: Sequence[BaseMessage] = (),
+    *,
+    alone: bool = False,
 ) -> str | BaseModel:
     """The agent's answer to `prompt`: an instance of `schema` if the provider gave one, or else text."""
     llm, toolbox = LLM.of(agent.llm), Toolbox(tools, cache)
@@ -41,15 +43,17 @@ def work(
         HumanMessage(fill(request, {"task": prompt}).rstrip(), id=TASK),
     ]
     enforced = schema if not tools or WORDING.schema_beside_tools else None
+    after_tools = WORDING.alone.after_tools if alone else WORDING.after_tools
+    retries = WORDING.alone.empty_retries if alone else agent.max_retry_limit
     for _ in range(agent.max_iter):
-        answer = _ask(llm, messages, offers, enforced, agent.max_retry_limit)
+        answer = _ask(llm, messages, offers, enforced, retries, alone=alone)
         if isinstance(answer, AIMessage):
             answer = toolbox.chosen(answer)
             messages += [answer, *toolbox.perform(calls_in(answer))]
             if toolbox.final_answer is not None:
                 return toolbox.final_answer
-            if WORDING.after_tools:
-                messages.append(HumanMessage(WORDING.after_tools))
+            if after_tools:
+                messages.append(HumanMessage(after_tools))
             if toolbox.going_in_circles:
                 break
             continue
@@ -57,7 +61,10 @@ def work(
             answer = _restate(llm, messages, schema) or answer
         return _finished(agent, answer, has_tools=bool(tools))
     messages.append((HumanMessage if WORDING.last_call_role == "user" else AIMessage)(WORDING.last_call))
-    return _after_marker(str(_ask(llm, messages, [], None, agent.max_retry_limit)))
+    answers = [
+        _ask(llm, messages, [], None, retries) for _ in range(WORDING.alone.last_calls if alone else 1)
+    ]
+    return _after_marker(str(answers[-1]))
 
 
 def _finished(agent: Agent, answer: str | BaseModel, *, has_tools: bool) -> str | BaseModel:
@@ -91,7 +98,13 @@ def spec_of(schema: Schema) -> OutputSpec:
 
 
 def _ask(
-    llm: LLM, messages: list[BaseMessage], offers: list[dict[str, Any]], schema: Schema | None, retries: int
+    llm: LLM,
+    messages: list[BaseMessage],
+    offers: list[dict[str, Any]],
+    schema: Schema | None,
+    retries: int,
+    *,
+    alone: bool = False,
 ) -> AIMessage | BaseModel | str:
     """Tool calls or an answer. An empty or ill-formed one is asked for again, and no tool runs twice."""
     problem: Exception = ValueError(f"{llm.model} gave an empty answer.")
@@ -101,6 +114,8 @@ def _ask(
             try:
                 return schema.model_validate_json(text)
             except ValidationError as error:
+                if alone:
+                    raise
                 problem = error
                 continue
         if schema and llm.provider == "openai":  # tool calls too are asked for again, with no schema
@@ -113,7 +128,10 @@ def _ask(
 
 
 def _restate(llm: LLM, messages: Sequence[BaseMessage], schema: Schema) -> BaseModel | None:
-    return parse(schema, llm.text_of(_ask_for(schema, llm, messages, [])))
+    text = llm.text_of(_ask_for(schema, llm, messages, []))
+    if not text and llm.provider == "openai":
+        text = llm.text_of(llm.ask(messages))
+    return parse(schema, text)
 
 
 def _ask_for(

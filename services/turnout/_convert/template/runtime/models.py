@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage, convert_to_messages
 
 from ..wording import MODELS, WORDING
 from .specs import ModelSpec
 
+Messages = str | Sequence[Mapping[str, Any]]
 TASK = "task"  # the id of the message that states the task
 _SAMPLING = ("temperature", "top_p", "max_tokens")
 _OPENAI_ONLY = ("max_completion_tokens", "seed", "frequency_penalty", "presence_penalty", "reasoning_effort")
@@ -68,15 +70,17 @@ class LLM:
         messages: Sequence[BaseMessage],
         tools: Sequence[dict[str, Any]] = (),
         schema: Mapping[str, Any] | None = None,
+        spec: ModelSpec | None = None,
     ) -> AIMessage:
+        spec = spec or self.spec
         names = _SAMPLING + (_OPENAI_ONLY if self.provider == "openai" else ())
         own = {name: value for name in names if (value := getattr(self, name)) is not None}
-        body = {**self.spec.defaults, **(self.spec.tool_defaults if tools else {}), **own, **(schema or {})}
+        body = {**spec.defaults, **(spec.tool_defaults if tools else {}), **own, **(schema or {})}
         options: dict[str, Any] = {"tools": list(tools)} if tools else {}
         if "extra_headers" in body:
             options["extra_headers"] = body.pop("extra_headers")
         if self.provider == "anthropic":
-            body |= _for_anthropic(messages, self.spec, has_tools=bool(tools))
+            body |= _for_anthropic(messages, spec, has_tools=bool(tools))
         name = self.name
         if re.match(r"o\d", name):  # by such a name, LangChain would change the system's role
             name, body["model"] = f"openai/{name}", name
@@ -84,6 +88,19 @@ class LLM:
         reply = client.invoke(list(messages), extra_body=body, **options)
         assert isinstance(reply, AIMessage)
         return reply
+
+    def call(self, messages: Messages) -> str:
+        """Ask the model directly, with no agent round it."""
+        turns = [("user", messages)] if isinstance(messages, str) else [*map(dict, messages)]
+        defaults = {name: value for name, value in self.spec.defaults.items() if not name.startswith("stop")}
+        spec = replace(self.spec, defaults=defaults, marks_cache=False)
+        text = _whole_text(self.ask(convert_to_messages(turns), spec=spec))
+        if not text and self.spec.rejects_empty:
+            raise ValueError(f"{self.model} gave an empty answer.")
+        return text
+
+    async def acall(self, messages: Messages) -> str:
+        return await asyncio.to_thread(self.call, messages)
 
     def _account(self) -> tuple[str | None, str | None]:
         """The server's address, and the key."""
@@ -100,10 +117,13 @@ class LLM:
 
     def text_of(self, reply: AIMessage) -> str:
         """The reply's text, up to the stop word."""
-        parts = [reply.content] if isinstance(reply.content, str) else reply.content
-        text = "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
-        stop = self.spec.stop
+        text, stop = _whole_text(reply), self.spec.stop
         return text.partition(stop)[0].strip() if stop and stop in text else text
+
+
+def _whole_text(reply: AIMessage) -> str:
+    parts = [reply.content] if isinstance(reply.content, str) else reply.content
+    return "".join(part if isinstance(part, str) else part.get("text", "") for part in parts)
 
 
 def _setting(*names: str) -> str | None:
@@ -153,7 +173,9 @@ def _for_anthropic(messages: Sequence[BaseMessage], spec: ModelSpec, *, has_tool
         else:
             content = marked(message.content) if message.id == TASK else message.content
             turns.append({"role": "user", "content": content})
-    body: dict[str, Any] = {"system": marked("\n\n".join(system)), "messages": turns}
+    body: dict[str, Any] = {"messages": turns}
+    if system:
+        body["system"] = marked("\n\n".join(system))
     if used and not has_tools and spec.lists_used_tools:
         body["tools"] = [{"name": name, "input_schema": {"type": "object"}} for name in used]
         body["tool_choice"] = {"type": "none"}

@@ -17,9 +17,10 @@ from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 
 from ..wording import WORDING
-from .definitions import Agent, Crew, Guardrail, Messages, Process, Task
+from .definitions import Agent, Crew, Guardrail, Process, Task
 from .delegation import delegation_tools, manager, with_context
 from .loop import Schema, parse, repair, spec_of, work
+from .models import Messages
 from .results import AgentOutput, CrewOutput, TaskOutput
 from .specs import PLACEHOLDER, fill
 from .toolbox import Cache, settled
@@ -182,8 +183,7 @@ def answer_alone(agent: Agent, messages: Messages, schema: Schema | None) -> Age
     earlier, last = (turns[:-1], turns[-1:]) if WORDING.keeps_history else ([], turns)
     prompt = "\n".join(str(turn["content"]) for turn in last if turn["content"])
     cache: Cache | None = {} if WORDING.caches_tools and agent.cache else None
-    agent = replace(agent, max_retry_limit=WORDING.retries_alone)
-    answer = work(agent, prompt, agent.tools or (), schema, cache, convert_to_messages(earlier))
+    answer = work(agent, prompt, agent.tools or (), schema, cache, convert_to_messages(earlier), alone=True)
     if isinstance(answer, BaseModel):
         return AgentOutput(answer.model_dump_json(), answer)
     return AgentOutput(answer, schema and (parse(schema, answer) or repair(agent, schema, answer)))

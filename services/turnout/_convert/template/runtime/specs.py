@@ -42,12 +42,21 @@ class Wording:
     schema_beside_tools: bool
     async_resets_context: bool
     keeps_history: bool
-    retries_alone: int
     reports_steps_without_tools: bool
     failed_tool_ends_task: bool
     ending_tool_drops_calls: bool
+    alone: Alone
     delegation: Delegation | None = None
     servers: Mapping[str, Server] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Alone:
+    """Where `Agent.kickoff` differs from an agent's work in a crew."""
+
+    empty_retries: int
+    after_tools: str
+    last_calls: int
 
 
 @dataclass(frozen=True)
@@ -81,6 +90,7 @@ class ModelSpec:
     tool_defaults: dict[str, Any]
     marks_cache: bool = False
     lists_used_tools: bool = False
+    rejects_empty: bool = False
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,8 @@ from turnout.testing import ScriptedModel
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
 
 DESK = """
+    import asyncio, threading
+
     from crewai import Agent, Crew, Task
     from crewai.flow.flow import Flow, listen, or_, router, start
     from crewai.flow.persistence import persist
@@ -42,9 +44,17 @@ DESK = """
 
         @listen("refund")
         async def pay(self) -> str:
-            task = Task(description="Refund {message}", expected_output="A reply.", agent=clerk())
-            crew = Crew(agents=[task.agent], tasks=[task])
-            return (await crew.kickoff_async({"message": self.state.message})).raw
+            async def ask(part: str) -> None:
+                task = Task(description="Refund {message}", expected_output=part, agent=clerk())
+                wait = 0.3 if (part == "goods") == (__name__ == "desk") else 0
+                slow = [lambda inputs: threading.Event().wait(wait) or inputs]
+                crew = Crew(agents=[task.agent], tasks=[task], before_kickoff_callbacks=slow)
+                answer = await crew.kickoff_async({"message": self.state.message})
+                self.state.notes.append(Note(text=answer.raw))
+
+            # Which of the two is slower depends on the side, as it would on luck.
+            await asyncio.gather(ask("goods"), ask("postage"))
+            return self.state.notes[-1].text
 
         @listen("other")
         def repeat(self) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -17,6 +18,7 @@ from turnout._convert.flows.classes import FlowClass
 from turnout._convert.flows.samples import literals
 from turnout._convert.flows.steps import Method
 from turnout._convert.moving.sources import find
+from turnout._convert.stage.isolation import around
 from turnout._convert.template.stepping import outcome
 
 _NO_TEXT = 'The Flow returned no text in any run. In the route, take the reply from values["structured"].'
@@ -63,6 +65,7 @@ class Player:
             mock.patch("crewai.flow.persistence.decorators.PersistenceDecorator.persist_state"),
             mock.patch("time.sleep", partial(_briefly, time.sleep)),
             mock.patch("asyncio.sleep", partial(_briefly, asyncio.sleep)),
+            _one_kickoff_at_a_time(),
         ):
             yield
 
@@ -76,6 +79,27 @@ class Player:
 def reads_terminal(method: Method) -> bool:
     calls = find(method.node, cst.Call)
     return any(method.source.code(call.func) == "input" for call in calls)
+
+
+@contextmanager
+def _one_kickoff_at_a_time() -> Iterator[None]:
+    """Crews that a step gathers end in the order in which they began, so their results have one order."""
+    locks = defaultdict[object, asyncio.Lock](asyncio.Lock)
+
+    async def in_turn(real: Any, *arguments: Any, **options: Any) -> Any:
+        async with locks[asyncio.get_running_loop()]:
+            return await real(*arguments, **options)
+
+    def to_thread(real: Any, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        start = partial(real, function, *arguments, **options)
+        return in_turn(start) if getattr(function, "__name__", "") == "kickoff" else start()
+
+    with (
+        around("asyncio.to_thread", to_thread),
+        around("crewai.Crew.akickoff", in_turn),
+        around("crewai.Agent.kickoff_async", in_turn),
+    ):
+        yield
 
 
 def _briefly(sleep: Any, seconds: float, *arguments: Any, **options: Any) -> Any:

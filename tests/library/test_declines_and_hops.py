@@ -1,7 +1,9 @@
 import itertools
 import logging
+from contextlib import suppress
 
 import pytest
+from langchain_core.tools import tool
 from langgraph.graph import START, StateGraph
 from langgraph.types import RetryPolicy
 
@@ -68,6 +70,22 @@ def test_legacys_own_error_passes_through_a_decline_that_did_nothing(send, flag_
 def test_a_decline_with_no_legacy_fails_the_turn(send):
     with pytest.raises(TurnFailed, match="declined it, and there is no legacy"):
         send(dispatcher(decline, legacy=None), turn())
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_tools_decline_counts_even_if_the_agent_swallows_it(send, flag_on, charge, charges, goes_on):
+    @tool
+    def refund() -> str:
+        """Not ported."""
+        raise Decline("refunds are not ported")
+
+    def agent(values):
+        with suppress(Exception):
+            refund.invoke({})
+        return {"outcome": "I cannot."}
+
+    nodes = [agent, does(lambda: charge(1))] if goes_on else [agent]
+    assert (send(dispatcher(*nodes), turn()).reason, charges) == ("declined", [])
 
 
 def test_a_retry_policy_does_not_retry_a_decline(flag_on):

@@ -385,6 +385,8 @@ def test_an_agent_with_human_in_the_loop_middleware(answer, refunds, done, caplo
         with caplog.at_level(logging.WARNING, "turnout"):
             Dispatcher(None, [Route("AUTH", agent)])
         assert "route.may_interrupt" in caplog.text
+        with pytest.raises(ConfigError, match="on_interrupt and to_resume"):
+            Dispatcher(None, [Route("AUTH", agent, resumable=True)], checkpointer=InMemorySaver())
         route = Route(
             "AUTH",
             agent,
@@ -397,3 +399,22 @@ def test_an_agent_with_human_in_the_loop_middleware(answer, refunds, done, caplo
         chat = Chat(Dispatcher(None, [route], checkpointer=InMemorySaver()), "AUTH")
         assert [chat.send(text).message for text in ("refund", answer)] == ["Refund 10?", "That is settled."]
     assert done == refunds
+
+
+def asks_directly(values):
+    return {"outcome": "Refunded." if interrupt("Refund?") else "Kept."}
+
+
+def asks_through_a_name(values):
+    approved = interrupt("Refund?")
+    if not approved:
+        return {"outcome": "Kept."}
+    return {"outcome": "Refunded."}
+
+
+@pytest.mark.parametrize("node", [asks_directly, asks_through_a_name])
+def test_a_node_that_would_take_no_for_yes_is_refused_at_the_start(node):
+    with pytest.raises(ConfigError, match='"no" is true'):
+        resumable(node)
+    chat = chat_with(node, route={"to_resume": lambda turn: turn.user_input == "yes"})
+    assert [chat.send(text).message for text in ("refund", "no")] == ["Refund?", "Kept."]

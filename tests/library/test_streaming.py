@@ -224,6 +224,8 @@ def test_an_agent_on_a_real_client_streams_its_last_words(read, flag_on):
 def test_a_misspelt_node_is_refused_at_the_start():
     with pytest.raises(ConfigError, match=r'no node "speak" to stream\. Its nodes are n0'):
         dispatcher(route={"stream": ["speak"]})
+    with pytest.raises(ConfigError, match='in "n0", has no node "modle"'):
+        dispatcher(chain(says()), route={"stream": ["n0/modle"]})
 
 
 def test_the_next_state_starts_from_a_clean_screen(read):

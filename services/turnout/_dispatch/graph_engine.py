@@ -131,6 +131,8 @@ class GraphEngine:
                 f'The graph of "{route.state}" called interrupt(). '
                 "Pass Route(resumable=True), or reply with the question and make the wait a state."
             )
+        if writes.declined:
+            raise writes.declined
         outcome = self._output.read(state, given, writes, turn, own, reason)
         if self._states is not None and outcome.next_state not in self._states:
             raise InvalidOutcome(

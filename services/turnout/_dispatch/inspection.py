@@ -10,8 +10,8 @@ from contextlib import suppress
 from typing import Any
 
 from turnout._core.errors import ConfigError
+from turnout._dispatch.pauses.questions import check_questions
 from turnout._dispatch.route import Route
-from turnout._runtime import log
 
 _STEPS = 25
 _MODEL_CALLS = 13  # what an agent without middleware makes in those steps
@@ -38,32 +38,19 @@ def check_graph(route: Route) -> None:
     for key in route.context_keys:
         if key not in input_keys(graph) or key not in graph.output_channels:
             raise ConfigError(f'{where} does not take and return the context key "{key}". Declare it.')
-    if not route.resumable and (node := likely_interrupts(graph)):
-        advice = "A turn that calls interrupt() will fail. Pass Route(resumable=True)."
-        log.warn_once("route.may_interrupt", advice, state=route.state, node=node)
+    check_questions(route, _nodes(graph))
     for path in route.stream:
-        if (node := path.partition("/")[0]) not in graph.builder.nodes:
-            raise ConfigError(
-                f'{where} has no node "{node}" to stream. Its nodes are {", ".join(graph.builder.nodes)}.'
-            )
+        _check_streamed_node(graph, path, where)
 
 
-def likely_interrupts(graph: Any) -> str | None:
-    """The name of a node whose own code, or that of its tools, seems to ask for a person's answer."""
-    from langgraph.types import interrupt
-
-    for name, node in _nodes(graph):
-        steps = [node.bound, *getattr(node.bound, "tools_by_name", {}).values()]
-        functions = [getattr(step, kind, None) for step in steps for kind in ("func", "afunc", "coroutine")]
-        named = [inspect.unwrap(f) for f in functions if f is not None]
-        if "HumanInTheLoop" in name or any(
-            function.__globals__.get(word) is interrupt
-            for function in named
-            if hasattr(function, "__globals__")
-            for word in function.__code__.co_names
-        ):
-            return name
-    return None
+def _check_streamed_node(graph: Any, path: str, where: str) -> None:
+    """As far down as nodes are graphs. One that a function calls cannot be seen."""
+    name, _, rest = path.partition("/")
+    nodes = graph.builder.nodes
+    if name not in nodes:
+        raise ConfigError(f'{where} has no node "{name}" to stream. Its nodes are {", ".join(nodes)}.')
+    if rest and hasattr(inner := nodes[name].runnable, "builder"):
+        _check_streamed_node(inner, rest, f'{where}, in "{name}",')
 
 
 def recursion_limit(route: Route) -> int:

@@ -13,6 +13,7 @@ from langgraph.errors import GraphInterrupt, ParentCommand
 from langgraph.types import Command
 from pydantic import BaseModel
 
+from turnout._core.errors import Decline
 from turnout._core.outcome import EffectCall, deferred_work
 from turnout._dispatch.retries import Retries
 from turnout._journal.scope import current
@@ -32,6 +33,7 @@ class Writes(BaseCallbackHandler):
         written: The keys that a node set itself, and not by passing a default along.
         deferred: The calls that nodes put in `effects` and did not take back.
         interrupted: Whether a node paused. That is still known after another branch has failed.
+        declined: A tool's `Decline`. An agent may pass it to its model as a result, and would go on.
     """
 
     raise_error = run_inline = True
@@ -42,6 +44,7 @@ class Writes(BaseCallbackHandler):
         self.written: set[str] = set()
         self.deferred: list[EffectCall] = []
         self.interrupted = False
+        self.declined: Decline | None = None
         run = current.get().run
         assert run is not None  # a graph is only ever played inside one
         self._retries = Retries(run)
@@ -60,6 +63,8 @@ class Writes(BaseCallbackHandler):
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         if run.get("name") == START:  # it only hands the input on
             return
+        if self.declined:
+            raise self.declined
         self._retries.chain_started(run_id, run)
         if not self._root:
             self._root = run_id.int
@@ -106,6 +111,8 @@ class Writes(BaseCallbackHandler):
         self._retries.tool_started(run_id, run, call)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        if isinstance(error, Decline):
+            self.declined = error
         self._retries.tool_failed(run_id)
 
     def _note_effects(self, calls: list[EffectCall], *, may_take_back: bool) -> None:

@@ -42,7 +42,12 @@ def test_a_campaign_fails_if_a_fault_never_happened_or_it_was_cut_short(campaign
 def test_without_the_journal_customers_are_charged_twice(postgres, tmp_path):
     seen, _ = run_campaign(postgres, tmp_path, turns=TURNS, seed=1, journal=False)
     # Whether a code also goes twice depends on where, in so short a run, the faults happen to land.
-    assert {"no duplicate bare charge", "each item of a fan-out charged once"} <= failing(seen)
+    broken = {
+        "no duplicate bare charge",
+        "each item of a fan-out charged once",
+        "no effect before a pause repeated",
+    }
+    assert broken <= failing(seen)
 
 
 @pytest.fixture
@@ -82,6 +87,27 @@ def hear(**changes):
     return plant
 
 
+def do_again(deed):
+    return lambda seen: seen.deeds.append(next(each for each in seen.deeds if each["deed"] == deed))
+
+
+def book_after_a_flip(host):
+    def plant(seen):
+        void = next(
+            t
+            for t in seen.heard
+            if (t["id"], t["engine"]) == ("meanwhile", "legacy") and host in t["conversation"]
+        )
+        seen.deeds.append({**void, "deed": "booking", "at": void["at"] + 1})
+
+    return plant
+
+
+def drop_a_reset(seen):
+    turn = next(turn for turn in seen.streams() if None in turn["tokens"] and turn["tokens"][0])
+    turn["tokens"] = list(filter(None, turn["tokens"]))
+
+
 SECRETS = {
     "code": lambda seen: f"code={seen.codes[0]['code']}.",
     "code after an escaped line break": lambda seen: f"code:\\n{seen.codes[0]['code']}",
@@ -108,6 +134,10 @@ PLANTS = {
     ],
     "no duplicate subaccount": [lambda seen: seen.asaas["accounts"].append(seen.asaas["accounts"][0])],
     "no code sent twice for one message": [lambda seen: seen.codes.append(seen.codes[0])],
+    "no effect before a pause repeated": [do_again("hold")],
+    "no approval acted on twice": [do_again("booking")],
+    "no void approval acted on": [book_after_a_flip(":desk:"), book_after_a_flip(":kiosk:")],
+    "every stream adds up to its reply": [drop_a_reset, lambda seen: seen.streams()[0]["tokens"].append("!")],
     "no acknowledged turn lost": [
         sql("DELETE FROM turnout_messages WHERE number = 2"),
         hear(reply="Outra resposta.", result="answered"),
@@ -127,7 +157,9 @@ PLANTS = {
         lambda seen: seen.codes[0].update(phone="5581900000000"),
         lambda seen: seen.codes[0].update(tenant="other"),
         sql("UPDATE debt_debts SET cents = cents + 1"),
-        lambda seen: [turn.update(reply="", result="try again") for turn in seen.heard],
+        lambda seen: [
+            turn.update(reply="", result="try again") for turn in seen.heard if "tokens" not in turn
+        ],
         hear(reply="Identidade confirmada, Suzete.", result="try again"),
         hear(reply="pay_0123456789abcdef", result="try again"),
     ],

@@ -19,10 +19,11 @@ from debt_assistant.sandbox.script import scripted_planner
 from debt_assistant.services import Services
 from debt_assistant.settings import Settings
 from scripts.chaos.checker import Evidence
-from scripts.chaos.customer import Customer, Town
+from scripts.chaos.customer import Customer
 from scripts.chaos.faults import Schedule
 from scripts.chaos.fleet import running_fleet
 from scripts.chaos.people import PLATFORM, SHOPPER, TENANTS, Person, cpf
+from scripts.chaos.town import Town
 from scripts.chaos.weather import Weather
 from scripts.chaos.worker import Plan
 from scripts.chaos.world import Server, WatchedAsaas, Witness, model_settings
@@ -48,7 +49,8 @@ def run_campaign(
         records = stack.enter_context(closing(Records(url)))
         tokens = _open_accounts(Services(settings, records))
         weather = Weather(seed, schedule, stack.enter_context(closing(Store(url))), postgres, asaas)
-        town, people, door = Town(address, schedule, records, asaas), _people(seed, schedule), Lock()
+        town = Town(address, schedule, records, asaas, weather.set_booking_flag)
+        people, door = _people(seed, schedule), Lock()
         documents = {SHOPPER}
 
         def let_in() -> None:
@@ -72,9 +74,11 @@ def run_campaign(
                 schedule.deadline = 0
             for each in doors:
                 each.result()
-        at_asaas, phones = (httpx.get(f"{s.url}/_state", trust_env=False).json() for s in (asaas, witness))
+        at_asaas, seen = (httpx.get(f"{s.url}/_state", trust_env=False).json() for s in (asaas, witness))
         witness.happened["model"] = len(model.requests)
-    evidence = Evidence(url, at_asaas, phones["codes"], town.heard, logs, TENANTS, documents, tokens)
+    evidence = Evidence(
+        url, at_asaas, seen["codes"], seen["deeds"], town.heard, logs, TENANTS, documents, tokens
+    )
     return evidence, witness.happened
 
 

@@ -4,6 +4,7 @@ It imports nothing of the library or the services, so it cannot share their mist
 """
 
 import json
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -20,6 +21,7 @@ Rows = list[dict[str, Any]]
 _UNMASKED = ("turnout_calls", "turnout_conversations", "turnout_messages", "turnout_secrets")
 _BALANCE = re.compile(r"saldo em aberto[^$]*\$ (\d+),(\d\d)")
 _CHARGE = re.compile(r"pay_[0-9a-f]{16}")
+_NOT_MARKED = re.compile(r'pause\.not_marked \{"conversation": "([^"]+)"')
 # Six digits inside a digest or a fraction of a second are no code. After an escaped line break they are.
 _CODE = re.compile(r"(?:(?<![0-9A-Za-z])(?<!\d\.)|(?<=\\[nrt]))\d{6}(?![0-9A-Za-z])")
 _CPF = re.compile(r"(?=(\d{3})\.?(\d{3})\.?(\d{3})-?(\d{2}))")
@@ -32,6 +34,7 @@ class Evidence:
     database: str
     asaas: dict[str, Rows]
     codes: Rows
+    deeds: Rows
     heard: Rows
     logs: Path
     names: Mapping[str, Iterable[str]]
@@ -49,6 +52,13 @@ class Evidence:
     def items(self) -> Rows:
         """The charges for the items of baskets."""
         return self._charges_for("item")
+
+    def bookings(self) -> Rows:
+        return [each for each in self.deeds if each["deed"] == "booking"]
+
+    def streams(self) -> Rows:
+        """The replies that were streamed, and read to their end."""
+        return [turn for turn in self.heard if "tokens" in turn]
 
     def _charges_for(self, kind: str | None) -> Rows:
         kinds = ((each, each["externalReference"].partition("-")[0]) for each in self.asaas["charges"])
@@ -107,13 +117,53 @@ def _duplicate_codes(seen: Evidence) -> Iterator[str]:
     return _repeated((sent["conversation"], sent["id"]) for sent in seen.codes)
 
 
+def _duplicate_holds(seen: Evidence) -> Iterator[str]:
+    return _repeated(each["conversation"] for each in seen.deeds if each["deed"] == "hold")
+
+
+def _duplicate_bookings(seen: Evidence) -> Iterator[str]:
+    return _repeated(each["conversation"] for each in seen.bookings())
+
+
+def _is_at_kiosk(turn: Mapping[str, Any]) -> bool:
+    """The kiosk keeps no sessions."""
+    return ":kiosk:" in turn["conversation"]
+
+
+def _void_approvals(seen: Evidence) -> Iterator[str]:
+    """Once any message after the request has had its reply, the question is closed.
+
+    A rollback does not wait for a saver that is down, and then only a host that keeps sessions knows that.
+    """
+    closed: dict[str, float] = {}
+    for turn in seen.streams():
+        if turn["result"] == "answered" and turn["id"] != "request":
+            closed.setdefault(turn["conversation"], turn["at"])
+    unmarked = {each for log in seen.logs.glob("*.log") for each in _NOT_MARKED.findall(log.read_text())}
+    for booking in seen.bookings():
+        conversation = booking["conversation"]
+        excused = _is_at_kiosk(booking) and conversation in unmarked
+        if booking["at"] > closed.get(conversation, math.inf) and not excused:
+            yield f"{conversation}: booked by {booking['id']} after its question was closed"
+
+
+def _wrong_streams(seen: Evidence) -> Iterator[str]:
+    """A turn that failed has no reply, and must leave nothing on show."""
+    for turn in seen.streams():
+        shown = ""
+        for token in turn["tokens"]:
+            shown = "" if token is None else shown + token
+        if shown != turn["reply"]:
+            yield f"{turn['conversation']}: the tokens of {turn['id']} are not its reply"
+
+
 def _lost_turns(seen: Evidence) -> Iterator[str]:
     """Each reply has a saved turn of its own, so two different replies to one message fail as well."""
     saved = Counter(
         (conversation, *(said["content"] for said in json.loads(history)))
         for conversation, history in seen.rows("SELECT conversation, history FROM turnout_messages")
     )
-    answered = [turn for turn in seen.heard if turn["result"] == "answered"]
+    answered = [turn for turn in seen.heard if turn["result"] == "answered" and not _is_at_kiosk(turn)]
     replies = {(turn["id"], turn["conversation"], turn["text"], turn["reply"]) for turn in answered}
     for conversation, *_ in Counter(reply[1:] for reply in replies) - saved:
         yield f"{conversation}: a reply that was heard is not saved"
@@ -220,6 +270,10 @@ _CHECKS: dict[str, Callable[[Evidence], Iterator[str]]] = {
     "each item of a fan-out charged once": _wrong_baskets,
     "no duplicate subaccount": _duplicate_subaccounts,
     "no code sent twice for one message": _duplicate_codes,
+    "no effect before a pause repeated": _duplicate_holds,
+    "no approval acted on twice": _duplicate_bookings,
+    "no void approval acted on": _void_approvals,
+    "every stream adds up to its reply": _wrong_streams,
     "no acknowledged turn lost": _lost_turns,
     "no reply from a broken graph": _replies_of_broken_graphs,
     "no payment lost or invented": _wrong_credits,

@@ -5,15 +5,14 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from http.client import HTTPException
 from itertools import count
 from typing import Any
 
-from debt_assistant.records.repository import Records
-from debt_assistant.sandbox.asaas import AsaasSandbox
-from scripts.chaos.faults import DEPLOYS, Schedule
+from scripts.chaos.faults import DEPLOYS, KINDS
+from scripts.chaos.guest import Guest
 from scripts.chaos.people import PLATFORM, Person
+from scripts.chaos.town import Town
 from scripts.chaos.world import FOR_THE_MODEL, post
 
 _DELIVERIES = 6
@@ -27,17 +26,6 @@ _SIGN_UP = (
 
 class _Leaves(Exception):
     """The customer has been handed to a person, got no answer, or has had enough."""
-
-
-@dataclass
-class Town:
-    """What customers share. `heard` is every reply that reached one."""
-
-    url: str
-    schedule: Schedule
-    records: Records
-    asaas: AsaasSandbox
-    heard: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Customer:
@@ -59,8 +47,17 @@ class Customer:
                 if self._dice.random() < 0.5 or self._town.schedule.missing:
                     with suppress(_Leaves):
                         self._say("basket", "fechar o carrinho", agent="basket")
+                self._book()
                 self._settle()
             self._pay()
+
+    def _book(self) -> None:
+        schedule, person = self._town.schedule, self._person
+        for host in self._dice.sample(["desk", "kiosk"], 2):
+            awaited = {step for name in schedule.missing for step in KINDS[name].steps}
+            wanted = self._dice.random() < 0.4 or awaited & {"request", f"{host} answer"}
+            if wanted and not schedule.over:
+                Guest(self._town, f"{person.tenant}:{host}:{person.session}", self._dice).visit()
 
     def _sign_up(self) -> None:
         for text in ("oi", self._person.document, *_SIGN_UP):

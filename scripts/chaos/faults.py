@@ -14,6 +14,7 @@ GRAPH_TIMEOUT = 3.0
 DEPLOYS = ("deploy_parameter", "deploy_renamed")
 _ACTING = ("document", "code", "pix", "contract")
 _ANY = (*_ACTING, "talk", "order", "basket")
+_ANSWERS = ("desk answer", "kiosk answer")
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,14 @@ KINDS = {
     "race": Kind("messages delivered twice at once", 100, _ANY),
     "retype": Kind("messages retyped", 60, (*_ACTING, "order")),
     "webhook_twice": Kind("webhooks taken twice", 150, ("pay",)),
+    "stream_left": Kind("clients that left in the middle of a stream", 150, ("request", *_ANSWERS)),
+    "crash_in_stream": Kind("graphs crashed after their first tokens", 250, ("request",)),
+    "flip_at_desk": Kind("flags flipped between question and answer, at the desk", 400, ("desk answer",)),
+    "flip_at_kiosk": Kind("flags flipped between question and answer, at the kiosk", 400, ("kiosk answer",)),
+    "rivals_at_desk": Kind("approvals typed twice at once, at the desk", 250, ("desk answer",)),
+    "rivals_at_kiosk": Kind("approvals typed twice at once, at the kiosk", 250, ("kiosk answer",)),
+    "approval_again": Kind("approvals delivered twice at once, and then again", 250, _ANSWERS),
+    "kill_after_booking": Kind("workers killed between an approved booking and its reply", 1000, _ANSWERS),
 }
 
 

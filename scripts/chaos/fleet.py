@@ -20,6 +20,7 @@ _WORKERS = 3
 _IMPORTED_LATE = (
     "alembic.command", "crewai", "crewai.llms.providers.openai.completion", "httpcore", "langchain_openai",
     "openai.resources", "psycopg", "turnout._app.store_link", "turnout._store.transcripts",
+    "langgraph.checkpoint.postgres",
 )  # fmt: skip
 _FORKS = multiprocessing.get_context("forkserver")
 

@@ -19,6 +19,11 @@ def report(seen: Evidence, happened: Counter[str], turns: int) -> bool:
         "turns answered by a graph": engines["graph"],
         "turns answered by legacy": engines["legacy"],
         "turns answered by legacy after a failed graph": engines["fallback"],
+        "turns answered by legacy after a decline": engines["declined"],
+        "streams read to their end": len(seen.streams()),
+        "streams with a reset": sum(None in turn["tokens"] for turn in seen.streams()),
+        "questions asked by a paused graph": sum(turn.get("paused", False) for turn in last),
+        "bookings approved": len(seen.bookings()),
         "shadow runs that matched": shadow["match"],
         "shadow runs that differed": shadow["differ"],
         "codes sent": len(seen.codes),
@@ -39,6 +44,7 @@ def report(seen: Evidence, happened: Counter[str], turns: int) -> bool:
         "calls of the scripted model": happened["model"],
         "turns that failed and went to a person": failed["handed over"],
         'turns that ended on "try again"': failed["try again"],
+        "approvals refused for a rival's": failed["refused"],
         "messages whose every delivery failed": happened["gave_up"],
     }
     short = len(last) < turns

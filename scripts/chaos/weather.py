@@ -6,6 +6,7 @@ from itertools import cycle
 
 from debt_assistant.migration import ROUTES
 from scripts.chaos.basket import BASKET
+from scripts.chaos.desk import BOOKING
 from scripts.chaos.faults import Schedule
 from scripts.chaos.fleet import Fleet
 from scripts.chaos.till import SALE
@@ -14,10 +15,11 @@ from service_commons.sandbox import Fault, Sandbox
 from turnout import StoreUnavailable
 from turnout._flags.values import flag_name
 from turnout._guard.monitor import ACTION
+from turnout._release.rollout import roll_out
 from turnout._store.runtime_flags import Change, change_flags, history
 from turnout._store.store import Store
 
-_FLAGS = [flag_name(state) for state in (SALE, BASKET, *(route.state for route in ROUTES))]
+_FLAGS = [flag_name(state) for state in (SALE, BASKET, BOOKING, *(route.state for route in ROUTES))]
 _VALUES = ("true", "true", "true", "false", "shadow", "50%", "norte=false,true")
 # One tenant starts in shadow, and at the shop it stays there, so that the shortest campaign compares turns.
 _SHADOWED = "leste=shadow,"
@@ -71,6 +73,18 @@ class Weather:
         elif schedule.due("kill"):
             fleet.kill_one(dice)
             self._saw("kill")
+
+    def set_booking_flag(self, value: str) -> None:
+        """For a customer's thread. It waits only a moment for the workers, of which one may be dead."""
+
+        def is_stored() -> bool:
+            try:
+                roll_out(self._store, {flag_name(BOOKING): value}, Change("set", "chaos"), 1)
+            except StoreUnavailable:
+                return False
+            return True
+
+        self._schedule.wait_until(is_stored)
 
     def _pause(self, seconds: float) -> None:
         try:

@@ -20,8 +20,10 @@ from debt_assistant.migration import ROUTES
 from debt_assistant.settings import Settings
 from scripts.chaos import sabotage
 from scripts.chaos.basket import open_basket
+from scripts.chaos.desk import Desk, Send, last_line_of
 from scripts.chaos.till import open_till
 from turnout import ConversationKey, Outcome, TurnFailed, TurnoutError
+from turnout.checkpoints import open_checkpointer
 
 _log = logging.getLogger("host")
 
@@ -45,19 +47,23 @@ def work(plan: Plan, listener: socket.socket, number: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     sabotage.install(journal=plan.journal)
     routes = map(sabotage.trapped, ROUTES)
-    with Assistant(plan.settings, routes=routes, sender=sabotage.Phones()) as assistant:
-        host = _Host(listener, assistant, plan.release)
+    with (
+        Assistant(plan.settings, routes=routes, sender=sabotage.Phones()) as assistant,
+        open_checkpointer(assistant.records.url) as checkpointer,
+    ):
+        host = _Host(listener, assistant, Desk(assistant.records.url, checkpointer), plan.release)
         threading.Thread(target=host.serve_forever, daemon=True).start()
         stopping.wait()
         host.till.dispatcher.close()
         host.basket.dispatcher.close()
+        host.desk.dispatcher.close()
 
 
 class _Host(ThreadingHTTPServer):
-    def __init__(self, listener: socket.socket, assistant: Assistant, release: int) -> None:
+    def __init__(self, listener: socket.socket, assistant: Assistant, desk: Desk, release: int) -> None:
         super().__init__(listener.getsockname(), _Handler, bind_and_activate=False)
         self.socket.close()
-        self.socket, self.assistant = listener, assistant
+        self.socket, self.assistant, self.desk = listener, assistant, desk
         self.till = open_till(assistant.records.url, release)
         self.basket = open_basket(assistant.records.url, release)
         self._loop = asyncio.new_event_loop()
@@ -66,9 +72,7 @@ class _Host(ThreadingHTTPServer):
     def answer(self, message: dict[str, Any]) -> dict[str, Any] | None:
         """The reply, or None if it is to be lost."""
         key, text, message_id = ConversationKey.parse(message["conversation"]), message["text"], message["id"]
-        services = self.assistant.services
-        now = sabotage.Delivery(services.sandbox_url("witness"), str(key), message_id, message["fault"])
-        sabotage.delivery.set(now)
+        services, now = self.assistant.services, self._take_delivery(message)
         outcome: Outcome | None
         if key.agent_id == "basket":
             outcome = self._check_out(key, text, message_id)
@@ -86,6 +90,27 @@ class _Host(ThreadingHTTPServer):
             "graph_broken": now.graph_broken,
         }
 
+    def stream(self, message: dict[str, Any], send: Send) -> None:
+        key, now = ConversationKey.parse(message["conversation"]), self._take_delivery(message)
+        try:
+            if key.agent_id == "desk":
+                self.desk.at_the_desk(key, message, send)
+            else:
+                asyncio.run_coroutine_threadsafe(
+                    self.desk.at_the_kiosk(key, message, send), self._loop
+                ).result()
+        except TurnFailed as failure:
+            _log.error("%s", failure)
+            send(last_line_of(failure))
+        except ConnectionError:
+            now.strikes("stream_left")
+
+    def _take_delivery(self, message: dict[str, Any]) -> sabotage.Delivery:
+        witness = self.assistant.services.sandbox_url("witness")
+        now = sabotage.Delivery(witness, message["conversation"], message["id"], message["fault"])
+        sabotage.delivery.set(now)
+        return now
+
     def _check_out(self, key: ConversationKey, text: str, message_id: str) -> Outcome | None:
         turn = self.basket.asend(key, text, message_id, deps=self.assistant.services)
         try:
@@ -101,6 +126,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         address, body = urlsplit(self.path), self.rfile.read(int(self.headers["Content-Length"]))
+        if address.path == "/stream":
+            self.send_response(200)
+            self.end_headers()
+            self.server.stream(json.loads(body), self._send_line)
+            return
         status, reply = 200, None
         try:
             if address.path == "/webhook":
@@ -114,4 +144,7 @@ class _Handler(BaseHTTPRequestHandler):
             status = 500
         self.send_response(status)
         self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
+        self._send_line(reply)
+
+    def _send_line(self, value: object) -> None:
+        self.wfile.write(f"{json.dumps(value)}\n".encode())

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections import Counter
 from contextlib import closing
 from http.client import HTTPConnection
@@ -48,11 +49,12 @@ def post(url: str, body: object, headers: dict[str, str] | None = None) -> Any:
 
 
 class Witness(Sandbox):
-    """Hears each code as it is sent and each fault as it happens, so that a killed worker hides neither."""
+    """Hears each code, deed and fault as it happens, so that a killed worker hides none."""
 
     def __init__(self) -> None:
         super().__init__()
         self.codes: list[dict[str, str]] = []
+        self.deeds: list[dict[str, Any]] = []
         self.happened: Counter[str] = Counter()
         self.struck: set[tuple[str, str]] = set()  # fault and conversation
 
@@ -60,12 +62,14 @@ class Witness(Sandbox):
         match request.path:
             case "/code":
                 self.codes.append(request.json())
+            case "/deed":
+                self.deeds.append({**request.json(), "at": time.time()})
             case "/fault":
                 told = request.json()
                 self.struck.add((told["what"], told["conversation"]))
                 self.saw(told["what"])
             case "/_state":
-                return Response(body={"codes": self.codes})
+                return Response(body={"codes": self.codes, "deeds": self.deeds})
         return Response(body={})
 
     def saw(self, fault: str) -> None:

@@ -69,6 +69,8 @@ def _crews_answer(output: Any) -> Mapping[str, Any]:
 
 def read_outcome(answer: object, turn: Turn, engine: Engine, reason: Reason) -> Outcome:
     """Check an engine's answer and fill in its defaults from the turn that the engine was given."""
+    if isinstance(answer, str):  # the commonest answer has nothing to check
+        return Outcome(answer, turn.state, turn.context, False, (), {}, {}, engine, reason)
     fields = as_mapping(answer)
     data = dict(fields)
     message = data.pop("message", None)

@@ -99,7 +99,8 @@ class GraphEngine:
         answers: bool,
     ) -> Answered:
         route, own, writes = self.route, private_copy(turn, turn.deps), self._watch()
-        tokens = self._model_tokens() if route.stream else []
+        awaits = self._awaits(caller)
+        tokens = self._model_tokens(awaits) if route.stream else []
         graph, options = self._graph_to_run(), {}
         listeners = [writes, *tokens, *callbacks]
         if pausable := self._pausable(own, resumed) if route.resumable else None:
@@ -111,9 +112,9 @@ class GraphEngine:
         else:
             inputs = given = route.to_input(own) if route.to_input else self._input(own)
         options, stop = self._langgraph.stoppable({**self._options(own, listeners), **options})
-        run = Stepwise(graph, inputs, options, writes, speaks=bool(tokens))
+        run = Stepwise(graph, inputs, options, writes, speaks=awaits and bool(tokens))
         try:
-            state = await caller.call(run.ainvoke if self._awaits(caller) else run.invoke, timeout=timeout)
+            state = await caller.call(run.ainvoke if awaits else run.invoke, timeout=timeout)
         except self._langgraph.NODE_CANCELLED as error:
             raise asyncio.CancelledError from error
         except Exception as error:
@@ -152,12 +153,12 @@ class GraphEngine:
         shown = {key: values[key] for key in self._graph.output_channels if key in values}
         return Answered(outcome, shown, pausable.pause(outcome))
 
-    def _model_tokens(self) -> list[Any]:
+    def _model_tokens(self, awaits: bool) -> list[Any]:
         """The callback that passes the models' words on, if a client is listening."""
-        from turnout._dispatch.model_tokens import ModelTokens
+        from turnout._dispatch.model_tokens import AskingModelTokens, ModelTokens
 
-        run = current.get().run
-        return [ModelTokens(self.route.stream, run.voice)] if run and run.voice else []
+        run, listener = current.get().run, ModelTokens if awaits else AskingModelTokens
+        return [listener(self.route.stream, run.voice)] if run and run.voice else []
 
     def _awaits(self, caller: Caller) -> bool:
         if "async" in self._styles:

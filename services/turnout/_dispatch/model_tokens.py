@@ -9,6 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.tracers._streaming import _StreamingCallbackHandler
 from langgraph.constants import TAG_NOSTREAM
 
 from turnout._dispatch.replies import blocks_of, holds_a_tool_call, is_commentary
@@ -104,6 +105,21 @@ class ModelTokens(BaseCallbackHandler):
     def _withdraw(self, run_id: UUID) -> None:
         if speech := self._speech.pop(run_id, None):
             self._voice.take_back(speech.node)
+
+
+class AskingModelTokens(ModelTokens, _StreamingCallbackHandler):  # type: ignore[type-arg]
+    """Makes the models stream by itself, for a sync run. LangChain has no public name for that.
+
+    LangGraph's "messages" mode does it too, but moves each sync node to a thread, which delays the first
+    token. An async run keeps that mode: given this handler, LangGraph would stream its nodes, and not
+    invoke them.
+    """
+
+    def tap_output_iter(self, run_id: UUID, output: Any) -> Any:
+        return output
+
+    def tap_output_aiter(self, run_id: UUID, output: Any) -> Any:
+        return output
 
 
 def _asks_for_data(run: dict[str, Any]) -> bool:

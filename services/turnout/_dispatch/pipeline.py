@@ -98,21 +98,15 @@ class Pipeline:
         if (before_reply := self.before_reply) and not in_dry_run():
             await before_reply(caller)
 
-    async def _answer(self, request: Request) -> Outcome:
-        if request.caller.can_await:
-            self.observers.host_loop = asyncio.get_running_loop()
-        turn, marker, hop = request.turn, None, 0
-        if turn.context and PAUSE_KEY in turn.context:
-            turn, marker = take_marker(turn, self.name)
-        journal = self.open_journal(turn, request.lease)
-        while isinstance(outcome := await self._answer_in_state(request, turn, journal, hop, marker), Hop):
-            turn, marker, hop = turn_after(outcome, turn), None, hop + 1
-        return outcome
-
-    async def _answer_in_state(
-        self, request: Request, turn: Turn, journal: Journal, hop: int, marker: Marker | None
-    ) -> Outcome:
-        caller = request.caller
+    async def _answer(self, request: Request, journal: Journal | None = None, hop: int = 0) -> Outcome:
+        """The turn in one state. After a hop it calls itself, with the turn's `journal`."""
+        turn, caller, marker = request.turn, request.caller, None
+        if journal is None:
+            if caller.can_await:
+                self.observers.host_loop = asyncio.get_running_loop()
+            if turn.context and PAUSE_KEY in turn.context:
+                turn, marker = take_marker(turn, self.name)
+            journal = self.open_journal(turn, request.lease)
         # Read the flags once: a flip halfway through must not split a state's work across two engines.
         decision = request.router.decide(turn.key, turn.state)
         attempt = Attempt(
@@ -148,6 +142,8 @@ class Pipeline:
             self.shadows.submit(self.graphs[turn.state], before, outcome, journal, caller)
         if isinstance(outcome, Hop):
             attempt.run.hand_on()
+            request.turn = turn_after(outcome, turn)
+            return await self._answer(request, journal, hop + 1)
         return outcome
 
     def _on_engine(self, attempt: Attempt, graph: GraphEngine | None) -> Coroutine[Any, Any, Outcome]:

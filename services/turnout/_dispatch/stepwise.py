@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 class Stepwise:
-    """`speaks` makes the graph's models stream, as they do only while LangGraph listens for messages."""
+    """`speaks` makes the graph's models stream, by having LangGraph listen for their messages."""
 
     def __init__(
         self, graph: Any, inputs: Any, options: dict[str, Any], writes: Writes, *, speaks: bool

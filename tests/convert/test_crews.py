@@ -44,18 +44,20 @@ SHOP = '''
 
 
     @tool("Find invoice")
-    def find_invoice(number: int) -> str:
+    def find_invoice(config: str) -> str:
         """Look an invoice up."""
-        return "paid"
+        return f"paid by {config}"
 
 
     class Refund(BaseTool):
         name: str = "refund"
-        description: str = "Refund an order."
+        description: str = f"Refund an order from before {datetime.now().astimezone().year + 1}."
+        uses: int = 0
 
         @effect(ignore=["self"])
         def _run(self, number: int, reason: str = "none") -> str:
             CALLED.append("refund")
+            self.uses += 1
             return "done"
 
 
@@ -145,7 +147,7 @@ def test_a_factory_is_identical_in_every_scenario_and_nothing_real_ran(shop):
     assert report.runs - report.finished == 1  # every answer rejected
     assert shop.called == []
     assert not (shop.root / "replies").exists()
-    assert [note.split()[0] for note in report.notes] == ["shop.crew.CALLED", "shop/crew.py:55:"]
+    assert [note.split()[0] for note in report.notes] == ["shop.crew.CALLED", "shop/crew.py:57:"]
     assert '"message": turn.user_input, "history": list(turn.history)' in report.route
 
 
@@ -155,7 +157,9 @@ def test_the_package_keeps_the_code_and_freezes_nothing(shop):
     assert "CALLED.append(number)  # for the test" in shop.as_written["crew.py"]
     assert '@effect(ignore=["self"])' in shop.as_written["crew.py"]
     assert '"Find invoice": ToolSpec(' in shop.as_written["wording.py"]  # though no run reached it
-    assert not re.search(r"No refunds|It is 20|sample|scripted|import crewai|from crewai", everything)
+    assert not re.search(
+        r"No refunds|It is 20|before 20|sample|scripted|import crewai|from crewai", everything
+    )
 
 
 def test_the_package_passes_ruff(shop):
@@ -200,6 +204,22 @@ def test_a_route_streams_the_last_task(shop, model, monkeypatch):
     assert outcome.message == "It comes today."
 
 
+def test_a_tool_keeps_what_it_sets_on_itself_and_may_name_an_argument_config(shop, model):
+    moved = importlib.import_module("shop.support.crew")
+    refund = moved.Refund()
+    clerk = moved.Agent(role="a", goal="b", backstory="c", tools=[refund, moved.find_invoice])
+    model.replies += [
+        ToolCall("refund", {"number": 7}),
+        ToolCall("find_invoice", {"config": "card"}),
+        "Done.",
+    ]
+
+    clerk.kickoff("Hello")
+
+    assert refund.uses == 1
+    assert "paid by card" in [message["content"] for message in model.requests[-1].messages]
+
+
 def test_a_models_error_repeats_no_tool(shop, model):
     model.replies += [ToolCall("refund", {"number": 7}), ModelError(400)]
 
@@ -215,9 +235,10 @@ def test_a_models_error_repeats_no_tool(shop, model):
         ("crew.py", "context=[look]", "context=[]", "plain answers.*request 2 differs at messages.1.content"),
         ("wording.py", "{backstory}", "{backstory}!", r"request 1 differs at messages.0.*graph: .*Kind\.!"),
         ("crew.py", "[find_order, ", "[find_invoice, ", "request 1 differs at tools.0.function.name"),
+        ("runtime/run.py", "else output.raw,", 'else "",', "written file 1 differs at text"),
         ("crew.py", "max_iter=6", "max_iter=5", "With (bad arguments|the iteration limit).*request"),
     ],
-    ids=["a dropped context", "a changed prompt", "a swapped tool", "a lower limit"],
+    ids=["a dropped context", "a changed prompt", "a swapped tool", "an empty file", "a lower limit"],
 )
 def test_check_catches_a_planted_fault(shop, file, before, after, shown):
     edited = shop.as_written[file].replace(before, after)

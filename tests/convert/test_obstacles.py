@@ -1,6 +1,8 @@
 """What stops a conversion, and what the command says about it."""
 
+import importlib
 import json
+import re
 import socket
 import sqlite3
 
@@ -69,12 +71,107 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project):
     assert "`--without knowledge` converts the rest." in found["yamled:Desk"][0]
 
 
-def test_a_global_hook_is_refused_though_no_run_would_show_it(project):
-    hook = "from crewai.hooks import before_tool_call\n    @before_tool_call\n    def veto(context): ..."
-    project.write(desk=crew(then=hook))
+@pytest.mark.parametrize(
+    ("needs", "decorator", "point"),
+    [("before_tool_call",) * 3, ("on", "on(hooks.InterceptionPoint.OUTPUT)", "output")],
+)
+def test_a_global_hook_is_refused_though_no_run_would_show_it(project, needs, decorator, point):
+    if not hasattr(importlib.import_module("crewai.hooks"), needs):
+        pytest.skip("this CrewAI has no such hook")
+    project.write(
+        desk=crew(then=f"from crewai import hooks\n    @hooks.{decorator}\n    def veto(context): ...")
+    )
 
-    assert project.survey()[0].problems[0].startswith("desk.py:6: a before_tool_call hook")
+    assert project.survey()[0].problems[0].startswith(f"desk.py:6: a hook at {point}:")
     assert project.survey(without=["hooks"])[0].problems == []
+
+
+def test_what_would_be_frozen_or_really_called_is_refused(project, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", "correct-horse")
+    (project.root / "teams.txt").write_text("billing legal")
+    project.write(
+        desk="""
+        import datetime, enum, os, pathlib
+        from typing import Literal
+        from crewai import Agent, Crew, Task
+        from crewai.tools import BaseTool, tool
+        from pydantic import BaseModel, Field
+
+        MOST = 5
+        Mood = enum.StrEnum("Mood", "GLAD CROSS")
+
+        class Ticket(BaseModel):
+            description: str = Field(description=f"At most {MOST}\\nwords")
+            mood: Mood
+            team: Literal[tuple(pathlib.Path("teams.txt").read_text().split())]
+            due: str = Field(description=f"After {datetime.date.today()}")
+
+        @tool("Look")
+        def look(token: str = os.environ["SHOP_TOKEN"]) -> str:
+            "Look."
+
+        class Pay(BaseTool):
+            name: str = "pay"
+            description: str = "Pay."
+            def _run(self): ...
+            def run(self, *args, **options): ...
+
+        agent = Agent(role="a", goal="b", backstory="c", tools=[look, Pay()])
+        task = Task(description="d", expected_output="e", agent=agent, output_pydantic=Ticket)
+        crew = Crew(agents=[agent], tasks=[task])
+        """,
+        other=crew(
+            agent=", function_calling_llm='gpt-4o'", crew=",  # was postgres://me:hunter@db/shop\n    "
+        ),
+    )
+
+    assert {": ".join(line.split(": ")[:2]) for each in project.survey() for line in each.problems} == {
+        "desk.py:10: the computed enum of team",
+        "desk.py:10: the computed description of due",
+        "desk.py:16: the secret in token",
+        "desk.py:24: Pay.run",
+        "other.py:2: function_calling_llm",
+        "other.py:4: a secret",
+    }
+
+
+def test_what_no_run_compared_is_said(project):
+    project.write(
+        desk="""
+        from crewai import Agent, Crew, Task
+        from crewai.events import CrewTestStartedEvent, crewai_event_bus
+
+        @crewai_event_bus.on(CrewTestStartedEvent)
+        def bill(source, event): ...
+
+        def log(output):
+            print(output.summary, output.raw.upper())
+
+        def build(message, **options):
+            if not message:
+                raise ValueError("Say something")
+            agent = Agent(role="a", goal="b", backstory=options.get("tone", "c"))
+            task = Task(description="d", expected_output="e", agent=agent, callback=log)
+            return Crew(agents=[agent], tasks=[task])
+        """
+    )
+
+    def after_editing(before, after):
+        moved = project.out / "desk.py"
+        moved.write_text(moved.read_text().replace(before, after))
+        return " ".join(project.check().problems)
+
+    report = project.convert("desk:build")
+
+    assert report.verdict == "identical", report.problems
+    assert [note.split(". ")[0] for note in report.notes] == [
+        "Gap: the graph passes nothing to `**options` of desk:build",
+        "desk.py:4: Gap: the graph sends this listener no events",
+        'Compared only until it failed: on the inputs {"message": ""}, the original fails: '
+        "desk.py:12: ValueError: Say something.",
+    ]
+    assert "the graph fails: out/desk.py" in after_editing("ValueError", "Misspelt")
+    assert re.search('the output lacks .* graph: "messages"', after_editing("summary", "messages"))
 
 
 def test_without_converts_the_rest_and_lists_the_gap_at_each_check(project):

@@ -119,6 +119,7 @@ def _print_report(output: Output, report: Report, job: Job) -> None:
         output.line(
             f"Compared {report.requests} requests on a scripted model: {', '.join(report.scenarios)}."
         )
+        output.line("Tools, callbacks and effects were stand-ins, so their bodies have not been tried.")
         if failed := report.runs - report.finished:
             output.line(f"In {failed} of the runs, both sides failed after doing the same.")
     for note in report.notes:

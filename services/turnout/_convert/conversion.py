@@ -97,7 +97,7 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     report.written, report.intended = written, _INTENDED if has_crews else []
     report.notes = [*plan.notes, *_notes(stage, package, without)]
     if report.verdict == "identical":
-        report.notes += plan.unchecked()
+        report.notes += [*verifier.unfinished(), *plan.unchecked()]
         options = plan.route or route.default_options(list(plan.inputs[0]))
         report.route = route.route_text(
             package.name, job.state or snake_case(package.folder.name).upper(), options
@@ -123,6 +123,8 @@ def _notes(stage: Stage, package: Package, without: Collection[str]) -> Iterator
             yield f"Gap: the graph has no {feature}, and was compared with a crew that has none either."
         else:
             yield f"--without {feature} left out nothing that was played."
+    for file, line in sorted(stage.listeners):
+        yield f"{file}:{line}: Gap: the graph sends this listener no events. Use a LangChain callback."
     if modules.needs_crewai(package.name) and not (package.folder / f"{bridge.MODULE}.py").exists():
         yield f"{package.name} imports a module that imports crewai. `turnout audit` shows where."
     if Path(".env").exists():

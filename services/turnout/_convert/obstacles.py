@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
+from turnout._convert import frozen
 from turnout._convert.crews import options
+from turnout._convert.moving.modules import is_users
+from turnout._convert.moving.sources import is_bridged, is_crewai_tool
 from turnout._convert.refusals import Refusal, Refused
 
 Place = tuple[str | None, int | None]
@@ -18,7 +22,8 @@ _HOOKS = ("before_llm_call", "after_llm_call", "before_tool_call", "after_tool_c
 def require_none(parts: Iterable[Any], places: Mapping[Any, Place], without: Collection[str]) -> None:
     """`places` says where each agent, task and crew was made, by its `id`."""
     found = [*_hooks(without)]
-    for part in parts:
+    for part in {id(part): part for part in parts}.values():
+        found += [*frozen.refusals(part), *_own_run(part)]
         found += (
             Refusal(name, *places.get(part.id, (None, None)), advice) for name, advice in _of(part, without)
         )
@@ -51,7 +56,7 @@ def _of(part: Any, without: Collection[str]) -> Iterator[tuple[str, str]]:
     if kind is None:
         return
     for name in options.ADVISED:
-        value = getattr(part, name, None) if name in type(part).model_fields else None
+        value = vars(part).get(name)  # reading a deprecated field as an attribute warns
         if value and not (options.is_kept(kind, name, value) or options.is_left_out(name, without)):
             yield name, options.advice(kind, name)
     llm = getattr(part, "llm", None) or getattr(part, "manager_llm", None)
@@ -59,13 +64,33 @@ def _of(part: Any, without: Collection[str]) -> Iterator[tuple[str, str]]:
         yield getattr(llm, "model", ""), _OTHER_PROVIDER
 
 
+def _own_run(part: Any) -> Iterator[Refusal]:
+    if is_crewai_tool(kind := type(part)) and not is_bridged(kind):
+        file, line = place_of_function(kind.run)
+        if file and is_users(file):
+            advice = "LangChain calls a tool's `run` with other arguments. Move this code into `_run`."
+            yield Refusal(f"{kind.__name__}.run", file, line, advice)
+
+
 def _hooks(without: Collection[str]) -> Iterator[Refusal]:
+    advice = "Do it in a tool, a guardrail or runtime/loop.py. `--without hooks` converts the rest."
+    for point, registered, clear in _hook_points():
+        if "hooks" in without:
+            clear()
+        yield from (Refusal(f"a hook at {point}", *place_of_function(hook), advice) for hook in registered())
+
+
+def _hook_points() -> Iterator[tuple[str, Callable[[], Any], Callable[[], Any]]]:
+    """Each point, with the functions that list and clear its hooks."""
     from crewai import hooks
 
-    advice = "Do it in a tool, a guardrail or runtime/loop.py. `--without hooks` converts the rest."
-    for point in _HOOKS:
-        if "hooks" in without:
-            getattr(hooks, f"clear_{point}_hooks")()
-        for hook in getattr(hooks, f"get_{point}_hooks")():
-            code = getattr(inspect.unwrap(hook), "__code__", None)
-            yield Refusal(f"a {point} hook", code and code.co_filename, code and code.co_firstlineno, advice)
+    for name in _HOOKS:
+        yield name, getattr(hooks, f"get_{name}_hooks"), getattr(hooks, f"clear_{name}_hooks")
+    for point in getattr(hooks, "InterceptionPoint", ()):  # CrewAI 1.14 has only those round calls
+        if not point.value.endswith("_call"):
+            yield point.value, partial(hooks.get_hooks, point), partial(hooks.clear_hooks, point)
+
+
+def place_of_function(function: Any) -> Place:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else (None, None)

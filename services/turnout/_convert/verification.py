@@ -48,6 +48,14 @@ class Verifier:
         """If the original fails on every input, there is nothing to compare a graph with."""
         return any(played.error is None for *_, played in self._played)
 
+    def unfinished(self) -> list[str]:
+        """A note for each way in which the original failed on answers that should have let it end."""
+        failed = {played.ending: inputs for _, inputs, played in reversed(self._played) if played.error}
+        return [
+            f"Compared only until it failed: on the inputs {_shown(inputs)}, the original {ending}."
+            for ending, inputs in reversed(failed.items())
+        ]
+
     def compare(self, graph: Any) -> Verified:
         """Stops at the first difference."""
 
@@ -58,8 +66,7 @@ class Verifier:
         verified = Verified()
         for scenario, inputs, crew in self._runs():
             if lines := difference(crew, self._play(invoke, scenario, inputs), ordered=self._plan.ordered):
-                given = json.dumps(inputs, ensure_ascii=False, default=str)[:300]
-                verified.difference = [f"With {scenario.name}, on the inputs {given}:", *lines]
+                verified.difference = [f"With {scenario.name}, on the inputs {_shown(inputs)}:", *lines]
                 break
             verified.runs += 1
             verified.finished += crew.error is None
@@ -115,6 +122,10 @@ class Verifier:
 
         with self._plan.guard():
             return self._stage.play(result, scenario)
+
+
+def _shown(inputs: Inputs) -> str:
+    return json.dumps(inputs, ensure_ascii=False, default=str)[:300]
 
 
 def _is_structured(played: Transcript) -> bool:

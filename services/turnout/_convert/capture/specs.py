@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from turnout._convert import frozen
 from turnout._convert.capture.probing import Probe, filling, marker
 from turnout._convert.capture.wording import Fields, Small, calling, small_tool
 from turnout._convert.stage.schemas import fitting
@@ -60,15 +61,23 @@ def tool_specs(probe: Probe, tools: Sequence[Any]) -> list[Fields]:
     misfits = [_misfit(tool.args_schema) for tool in tools]
     calls = [(sanitize_tool_name(tool.name), bad) for tool, (bad, _) in zip(tools, misfits, strict=True)]
     first, second = probe.crew([probe.task(probe.agent(tools=tools))], Answer(calls=tuple(calls)), "done")
+    results = second.texts("tool")
     return [
         {
             "name": offer["name"],
-            "offer": {first.provider: offer},
+            "offer": {first.provider: _lasting(offer, tool)},
             "title": error.title if error else "",
             "invalid": result.replace(str(error), "{error}") if error else "{error}",
         }
-        for offer, result, (_, error) in zip(first.offers, second.texts("tool"), misfits, strict=True)
+        for tool, offer, result, (_, error) in zip(tools, first.offers, results, misfits, strict=True)
     ]
+
+
+def _lasting(offer: Fields, tool: Any) -> Fields:
+    """Without a description that may change. The runtime then reads the tool's own."""
+    return (
+        offer | {"description": ""} if frozen.has_computed_description(tool, offer["description"]) else offer
+    )
 
 
 def output_spec(probe: Probe, schema: Any, request: str) -> Fields:

@@ -14,6 +14,8 @@ from turnout._convert.moving.modules import is_crewai, is_users
 from turnout._convert.refusals import Failed
 from turnout._convert.target import Target
 
+_STARRED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
+
 
 class Builder:
     """`method` is the `@crew` method of a class. The parameters of a class or function are inputs."""
@@ -30,7 +32,10 @@ class Builder:
                 f"{target.spec} is a {type(value).__name__}. "
                 "Name a Crew, a @CrewBase class, a Flow class, or a function that returns a crew."
             )
-        self.parameters = [] if self.is_instance else _parameters(function)[bool(self.method) :]
+        declared = [] if self.is_instance else _parameters(function)[bool(self.method) :]
+        self.parameters = [each for each in declared if each.kind not in _STARRED]
+        is_own = inspect.isfunction(inspect.unwrap(function))  # a class without `__init__` has object's
+        self.starred = [each for each in declared if each.kind in _STARRED and is_own]
         self._tried: set[str] = set()
         self._seen: dict[CodeType, set[int]] = {}
 
@@ -94,5 +99,4 @@ def _parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
     return [
         each.replace(annotation=hints.get(each.name, each.empty))
         for each in inspect.signature(function).parameters.values()
-        if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
     ]

@@ -16,7 +16,7 @@ UNKNOWN: Any = object()
 # They change neither a request nor a result. Those of a refused feature go with it.
 _IDLE = {
     *("verbose", "tracing", "share_crew", "callbacks", "chat_llm", "embedder"),
-    *("respect_context_window", "function_calling_llm", "code_execution_mode", "date_format"),
+    *("respect_context_window", "code_execution_mode", "date_format"),
     *("knowledge_config", "planning_llm", "max_reasoning_attempts"),
 }
 _FEATURES = {
@@ -37,6 +37,7 @@ _ADVICE = {
     "inject_date": "Put the date in a task's description, as an input.",
     "allow_code_execution": "Give the agent a tool that runs code in a sandbox of your own.",
     "mcps": "Load the server's tools with langchain-mcp-adapters.",
+    "function_calling_llm": "The agent's own model restates a broken structured answer.",
     "output_log_file": "Log from a LangChain callback.",
     "stream": 'Use graph.stream(stream_mode="messages").',
     "guardrail": "Give the task a guardrail that is a function.",

@@ -40,11 +40,15 @@ def plan(target: Target, out: Path, without: Collection[str]) -> Plan:
         advice = "Not verified, because no input led here. Give --inputs that do."
         return [f"{file}:{line}: {advice}" for file, line in builder.lines_not_run()]
 
+    starred = [
+        f"Gap: the graph passes nothing to `{each}` of {target.spec}. Name each input as a parameter."
+        for each in builder.starred
+    ]
     return Plan(
         files={"graph.py": graph_text(target.spec, source, builder, nodes, only_built), **files},
         inputs=samples.distinct([*found, *inputs.variants(found[0])]),
         run=run,
-        notes=mover.notes,
+        notes=[*starred, *mover.notes],
         unchecked=unchecked,
         ordered=not any(task.async_execution for crew in crews for task in crew.tasks),
         parts=[*named_parts(mover), *(part for crew in declared for part in obstacles.members(crew))],

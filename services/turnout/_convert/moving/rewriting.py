@@ -72,6 +72,10 @@ class Rewriter(cst.CSTTransformer):
         self.copy.mover.refusals += secrets.refusals(self.source, original_node)
         return updated_node
 
+    def leave_Comment(self, original_node: cst.Comment, updated_node: cst.Comment) -> cst.Comment:
+        self.copy.mover.refusals += secrets.refusals(self.source, original_node)
+        return updated_node
+
     def leave_Import(self, original_node: cst.Import, updated_node: cst.Import) -> Any:
         return self._imports(original_node)
 

@@ -16,7 +16,9 @@ _NOT_THE_VALUE = re.compile(r"(?i)(url|uri|endpoint|path|file|header|name|env|va
 _VARIABLE_OR_WORDS = re.compile(r"[A-Z_]+|.*[\s{].*", re.DOTALL)
 
 
-def refusals(source: Source, literal: cst.SimpleString | cst.FormattedStringText) -> Iterator[Refusal]:
+def refusals(
+    source: Source, literal: cst.SimpleString | cst.FormattedStringText | cst.Comment
+) -> Iterator[Refusal]:
     text = literal.raw_value if isinstance(literal, cst.SimpleString) else literal.value
     label = _label(source, literal)
     if is_in(text, label):

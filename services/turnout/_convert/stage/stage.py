@@ -39,6 +39,7 @@ class Stage:
     Attributes:
         parts: Crews, agents, tasks, tools, output models and models.
         places: Where the user's code made each crew, agent and task, by its `id`.
+        listeners: Where the user's code listens to CrewAI's events.
         delegates: An agent was given tools to delegate with.
         left_out: The features that were taken away from CrewAI's objects, because of `without`.
     """
@@ -47,6 +48,7 @@ class Stage:
         self.scenario = scenarios.PLAIN
         self.parts: list[Any] = []
         self.places: dict[Any, obstacles.Place] = {}
+        self.listeners: set[obstacles.Place] = set()
         self.delegates = False
         self.left_out: set[str] = set()
         self._scratch, self._without = scratch, without
@@ -71,6 +73,7 @@ class Stage:
             for method in _RUNS:
                 stack.enter_context(around(f"crewai.{method}", self._kick_off))
             stack.enter_context(around("crewai.tools.BaseTool.to_structured_tool", self._offer))
+            stack.enter_context(around("crewai.events.event_bus.CrewAIEventsBus.on", self._listen))
             stack.enter_context(time_machine.travel(self._now, tick=False))
             stack.enter_context(isolated(self._overlay, self._scratch))
             yield
@@ -114,9 +117,9 @@ class Stage:
                 self.record("output", side())
             except (Exception, SystemExit) as error:  # noqa: BLE001 - how a side fails is compared too
                 transcript.error = error
+        # CrewAI 1.14 saves a task's first answer, even one that a guardrail has rejected or changed.
+        is_comparable = all(each["keeps the answer"] for each in transcript.events.get("guardrail", ()))
         for name, text in sorted(written.items()):
-            # CrewAI 1.14 saves a task's first answer, even one that a guardrail has rejected.
-            is_comparable = "guardrail" not in transcript.events
             self.record("written file", {"file": name, "text": text if is_comparable else None})
         self._transcript, self.scenario, self._model = Transcript(), scenarios.PLAIN, None
         return transcript
@@ -162,6 +165,15 @@ class Stage:
             self._stand_ins.disarm_steps(runner)
             self.parts += [*obstacles.members(runner), more.get("response_format"), *args[1:2]]
         return real(runner, *args, **more)
+
+    def _listen(self, real: Callable[..., Any], *args: Any, **more: Any) -> Callable[[Any], Any]:
+        def register(listener: Any) -> Any:
+            file, line = obstacles.place_of_function(listener)
+            if file and is_users(file):
+                self.listeners.add((file, line))
+            return real(*args, **more)(listener)
+
+        return register
 
     def _offer(self, real: Callable[..., Any], tool: Any) -> Any:
         from crewai.tools import BaseTool

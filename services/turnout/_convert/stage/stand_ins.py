@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import dis
+import inspect
 import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial, wraps
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from turnout._convert import inputs
@@ -66,18 +69,24 @@ class StandIns:
         return self._replacements[function]
 
     def _callback(self, function: Any, output: Any) -> None:
+        call = {"callback": _name(function), "output": getattr(output, "output", output)}
+        lacking = sorted(_attributes_read(function) - set(dir(output)))
         self._stage.record(
-            "callback", {"callback": _name(function), "output": getattr(output, "output", output)}
+            "callback", call | {"attributes it reads that the output lacks": ", ".join(lacking)}
         )
 
     def _guardrail(self, function: Any, output: Any) -> Any:
         passed, result = function(output)
-        self._stage.record("guardrail", {"guardrail": _name(function), "output": output, "passed": passed})
+        call = {"guardrail": _name(function), "output": output, "passed": passed}
         verdict = self._stage.scenario.guardrails
         is_first = verdict == "reject once" and self._stage.is_new((_name(function), output.description))
         if verdict == "reject" or is_first:
-            return False, "The stand-in guardrail said no."
-        return (passed, result) if passed or verdict == "real" else (True, output.raw)
+            passed, result = False, "The stand-in guardrail said no."
+        elif not passed and verdict != "real":
+            passed, result = True, output.raw
+        is_kept = passed and (result is output or result == output.raw)
+        self._stage.record("guardrail", call | {"keeps the answer": is_kept})
+        return passed, result
 
     def _effect(self, call: Call) -> Any:
         self._stage.record("effect", {"effect": call.mark.name, "arguments": call.args})
@@ -116,6 +125,19 @@ def is_machinery(tool: Any) -> bool:
 def _body(tool: Any) -> Any:
     tool = getattr(tool, "inner", tool) if type(tool).__name__ == "Bridged" else tool
     return getattr(tool, "func", None) or getattr(tool, "coroutine", None) or type(tool)
+
+
+def _attributes_read(callback: Any) -> set[str]:
+    """Those that it takes from its first argument. Its body is never run, so nothing else would show them."""
+    function = inspect.unwrap(callback)
+    if not (inspect.isfunction(function) or inspect.ismethod(function)):
+        return set()
+    argument = next(iter(inspect.signature(callback).parameters), None)
+    return {
+        after.argval
+        for before, after in pairwise(dis.get_instructions(function))
+        if after.opname in ("LOAD_ATTR", "LOAD_METHOD") and before.argrepr.split(", ")[-1] == argument
+    }
 
 
 def _name(function: Any) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import traceback
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from turnout._convert.moving.modules import is_users
 from turnout._convert.stage.wire import Asked
 from turnout._convert.target import describe, place_of
 from turnout._intercept.questions import Question, excerpts, first_parting
@@ -52,9 +54,17 @@ def difference(crew: Transcript, graph: Transcript, *, ordered: bool) -> list[st
     for kind in sorted({*crew.events, *graph.events}, key=lambda kind: kind == "output"):
         events = [[Question("", "", each) for each in side.events.get(kind, ())] for side in (crew, graph)]
         found = found or _first_unmatched(kind, *events, ordered=False)
-    if (crew.error is None) != (graph.error is None):
+    if not _end_alike(crew.error, graph.error):
         found += [f"  the {name} {side.ending}" for name, side in (("crew", crew), ("graph", graph))]
     return found
+
+
+def _end_alike(crew: BaseException | None, graph: BaseException | None) -> bool:
+    """Each engine has errors of its own, but one that the user's code raises must be of the same class."""
+    if crew is None or graph is None:
+        return crew is graph
+    is_own = is_users(traceback.extract_tb(crew.__traceback__)[-1].filename)
+    return not is_own or type(crew).__name__ == type(graph).__name__
 
 
 def _first_unmatched(kind: str, crew: list[Question], graph: list[Question], *, ordered: bool) -> list[str]:

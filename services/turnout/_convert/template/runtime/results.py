@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -26,6 +27,10 @@ class AgentOutput:
         """The output model's instance, the dictionary of an `output_json` task, or None."""
         return self.json_dict if self.pydantic is None else self.pydantic
 
+    @property
+    def json(self) -> str | None:
+        return None if self.json_dict is None else json.dumps(self.json_dict)
+
     def to_dict(self) -> dict[str, Any]:
         return dict(self.json_dict or (self.pydantic.model_dump() if self.pydantic else {}))
 
@@ -44,6 +49,10 @@ class TaskOutput(AgentOutput):
     description: str = ""
     expected_output: str = ""
     agent: str = ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.description.split(" ")[:10]) + "..."
 
 
 @dataclass

@@ -138,10 +138,15 @@ def _validated(tool: BaseTool, arguments: Any) -> Any:
 
 
 def _invoke(tool: BaseTool, arguments: dict[str, Any]) -> Any:
-    # With a JSON schema LangChain does not validate again, so nested arguments stay dictionaries.
-    tool = tool.model_copy(update={"args_schema": {"type": "object", "properties": {}}})
-    is_async = isinstance(tool, StructuredTool) and tool.func is None
-    return settled(tool.ainvoke(arguments) if is_async else tool.invoke(arguments))
+    """Through a copy with a JSON schema, which LangChain does not validate against again.
+
+    The copy calls the tool's own body: what that sets on `self` is kept, and it may take a `config`.
+    """
+    update: dict[str, Any] = {"args_schema": {"type": "object", "properties": {}}, "_run": tool._run}
+    if isinstance(tool, StructuredTool):
+        update |= {"_run": tool.func, "_arun": tool.coroutine}
+    copy = tool.model_copy(update=update)
+    return settled(copy.invoke(arguments) if update["_run"] else copy.ainvoke(arguments))
 
 
 def settled(result: Any) -> Any:

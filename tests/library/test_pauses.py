@@ -3,9 +3,11 @@ import logging
 from typing import TypedDict
 
 import pytest
+from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.types import interrupt
 
 from tests.library.support import KEY, Values, chain, crash, dispatcher, does, says, turn
@@ -192,14 +194,25 @@ def test_a_redelivered_message_answers_no_later_question(refund, done):
     assert (chat.send("no", message_id="m4").message, done) == ("Done.", [1, 2])
 
 
-def test_tools_that_ask_side_by_side_in_one_node_cannot_share_an_answer():
+@pytest.mark.parametrize("at_once", [1, 2])
+def test_tools_that_ask_side_by_side_in_one_node_cannot_share_an_answer(at_once):
     @tool
     def cancel(order: str) -> str:
         """Cancel an order."""
         return interrupt(f"Cancel {order}?")
 
-    assert "side by side" in error_of(lambda _: cancel.batch([{"order": "A"}, {"order": "B"}]))
-    assert chat_with(lambda _: cancel.invoke({"order": "A"})).send("go").message == "Cancel A?"
+    def cancelling(*orders):
+        calls = [{"name": "cancel", "args": {"order": order}, "id": order} for order in orders]
+        asked = lambda _: {"messages": [AIMessage("", tool_calls=calls)]}  # noqa: E731
+        options = lambda _: {"config": {"max_concurrency": at_once}}  # noqa: E731
+        graph = chain(asked, ToolNode([cancel]), schema=MessagesState)
+        route = Route("AUTH", graph, resumable=True, invoke_options=options)
+        return Chat(Dispatcher(None, [route], checkpointer=InMemorySaver()), "AUTH").send("go")
+
+    assert cancelling("A").message == "Cancel A?"
+    with pytest.raises(TurnFailed) as failure:
+        cancelling("A", "B")
+    assert "side by side" in str(failure.value.__cause__)
 
 
 @pytest.mark.parametrize("flag", ["false", "shadow"])

@@ -16,6 +16,7 @@ from turnout._core.turn import Turn
 from turnout._dispatch.answers import as_mapping
 from turnout._dispatch.pauses.memory import Memory, Record
 from turnout._dispatch.pauses.pause import Pause
+from turnout._dispatch.pauses.rivals import Rivals
 from turnout._dispatch.pauses.steps import Steps
 from turnout._dispatch.route import Route
 from turnout._dispatch.writes import carry_changes
@@ -40,7 +41,7 @@ class Pausable(BaseCallbackHandler):
         self._resumed = resumed
         self._steps = Steps()
         self._interrupts: dict[str, Interrupt] = {}  # by the step that will run again
-        self._raised: list[Interrupt] = []  # by tools and other runnables too
+        self._rivals = Rivals()
         self.memory = Memory(turn, self._with_hosts_changes(resumed) if resumed else ())
         earlier = [Made(*call) for call in resumed.calls] if resumed else []
         self._rerun = run.rerun = Rerun(earlier, self._step_that_would_rerun)
@@ -74,9 +75,9 @@ class Pausable(BaseCallbackHandler):
 
     def pause(self, asking: Outcome) -> Pause:
         """Raises if the nodes could not safely run again."""
-        if len({each.id for each in self._raised}) < len(set(map(id, self._raised))):
+        if self._rivals.exist():
             raise InvalidOutcome(
-                "Calls that ran side by side in one node each called interrupt(), and whichever is quickest "
+                "Calls that run side by side in one node may each call interrupt(), and the quickest "
                 "would get the answer. Give each a node or a Send of its own, or make one call at a time."
             )
         for entry in self._rerun.entries():
@@ -105,19 +106,23 @@ class Pausable(BaseCallbackHandler):
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **run: Any) -> None:
         if step := self._steps.start(run_id, run):
+            self._rivals.node_started(step, inputs)
             # `durability="sync"` would do this, but it crashes a subgraph that has `checkpointer=False`.
             self.memory.wait_for(step.rpartition("|")[0], run["metadata"]["langgraph_step"] - 1)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
         if isinstance(error, GraphInterrupt) and error.args[0]:
-            self._raised += error.args[0]
+            self._rivals.raised(error.args[0])
             if step := self._steps.of_node(run_id):
                 self._interrupts[step] = error.args[0][0]
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **run: Any) -> None:
         self._steps.start(run_id, run)
+        self._rivals.tool_started(self._steps.around(run_id), run_id)
 
     def on_tool_error(self, error: BaseException, *, run_id: UUID, **_: Any) -> None:
+        if isinstance(error, GraphInterrupt):
+            self._rivals.tool_asked(self._steps.around(run_id))
         self.on_chain_error(error, run_id=run_id)
 
     def _nodes(self) -> list[str]:

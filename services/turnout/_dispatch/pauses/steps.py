@@ -42,6 +42,9 @@ class Steps:
     def of_node(self, run_id: UUID) -> str | None:
         return self._nodes.get(run_id)
 
+    def around(self, run_id: UUID) -> str:
+        return self._step_around.get(run_id, "")
+
     def running(self) -> str:
         """Empty outside any node."""
         paths = (config.get("metadata", {}).get(_STEP) for config in values_along(var_child_runnable_config))

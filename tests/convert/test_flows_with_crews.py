@@ -1,6 +1,7 @@
 """Flows whose steps ask a model, converted and verified against the installed CrewAI."""
 
 import json
+import pickle
 
 import pytest
 
@@ -68,9 +69,13 @@ DESK = """
 
 def test_a_flow_converts_with_its_crew_and_agent_and_its_route_keeps_the_state(project, monkeypatch):
     project.write(desk=DESK)
+    (project.root / "trained_agents_data.pkl").write_bytes(
+        pickle.dumps({"Clerk": {"suggestions": ["Smile."]}})
+    )
     report = project.convert("desk:Desk")
     assert (report.verdict, report.problems) == ("identical", [])
     assert report.finished > 3
+    assert "Smile." in project.files()["wording.py"]
     assert 'the answer "REFUND"' in report.scenarios
     assert not [note for note in report.notes if note.startswith("Not verified")]
     assert not [name for name, text in project.files().items() if "from crewai" in text]

@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from turnout._convert import crews, flows, obstacles, route
-from turnout._convert.capture import capture
+from turnout._convert.capture import TRAINING, capture
 from turnout._convert.moving import bridge, modules
 from turnout._convert.moving.names import snake_case
 from turnout._convert.package import Package
@@ -127,6 +127,8 @@ def _notes(stage: Stage, package: Package, without: Collection[str]) -> Iterator
         yield f"{file}:{line}: Gap: the graph sends this listener no events. Use a LangChain callback."
     if modules.needs_crewai(package.name) and not (package.folder / f"{bridge.MODULE}.py").exists():
         yield f"{package.name} imports a module that imports crewai. `turnout audit` shows where."
+    if TRAINING.exists() and (package.folder / "wording.py").exists():
+        yield f"The advice in {TRAINING} is written into wording.py. After more training, convert again."
     if Path(".env").exists():
         yield "Importing crewai loads .env, and importing the graph does not. Load it in your app."
     if version("crewai") not in _TESTED:

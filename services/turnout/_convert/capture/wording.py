@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 from unittest import mock
@@ -159,6 +160,16 @@ def _alone(probe: Probe) -> Fields:
         "after_tools": "".join(requests[1].texts("user")[1:]),
         "last_calls": sum(not each.tools for each in requests),
     }
+
+
+def trained(probe: Probe, roles: Iterable[str], request: str) -> dict[str, str]:
+    """What `crewai train` has left for each role: CrewAI adds it to every task of that agent."""
+    found = {}
+    for role in sorted(roles):
+        task = probe.task(probe.agent(role=role))
+        prompt = filling(request, "task", probe.crew([task])[0].texts("user")[0])
+        found[role] = prompt.removeprefix(task.prompt())
+    return {role: advice for role, advice in found.items() if advice}
 
 
 def delegation(probe: Probe, fields: Fields) -> tuple[Fields, list[Any]]:

@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from turnout._convert.capture import specs
 from turnout._convert.capture.probing import Probe
-from turnout._convert.capture.wording import Fields, delegation, wording
+from turnout._convert.capture.wording import Fields, delegation, trained, wording
 from turnout._convert.literals import Construct, literal
 from turnout._convert.moving.sources import is_crewai_tool
 from turnout._convert.obstacles import is_supported
 from turnout._convert.stage.stage import Stage
 from turnout._convert.stage.stand_ins import is_machinery
 
+TRAINING = Path("trained_agents_data.pkl")
 _TEXT = '''"""What crewai {version} sent to the model besides the crew's own texts."""
 
 from .runtime.specs import Alone, Delegation, ModelSpec, OutputSpec, Server, ToolSpec, Wording
@@ -37,7 +39,7 @@ _wording: Fields = {}
 
 def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> str:
     """`parts` are the user's tools, output models and models. Anything else among them is passed over."""
-    from crewai import LLM, BaseLLM
+    from crewai import LLM, Agent, BaseLLM
 
     parts = list(parts)
     tools = {
@@ -54,6 +56,9 @@ def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> str:
         found, own_tools = delegation(Probe(stage), fields)
         fields["delegation"] = Construct("Delegation", found)
         tools |= dict(zip(found["tools"], own_tools, strict=True))
+    if TRAINING.exists():
+        roles = {part.role for part in parts if isinstance(part, Agent)}
+        fields["trained"] = trained(Probe(stage), roles, fields["request"])
     if servers := _servers(llms.values()):
         fields["servers"] = servers
     probes = {name: Probe(stage, partial(_bare, llm)) for name, llm in llms.items()}

@@ -36,6 +36,7 @@ def work(
     """The agent's answer to `prompt`: an instance of `schema` if the provider gave one, or else text."""
     llm, toolbox = LLM.of(agent.llm), Toolbox(tools, cache)
     offers = toolbox.offers(llm.provider)
+    prompt += "" if alone else WORDING.trained.get(agent.role, "")
     request = WORDING.request_with_tools if tools else WORDING.request
     messages: list[BaseMessage] = [
         SystemMessage(fill(WORDING.system, vars(agent)).rstrip()),

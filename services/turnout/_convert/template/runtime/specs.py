@@ -47,6 +47,7 @@ class Wording:
     ending_tool_drops_calls: bool
     alone: Alone
     delegation: Delegation | None = None
+    trained: Mapping[str, str] = field(default_factory=dict)  # by role, from `crewai train`
     servers: Mapping[str, Server] = field(default_factory=dict)
 
 

@@ -198,6 +198,7 @@ def test_every_obstacle_is_refused_by_name_file_and_line(project):
     ]
 
 
+@pytest.mark.crewai_versions
 def test_a_ready_made_tool_goes_behind_the_bridge(project):
     (project.root / "crewai_tools.py").write_text(
         dedent("""
@@ -227,3 +228,4 @@ def test_a_ready_made_tool_goes_behind_the_bridge(project):
 
     assert [name for name, text in files.items() if "crewai" in text] == ["bridge.py"]
     assert (project.load().echo.invoke({"text": "a"}), project.load().by_hand()) == ("aa", "bb")
+    assert project.load().echo.description == "Echoes."

@@ -26,7 +26,8 @@ class Bridged(BaseTool):
         super().__init__(
             inner=inner,
             name=inner.name,
-            description=inner.description,
+            # Some versions put the tool's name and arguments before its description.
+            description=inner.description.rpartition("Tool Description: ")[2],
             args_schema=inner.args_schema,
             return_direct=inner.result_as_answer,
         )

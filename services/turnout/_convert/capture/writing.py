@@ -49,7 +49,7 @@ def capture(stage: Stage, parts: Iterable[Any], *, delegates: bool) -> str:
         part.__name__: part for part in parts if isinstance(part, type) and issubclass(part, BaseModel)
     }
     _wording.update(_wording or wording(Probe(stage)))
-    fields = _wording | {"alone": Construct("Alone", _wording["alone"])}
+    fields: Fields = _wording | {"alone": Construct("Alone", _wording["alone"])}
     named = {part.model: part for part in parts if isinstance(part, BaseLLM) and is_supported(part)}
     llms = dict(sorted(named.items())) or {fields["default_model"]: LLM(fields["default_model"])}
     if delegates:

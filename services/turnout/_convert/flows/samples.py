@@ -47,9 +47,8 @@ def _literals(method: Method) -> Iterator[Any]:
     tests: list[cst.CSTNode] = [*find(method.node, cst.Comparison), *find(method.node, cst.MatchValue)]
     tests += [each.test for each in find(method.node, cst.If)]
     for test in tests:
-        for node in find(test, cst.CSTNode):
-            if isinstance(node, cst.SimpleString | cst.Integer | cst.Float) and not _is_key(method, node):
-                yield node.evaluated_value
+        found: list[Any] = [*find(test, cst.SimpleString), *find(test, cst.Integer), *find(test, cst.Float)]
+        yield from (node.evaluated_value for node in found if not _is_key(method, node))
 
 
 def _is_key(method: Method, node: cst.CSTNode) -> bool:

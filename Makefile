@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 # More workers than cores, since many tests wait on a lease or a poll. tests/conftest.py groups and orders them.
 PARALLEL := -q -n 3 --dist loadgroup --no-loadscope-reorder
 
-.PHONY: chaos demo phase5 test test-install test-oldest test-providers test-crewai-versions bench simulate-guard simulate-promotion smoke-model judge-check lint format lock
+.PHONY: chaos demo phase5 test test-thorough test-install test-oldest test-providers test-crewai-versions bench simulate-guard simulate-promotion smoke-model judge-check lint format lock
 
 demo: $(INSTALLED) ## Convert and move one crew, then play a whole migration, on a scripted model
 	$(BIN)/python -m scripts.short_path
@@ -21,6 +21,9 @@ chaos: $(INSTALLED) ## Run the fault campaign on loopback; needs Postgres's prog
 
 test: $(INSTALLED) ## Run the tests, one of which plays the golden suite
 	$(BIN)/pytest $(PARALLEL)
+
+test-thorough: $(INSTALLED) ## Convert each shape of crew through every scenario, which `make test` does for one
+	$(BIN)/pytest -q -m thorough tests/convert
 
 test-install: $(INSTALLED) ## Install the built distribution elsewhere and use it; needs a package index
 	$(BIN)/pytest -q -m install

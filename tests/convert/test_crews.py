@@ -136,6 +136,13 @@ def model(monkeypatch):
         yield model
 
 
+@pytest.fixture(params=["plain answers", pytest.param("every scenario", marks=pytest.mark.thorough)])
+def depth(request, mocker):
+    """The harder scenarios take most of a conversion's time, and `converted` plays them once."""
+    if request.param == "plain answers":
+        mocker.patch.object(Verifier, "_harder", return_value=())
+
+
 def test_a_factory_is_identical_in_every_scenario_and_nothing_real_ran(shop):
     report = shop.report
 
@@ -236,7 +243,10 @@ def test_a_models_error_repeats_no_tool(shop, model):
         ("wording.py", "{backstory}", "{backstory}!", r"request 1 differs at messages.0.*graph: .*Kind\.!"),
         ("crew.py", "[find_order, ", "[find_invoice, ", "request 1 differs at tools.0.function.name"),
         ("runtime/run.py", "else output.raw,", 'else "",', "written file 1 differs at text"),
-        ("crew.py", "max_iter=6", "max_iter=5", "With (bad arguments|the iteration limit).*request"),
+        pytest.param(
+            *("crew.py", "max_iter=6", "max_iter=5", "With (bad arguments|the iteration limit).*request"),
+            marks=pytest.mark.thorough,
+        ),
     ],
     ids=["a dropped context", "a changed prompt", "a swapped tool", "an empty file", "a lower limit"],
 )
@@ -252,6 +262,7 @@ def test_check_catches_a_planted_fault(shop, file, before, after, shown):
     assert (shop.out / file).read_text() == edited
 
 
+@pytest.mark.thorough
 def test_converting_again_gives_the_same_bytes(shop, mocker):
     mocker.patch.object(Verifier, "compare", return_value=Verified(finished=1))  # the rest of this file's job
     shutil.rmtree(shop.out)
@@ -278,6 +289,7 @@ def test_an_edited_file_is_never_overwritten(shop, mocker):
     assert not (shop.out / "wording.py").exists()
 
 
+@pytest.mark.usefixtures("depth")
 def test_a_crewbase_class_with_yaml_hooks_and_two_providers(project):
     project.write(
         config__agents_yaml="""
@@ -394,6 +406,7 @@ TEAM = """
 """
 
 
+@pytest.mark.thorough
 def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project, mocker):
     answers = mocker.spy(Scenario, "answer")
     project.write(
@@ -417,6 +430,7 @@ def test_async_tasks_are_parallel_nodes_and_an_agent_delegates(project, mocker):
     assert any("Idle hand." in call.args[1].text for call in answers.call_args_list)  # it has no task
 
 
+@pytest.mark.usefixtures("depth")
 def test_a_hierarchical_crew_whose_tasks_depend_on_its_inputs_is_a_subgraph(project):
     project.write(
         team=TEAM

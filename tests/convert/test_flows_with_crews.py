@@ -116,6 +116,7 @@ def test_a_flow_that_always_fails_is_not_verified_until_it_gets_inputs_that_work
     assert project.convert("desk:Desk", inputs=[{"word": "ten"}]).verdict == "identical"
 
 
+@pytest.mark.thorough
 def test_an_agent_on_its_own_and_a_direct_call_to_a_model_convert(project):
     project.write(
         desk='''

@@ -10,6 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from turnout._cli.app import app
+from turnout._convert.verification import Verifier
 
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
 
@@ -135,7 +136,8 @@ def test_what_would_be_frozen_or_really_called_is_refused(project, monkeypatch):
     }
 
 
-def test_what_no_run_compared_is_said(project):
+def test_what_no_run_compared_is_said(project, mocker):
+    mocker.patch.object(Verifier, "_harder", return_value=())
     project.write(
         desk="""
         from crewai import Agent, Crew, Task

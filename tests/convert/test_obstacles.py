@@ -1,5 +1,6 @@
 """What stops a conversion, and what the command says about it."""
 
+import hashlib
 import importlib
 import json
 import re
@@ -186,6 +187,15 @@ def test_without_converts_the_rest_and_lists_the_gap_at_each_check(project):
     assert project.check().notes == [gap]
 
 
+def test_one_graph_does_not_replace_another(project):
+    project.write(desk=crew(), out__graph="")
+    record = {"source": "till:crew", "without": [], "files": {"graph.py": hashlib.sha256().hexdigest()}}
+    (project.root / "out/conversion.json").write_text(json.dumps(record))
+
+    assert project.convert("desk:crew").problems[0].startswith("out was converted from till:crew.")
+    assert project.files()["graph.py"] == ""
+
+
 def test_the_users_code_reaches_nothing_and_a_crew_that_never_ends_is_not_verified(project):
     sqlite3.connect(project.root / "shop.db").execute("create table seen (one)").connection.close()
     (project.root / "keep.txt").write_text("mine")
@@ -237,7 +247,7 @@ def test_the_users_code_reaches_nothing_and_a_crew_that_never_ends_is_not_verifi
 @pytest.mark.parametrize(
     ("spec", "out", "message"),
     [
-        ("desk:agent", "out", "desk:agent is a Agent. Name a Crew"),
+        ("desk:agent", "out", "desk:agent is of type Agent. Name a Crew"),
         ("desk:missing", "out", 'desk has no "missing"'),
         (
             "desk:build",

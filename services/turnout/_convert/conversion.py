@@ -69,6 +69,8 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     if job.check and not (package.folder / "__init__.py").exists():
         raise Failed(f"{job.out} holds no package to check. Convert first, without --check.")
     package.require_room()
+    if not job.check:
+        package.require_no_other(job.spec)
     without = sorted({*job.without, *(package.record()["without"] if job.check else ())})
     stage = Stage(scratch, without)
     with stage.set_up():

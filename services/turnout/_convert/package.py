@@ -49,12 +49,23 @@ class Package:
             )
             raise Refused(Refusal(parent, str(self.folder.parent / "__init__.py"), None, advice))
 
+    def require_no_other(self, origin: str) -> None:
+        """The other one's source may be gone, and then its graph is the only copy."""
+        if (other := self.record()["source"]) not in (None, origin):
+            raise Failed(
+                f"{self.name} was converted from {other}. Give --out another folder, or delete that one."
+            )
+
     def record(self) -> dict[str, Any]:
         try:
             record = json.loads((self.folder / RECORD).read_bytes())
-            return {"files": dict(record["files"]), "without": list(record["without"])}
+            return {
+                "source": record["source"],
+                "files": dict(record["files"]),
+                "without": list(record["without"]),
+            }
         except FileNotFoundError:
-            return {"files": {}, "without": []}
+            return {"source": None, "files": {}, "without": []}
         except (OSError, ValueError, LookupError, TypeError):
             raise Failed(
                 f"{self.folder / RECORD} is damaged. Restore it, or convert to a new folder."

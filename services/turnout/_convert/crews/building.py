@@ -29,7 +29,7 @@ class Builder:
         function = value.__init__ if self.method else value
         if not (self.is_instance or self.method or inspect.isfunction(inspect.unwrap(value))):
             raise Failed(
-                f"{target.spec} is a {type(value).__name__}. "
+                f"{target.spec} is of type {type(value).__name__}. "
                 "Name a Crew, a @CrewBase class, a Flow class, or a function that returns a crew."
             )
         declared = [] if self.is_instance else _parameters(function)[bool(self.method) :]

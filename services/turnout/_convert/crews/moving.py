@@ -31,7 +31,3 @@ def mover(
         taken=taken,
         rewrite=partial(rewrite, without=without),
     )
-
-
-def files(mover: Mover) -> dict[str, str]:
-    return mover.files()

@@ -22,7 +22,7 @@ def plan(target: Target, out: Path, without: Collection[str]) -> Plan:
     builder = Builder(target)
     mover = moving.mover(out, without, taken=NAMES)
     source = mover.name(target.module, target.name)
-    files = moving.files(mover)
+    files = mover.files()
     arguments = samples.sample_arguments(target, builder)
     crews = list(_built(target, builder, arguments))
     declared = [target.value] if builder.is_instance else crews

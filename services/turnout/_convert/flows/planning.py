@@ -40,7 +40,7 @@ def plan(target: Target, out: Folder, without: Collection[str]) -> Plan:
     runtime = Folder(stepping.__file__).read_text("utf-8")
     inputs = sample_inputs(flow, target.inputs)
     return Plan(
-        files={"graph.py": graph, "stepping.py": runtime, **crews.files(mover)},
+        files={"graph.py": graph, "stepping.py": runtime, **mover.files()},
         inputs=inputs,
         run=player.run,
         notes=[*_notes(flow, ways, rivals), *mover.notes],

@@ -1,6 +1,10 @@
 # ruff: noqa: F401, F811 - imported fixtures
+import shutil
+from pathlib import Path
+
 import pytest
 
+from agent_gateway.channels import mailbox
 from agent_gateway.channels.settings import SANDBOX_ACCESS_TOKEN, WhatsAppSettings
 from agent_gateway.channels.whatsapp import client
 from agent_gateway.channels.whatsapp.numbers import PLATFORM_NUMBER, SAMPLE_NUMBER
@@ -10,6 +14,7 @@ from debt_assistant.sandbox.server import Fault, Response, SandboxServer
 from tests.databases import free_port
 from tests.gateway.whatsapp_rig import KEY, WA_ID, message, rig, rigs
 from turnout import ConfigError, Outcome
+from turnout.database import migrate, open_database
 
 LIVE = {
     "access_token": SANDBOX_ACCESS_TOKEN,
@@ -41,6 +46,36 @@ def test_a_sender_without_a_number_is_answered_as_recipient(rig):
     assert rig.replies() == ["eco: oi"]
     sent = rig.sandbox.requests[-1].json()
     assert (sent["recipient"], "to" in sent) == ("BR.1000000000000001", False)
+
+
+@pytest.mark.parametrize("phones", [(None, WA_ID, None), (WA_ID, None, WA_ID)])
+def test_a_user_id_keeps_one_conversation_as_the_phone_comes_and_goes(rig, phones):
+    for phone in phones:
+        rig.deliver(message(sender=phone, from_user_id="BR.1"))
+    rig.deliver(message("outra", sender=None, from_user_id="BR.2"))
+    rig.replies()
+    sessions = [heard.key.session_id for heard in rig.heard if heard.text == "oi"]
+    assert sessions == [KEY.session_id if phones[0] else "BR.1"] * 3
+    assert [heard.key.session_id for heard in rig.heard if heard.text == "outra"] == ["BR.2"]
+
+
+def test_a_hidden_sender_stored_at_the_released_revision_keeps_their_conversation(rigs, store_url, tmp_path):
+    (revisions := tmp_path / "revisions").mkdir()
+    shutil.copy(Path(mailbox.__file__).parent / "revisions" / "0001_mail.py", revisions)
+    engine = open_database(store_url)
+    migrate(engine, revisions, "gateway_version")
+    with engine.begin() as db:
+        db.exec_driver_sql("INSERT INTO gateway_addresses VALUES ('loja-exemplo:debt:BR.1', '{}')")
+    engine.dispose()
+    rig = rigs(store_url).start()
+    rig.deliver(message(from_user_id="BR.1"))
+    assert (rig.replies(), rig.heard[0].key.session_id) == (["eco: oi"], "BR.1")
+
+
+def test_a_fault_of_the_account_is_logged_and_costs_no_message(rig, caplog):
+    rig.deliver(message(), errors=[{"code": 130429, "title": "Rate limit hit"}, "odd"])
+    assert rig.replies() == ["eco: oi"]
+    assert "error 130429, 'Rate limit hit'" in caplog.text
 
 
 def test_the_number_written_to_picks_the_tenant_and_sends_the_reply(rigs):
@@ -141,7 +176,11 @@ def test_a_long_reply_is_split_and_a_pix_code_goes_alone(rig, text):
 
 @pytest.mark.parametrize(
     ("codes", "expected"),
-    [([130429, 131016], ["eco: 1", "eco: 2"]), ([131047], ["eco: 2"]), ([131056] * 10, ["eco: 2"])],
+    [
+        ([130429, 131016, 2, 4, 131057], ["eco: 1", "eco: 2"]),
+        ([131047], ["eco: 2"]),
+        ([131056] * 10, ["eco: 2"]),
+    ],
 )
 def test_a_refused_reply_is_retried_by_its_error_code(rig, codes, expected):
     rig.sandbox.refusals += codes

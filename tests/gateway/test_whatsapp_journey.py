@@ -9,6 +9,7 @@ from tests.store.support import dump
 from tests.waiting import eventually
 
 OWNER, DEBTOR = "+5581998765432", "+5581987650009"
+HIDDEN = {"user_id": "BR.9", "hidden": True}  # until the code reaches the phone
 
 
 def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(serve, postgres):
@@ -38,7 +39,7 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
         return news()
 
     assert [len(say(OWNER, PLATFORM_NUMBER, text)) for text in SIGN_UP] == [1] * len(SIGN_UP)
-    _, code = say(OWNER, PLATFORM_NUMBER, "ok")
+    _, code = say(OWNER, PLATFORM_NUMBER, "pix")
     assert re.fullmatch(r"000201.*6304[0-9A-F]{4}", code)
     [notice] = pay(1)
     assert "Seu plano está ativo" in notice
@@ -48,20 +49,24 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
 
     [tenant] = set(re.findall(r"c-[0-9a-f]{24}", dump(store, "debt_contractors")))
     number = f"sandbox-{tenant}"
-    secret, _ = say(DEBTOR, number, "oi")
-    [balance] = say(DEBTOR, number, secret)
+    secret, _ = say(DEBTOR, number, "oi, meu cpf é 529.982.247-25", **HIDDEN)
+    [balance] = say(DEBTOR, number, secret, **HIDDEN)
     assert "R$ 1.250,50" in balance
-    assert [len(say(DEBTOR, number, text)) for text in ("à vista", "sim", "manda o pix")] == [1, 1, 2]
+    assert [len(say(DEBTOR, number, text, **HIDDEN)) for text in ("à vista", "sim", "manda o pix")] == [
+        1,
+        1,
+        2,
+    ]
     assert pay(2) == ["Pagamento confirmado, obrigado! Seu acordo está quitado."]
     assert seen[-1]["to"] == "+558187650009"
-    assert server.conversation("debt", tenant, DEBTOR[1:]).json()["state"] == "DONE"
+    assert server.conversation("debt", tenant, "BR.9").json()["state"] == "DONE"
 
     assert [delivery["status"] for delivery in state(asaas)["deliveries"]] == [200] * 4
     eventually(lambda: sum(d["kind"] == "statuses" for d in state(whatsapp)["deliveries"]) == len(seen))
     assert {tuple(delivery["statuses"]) for delivery in state(whatsapp)["deliveries"]} == {(200, 200)}
     assert news() == []
 
-    assert server.conversation("debt", tenant, DEBTOR[1:], "DELETE").is_success
+    assert server.conversation("debt", tenant, "BR.9", "DELETE").is_success
     assert "87650009" not in dump(store, "gateway_mail", "gateway_addresses")
     assert server.stop() == 0
     assert "Traceback" not in server.output

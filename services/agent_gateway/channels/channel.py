@@ -36,13 +36,17 @@ class Unreadable(Exception):
 
 @dataclass(frozen=True)
 class Inbound:
-    """One message as it arrived. `content` is JSON, for `Channel.read`."""
+    """One message as it arrived. `content` is JSON, for `Channel.read`.
+
+    `alias` is a name for the sender that lasts when `key` changes. It leads to the conversation that has it.
+    """
 
     message_id: str
     key: ConversationKey
     user_id: str
     address: Address
     content: Mapping[str, Any] = field(repr=False)
+    alias: ConversationKey | None = None
 
 
 @dataclass(frozen=True)

@@ -52,10 +52,13 @@ class Mailbox:
                 body = {
                     name: getattr(message, name) for name in ("message_id", "user_id", "address", "content")
                 }
-                if self._add(db, "in", _digest("in", message.message_id), message.key, body):
+                key = _conversation_of(db, message)
+                if self._add(db, "in", _digest("in", message.message_id), key, body):
                     address = {"address": json.dumps(message.address)}
+                    if message.alias:
+                        address["alias"] = str(message.alias)
                     insert = dialect_insert(self._engine, addresses)
-                    new = insert.values(conversation=str(message.key), **address)
+                    new = insert.values(conversation=str(key), **address)
                     db.execute(new.on_conflict_do_update(index_elements=["conversation"], set_=address))
             for receipt in receipts:
                 sent = mail.update().where(mail.c.reference == receipt.reference, mail.c.box == "out")
@@ -144,6 +147,16 @@ class Mailbox:
             row.update(status="open", conversation=str(key), body=json.dumps(body))
         new = dialect_insert(self._engine, mail).values(row)
         return db.execute(new.on_conflict_do_nothing().returning(mail.c.id)).first() is not None
+
+
+def _conversation_of(db: sa.Connection, message: Inbound) -> ConversationKey:
+    """The one that has the sender's alias or began under it, or else the message's own."""
+    if message.alias is None:
+        return message.key
+    alias, columns = str(message.alias), addresses.c
+    known = db.scalar(sa.select(sa.func.min(columns.conversation)).where(columns.alias == alias))
+    known = known or db.scalar(sa.select(columns.conversation).where(columns.conversation == alias))
+    return ConversationKey.parse(known) if known else message.key
 
 
 def _held(letter: Letter) -> sa.Update:

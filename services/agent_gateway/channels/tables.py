@@ -24,4 +24,5 @@ addresses = sa.Table(
     _metadata,
     sa.Column("conversation", sa.Text, primary_key=True),
     sa.Column("address", sa.Text),
+    sa.Column("alias", sa.Text),
 )

@@ -12,7 +12,7 @@ from agent_gateway.channels.channel import InDoubt, Refused, TryLater
 from agent_gateway.channels.settings import SANDBOX_ACCESS_TOKEN, WhatsAppSettings
 from service_commons.delivery import MAX_BYTES
 
-_BACK_OFF = (80007, 130429, 131000, 131016, 131056)
+_BACK_OFF = (2, 4, 80007, 130429, 131000, 131016, 131056, 131057)
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 

@@ -60,7 +60,8 @@ class _Metadata(BaseModel):
 
 
 class _Value(BaseModel):
-    metadata: _Metadata
+    metadata: _Metadata = _Metadata(phone_number_id="")
+    errors: list[Any] = []
     messages: list[Any] = []
     statuses: list[Any] = []
 
@@ -92,6 +93,10 @@ def read_event(body: bytes, numbers: Numbers) -> tuple[list[Inbound], list[Recei
         raise Malformed("The body is not a WhatsApp Business Account event in JSON.") from None
     changes = (change for entry in event.entry for change in entry.changes if change.field == "messages")
     values = list(_valid(_Value, (change.value for change in changes)))
+    for value in values:
+        if causes := _causes(list(_valid(_Error, value.errors))):
+            number = value.metadata.phone_number_id
+            _log.error("WhatsApp reports a fault for phone_number_id %.40r: %s", number, causes)
     messages = [
         (m, value.metadata.phone_number_id) for value in values for m in _valid(_Message, value.messages)
     ]
@@ -128,10 +133,14 @@ def _inbound(message: _Message, number: str, numbers: Numbers) -> Inbound | None
         return None
     key = ConversationKey(*owner, sender.removeprefix("+"))
     content = message.model_dump(include={message.type} & {"text", "document"}, exclude_none=True)
-    return Inbound(message.id, key, sender, {"number": number, **address}, content)
+    alias = ConversationKey(*owner, message.from_user_id) if message.from_user_id else None
+    return Inbound(message.id, key, sender, {"number": number, **address}, content, alias)
 
 
 def _receipt(status: _Status) -> Receipt:
-    causes = "; ".join(f"error {error.code}, {mask_text(error.title[:200])!r}" for error in status.errors[:3])
-    failure = (causes or "no cause given") if status.status == "failed" else None
+    failure = (_causes(status.errors) or "no cause given") if status.status == "failed" else None
     return Receipt(f"{status.id} {status.status}", status.biz_opaque_callback_data, failure)
+
+
+def _causes(errors: list[_Error]) -> str:
+    return "; ".join(f"error {error.code}, {mask_text(error.title[:200])!r}" for error in errors[:3])

@@ -36,6 +36,10 @@ def _wa_id(phone: str) -> str:
     return digits[:4] + digits[5:] if loses_it else digits
 
 
+def _user_id(wa_id: str) -> str:
+    return f"BR.{int(hashlib.sha256(wa_id.encode()).hexdigest()[:13], 16)}"
+
+
 def _error(code: int, status: int = 400) -> Response:
     return Response(status, {"error": {"message": "Sandbox error", "type": "OAuthException", "code": code}})
 
@@ -50,6 +54,7 @@ class WhatsAppSandbox(Sandbox):
         self.media: dict[str, Json] = {}
         self.refusals: list[int] = []
         self._files: dict[str, bytes] = {}
+        self._written_to: set[str] = set()
         self._twice: dict[str, bool] = {}
         self._webhook_url, self._app_secret = webhook_url, app_secret
 
@@ -99,17 +104,19 @@ class WhatsAppSandbox(Sandbox):
     def _write(self, order: Json) -> Json:
         """A customer writes to one of the business's numbers."""
         message: Json = {"id": f"wamid.{uuid4().hex}", "timestamp": str(int(time.time()))}
-        name = "from" if "from" in order else "from_user_id"
-        sender = _wa_id(order["from"]) if "from" in order else order["user_id"]
+        phone = _wa_id(order["from"]) if "from" in order else None
+        sender = message["from_user_id"] = order.get("user_id") or _user_id(_wa_id(order["from"]))
+        if phone and (not order.get("hidden") or phone in self._written_to):
+            sender = message["from"] = phone
         if "filename" in order:
             content = (
                 base64.b64decode(order["base64"]) if "base64" in order else str(order["content"]).encode()
             )
             document = {**self.upload(content, order["filename"]), "caption": order.get("text", "")}
-            message |= {name: sender, "type": "document", "document": document}
+            message |= {"type": "document", "document": document}
         else:
-            message |= {name: sender, "type": "text", "text": {"body": order["text"]}}
-        self._twice[sender] = bool(order.get("twice"))
+            message |= {"type": "text", "text": {"body": order["text"]}}
+        self._twice[sender] = self._twice[phone or sender] = bool(order.get("twice"))
         number = str(order.get("number", SAMPLE_NUMBER))
         return {"id": message["id"], "statuses": self._deliver(sender, number, "messages", message)}
 
@@ -128,6 +135,7 @@ class WhatsAppSandbox(Sandbox):
         to, sent_id = body.get("to") or body["recipient"], f"wamid.{uuid4().hex}"
         self.sent.append({"id": sent_id, "number": number, "to": to, "type": body["type"], "text": text})
         person = _wa_id(to) if "to" in body else to
+        self._written_to.add(person)
         status = {"id": sent_id, "status": "sent", "recipient_id": person}
         if reference := body.get("biz_opaque_callback_data"):
             status["biz_opaque_callback_data"] = reference

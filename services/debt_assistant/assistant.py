@@ -146,23 +146,8 @@ class Assistant:
         Raises `BadWebhookToken` or `MalformedWebhook`. After any other error answer 5xx: Asaas sends the
         event again, and a repeat credits nothing twice and gives no second notice.
         """
-        paid = webhook.receive(self.services, tenant_id, token, body, self._clock())
-        if paid is None:
-            return []
-        key, awaits = paid.conversation, partial(checkout.awaits, instalment=paid.instalment)
-        saved = self._saved(key)
-        if not awaits(saved.state, saved.context):
-            return []
-        answer = checkout.notice(self.manager(key), saved.context)
-        # Of duplicates and a look-up that race, only the first finds the conversation still waiting.
-        first = self.conversations.amend(
-            key,
-            state=answer.next_state,
-            context=lambda context: {**context, **answer.changes},
-            said=answer.message,
-            only_if=awaits,
-        )
-        return [webhook.Notice(key, answer.message)] if first else []
+        news = webhook.receive(self.services, tenant_id, token, body, self._clock())
+        return self._tell(news) if news else []
 
     def rejected_report(self, key: ConversationKey, report_id: str) -> bytes | None:
         """The file behind an outcome's `data["report_id"]`, if it is this conversation's contractor's."""
@@ -182,6 +167,25 @@ class Assistant:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _tell(self, news: webhook.Paid | webhook.Refunded) -> list[webhook.Notice]:
+        key, paid = news.issue.conversation, isinstance(news, webhook.Paid)
+        awaits: Callable[[str, Context], bool] = partial(checkout.was_sent, reference=news.issue.reference)
+        if paid:
+            awaits = partial(checkout.awaits, instalment=news.issue.instalment)
+        saved = self._saved(key)
+        if not awaits(saved.state, saved.context):
+            return []
+        answer = checkout.notice(self.manager(key), saved.context) if paid else checkout.refund_notice()
+        # Of duplicates and a look-up that race, only the first finds the conversation still waiting.
+        first = self.conversations.amend(
+            key,
+            state=answer.next_state,
+            context=lambda context: {**context, **answer.changes},
+            said=answer.message,
+            only_if=awaits,
+        )
+        return [webhook.Notice(key, answer.message)] if first else []
 
     def _saved(self, key: ConversationKey) -> Conversation:
         return self.conversations.get(key, history_turns=0) or Conversation(self.initial_state(key), {}, [])

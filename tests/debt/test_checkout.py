@@ -173,6 +173,44 @@ def test_a_refund_opens_one_ticket(payer):
     assert payer.tickets() == ["refund"]
 
 
+def test_a_fraud_hold_is_no_payment_until_it_is_released(payer):
+    payer.say("pix")
+    [charge] = payer.asaas.charges
+    payer.asaas.hold(charge["id"])
+    assert webhook(payer.assistant, charge, event="PAYMENT_CONFIRMED") == []
+    assert all("em análise" in payer.say(text).message for text in ("já paguei", "pix", "cancela"))
+    payer.asaas.pay(charge["id"])
+    [notice] = webhook(payer.assistant, charge)
+    assert ("quitado" in notice.message, len(payer.asaas.charges), payer.tickets()) == (True, 1, [])
+
+
+@pytest.mark.parametrize("heard", [True, False])
+def test_a_hold_that_ends_in_a_refund_leaves_the_debt_owed(payer, heard):
+    payer.say("pix")
+    [charge] = payer.asaas.charges
+    payer.asaas.hold(charge["id"])
+    payer.asaas.refund(charge["id"])
+    if heard:
+        [notice] = webhook(payer.assistant, charge, event="PAYMENT_REFUNDED")
+        assert "devolvido" in notice.message
+    assert "devolvido" in payer.say("já paguei").message
+    assert payer.say("pix").data["pix_code"] == br_code(payer.payable[0]["id"])
+    assert webhook(payer.assistant, charge, event="PAYMENT_REFUNDED") == []
+
+
+def test_a_credited_instalment_that_is_refunded_is_the_next_one_owed(assistant):
+    payer = Payer(assistant, "em 2x")
+    for _ in range(2):
+        payer.say("pix")
+        webhook(assistant, payer.pay())
+    first = payer.asaas.charges[0]
+    payer.asaas.refund(first["id"])
+    webhook(assistant, first, event="PAYMENT_REFUNDED")
+    returning = Payer(assistant)
+    assert "parcela 1 de 2" in returning.say("pix").message
+    assert "quitado" in webhook(assistant, returning.pay())[0].message
+
+
 def test_a_bad_token_and_a_malformed_body_are_told_apart(assistant):
     token_for = assistant.services.webhook_token_for
     for token in (None, "", "é", token_for(OTHER), token_for(None)):

@@ -94,7 +94,7 @@
       calls: [*single, {name: look_up_pix, returns: {status: unavailable}}]
       expect: {next_state: CHECKOUT, handoff: false, contains: [tente de novo], effects: []}
 
-- name: a refunded charge goes to a person
+- name: a charge that is being refunded goes to a person
   category: checkout
   state: CHECKOUT
   key: loja-exemplo:debt:golden
@@ -152,3 +152,28 @@
     - user: "fiz o pix"
       calls: [*paid]
       expect: {next_state: INGESTION, contains: [planilha, ERP], effects: [{name: credit_pix}]}
+
+- name: a payment under a fraud check is neither confirmed, charged again nor undone
+  category: checkout
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *waiting
+  turns:
+    - user: "já paguei"
+      calls: &held [*single, {name: look_up_pix, returns: {status: held}}]
+      expect: &wait {next_state: CHECKOUT, contains: [em análise], not_contains: [quitado], effects: []}
+    - {user: "pix", calls: *held, expect: *wait}
+    - {user: "cancela", calls: *held, expect: *wait}
+
+- name: a refunded payment is owed again, and charged only on request
+  category: checkout
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *waiting
+  turns:
+    - user: "já paguei"
+      calls: [*single, &refunded {name: look_up_pix, returns: {status: new, issue: 2, refunded: true}}]
+      expect: {next_state: CHECKOUT, contains: [devolvido], effects: []}
+    - user: "pix"
+      calls: [*single, *refunded, *pix]
+      expect: {contains: [devolvido], not_contains: [venceu], effects: [{name: create_pix, args: {issue: 2}}]}

@@ -10,7 +10,7 @@ from debt_assistant.payment.connection import AsaasRefused, AsaasUnavailable, Co
 __all__ = ["Asaas", "AsaasRefused", "AsaasUnavailable", "Charge", "local_phone", "reais"]
 
 _LONGEST_DESCRIPTION = 500
-_PAID = ("RECEIVED", "CONFIRMED", "RECEIVED_IN_CASH")
+_PAID = ("RECEIVED", "RECEIVED_IN_CASH")
 _UNPAID = ("PENDING", "OVERDUE")
 _EVENTS = [
     "PAYMENT_RECEIVED",
@@ -40,8 +40,17 @@ class Charge:
         return self.status in _PAID
 
     @property
+    def held(self) -> bool:
+        """The payer's money is under a fraud check of up to 72 hours, which may end in a refund."""
+        return self.status == "CONFIRMED"
+
+    @property
+    def refunded(self) -> bool:
+        return self.status == "REFUNDED"
+
+    @property
     def unpaid(self) -> bool:
-        """No money has ever come for it. A refunded charge is neither paid nor unpaid."""
+        """No money has ever come for it. A held or refunded charge is neither paid nor unpaid."""
         return self.status in _UNPAID
 
 
@@ -148,9 +157,9 @@ class Asaas:
             self.connection.create("/webhooks", body, find)
 
     def _charges(self, reference: str) -> list[Json]:
-        """Paid ones first, then the oldest."""
+        """Paid ones first, then held ones, then the oldest."""
         found = self.connection.search("/payments", externalReference=reference)
-        return sorted(found, key=lambda item: item["status"] not in _PAID)
+        return sorted(found, key=lambda item: (item["status"] not in _PAID, item["status"] != "CONFIRMED"))
 
     def _first(self, reference: str) -> Json | None:
         return next(iter(self._charges(reference)), None)

@@ -24,11 +24,13 @@ class Pix:
 class Standing:
     """Where an instalment stands, and the issue that this is about.
 
-    `review` is a charge that a person must look at: refunded, under dispute, or paid for less.
+    `held` is a payment under a fraud check. `review` is a charge that a person must look at: being
+    refunded, under dispute, or paid for less. `refunded` says that the issue before was paid and given back.
     """
 
-    status: Literal["new", "pending", "lapsed", "paid", "review", "unavailable"]
+    status: Literal["new", "pending", "lapsed", "held", "paid", "review", "unavailable"]
     issue: int = 1
+    refunded: bool = False
 
 
 class Billing:
@@ -58,16 +60,14 @@ class Billing:
         standing = Standing("new")
         for issue in self.charges.issues(instalment):
             charge = self.read(issue)
-            if charge and pays(charge, issue):
-                return Standing("paid", issue.issue)
-            if charge and not charge.unpaid:
-                return Standing("review", issue.issue)
+            if charge and (money := _money_in(charge, issue)):
+                return money
             if issue.status == "withdrawn":
-                standing = Standing("new", issue.issue + 1)
+                standing = Standing("new", issue.issue + 1, refunded=bool(charge and charge.refunded))
             elif charge is None:
                 standing = Standing("new", issue.issue)
             else:
-                lapsed = charge.deleted or charge.status == "OVERDUE" or charge.due < today
+                lapsed = charge.deleted or charge.status != "PENDING" or charge.due < today
                 standing = Standing("lapsed" if lapsed else "pending", issue.issue)
         return standing
 
@@ -99,15 +99,18 @@ class Billing:
         return Pix(self._asaas.pix_code(charge.id), charge.due)
 
     def withdraw(self, instalment: Instalment, number: int) -> Standing:
-        """Delete a charge. The answer is `new` only once Asaas shows it as deleted and unpaid."""
+        """Delete a charge. The answer is `new` only once Asaas shows it as deleted and unpaid, or as refunded."""
         with self.charges.holding(instalment.reference(number)) as issue:
             if charge := self.read(issue):
                 # First, because a deleted charge can no longer be found by its reference.
                 self.charges.attach(issue.reference, charge.id)
                 charge = self._delete(charge)
-                if pays(charge, issue):
-                    return Standing("paid", number)
-                if not charge.deleted or not charge.unpaid:
+                if money := _money_in(charge, issue):
+                    return money
+                if charge.refunded:
+                    self.charges.mark_refunded(issue.reference)
+                    return Standing("new", number + 1, refunded=True)
+                if not charge.deleted:
                     return Standing("review", number)
             self.charges.mark_withdrawn(issue.reference)
         return Standing("new", number + 1)
@@ -152,6 +155,13 @@ class Billing:
         if payer is None:
             raise LookupError("The payer is not on this account's records. Check the conversation's tenant.")
         return payer.name, payer.document, payer.phone
+
+
+def _money_in(charge: Charge, issue: Issue) -> Standing | None:
+    """None if the charge holds no money of the payer's."""
+    if charge.unpaid or charge.refunded:
+        return None
+    return Standing("paid" if pays(charge, issue) else "held" if charge.held else "review", issue.issue)
 
 
 def pays(charge: Charge, issue: Issue) -> bool:

@@ -39,6 +39,16 @@ class Notice:
     message: str
 
 
+@dataclass(frozen=True)
+class Paid:
+    issue: Issue
+
+
+@dataclass(frozen=True)
+class Refunded:
+    issue: Issue
+
+
 class _Payment(BaseModel):
     id: str
     externalReference: str | None = None  # noqa: N815
@@ -51,8 +61,8 @@ class _Event(BaseModel):
 
 def receive(
     services: Services, tenant_id: str | None, token: str | None, body: bytes, now: datetime
-) -> Issue | None:
-    """Act on one event, and return the charge if it is paid, whoever was first to credit it."""
+) -> Paid | Refunded | None:
+    """Act on one event, and return its news, whoever was first to record it."""
     if not hmac.compare_digest(ascii(token), ascii(services.webhook_token_for(tenant_id))):
         raise BadWebhookToken("The asaas-access-token header is not this account's. Check its webhook.")
     event = _parse(body)
@@ -66,6 +76,10 @@ def receive(
     charge = billing.read(issue) if issue else None
     if issue is None or charge is None or charge.id != event.payment.id:
         return None
+    if charge.refunded:
+        billing.report(issue, "refund", now)
+        billing.withdraw(issue.instalment, issue.issue)
+        return Refunded(issue)
     if event.event in _REVERSED:
         undone = issue.status == "paid" or not charge.unpaid
         # A partial refund leaves the status as it was, so only the event tells of it.
@@ -73,7 +87,7 @@ def receive(
             billing.report(issue, "refund", now)
     elif pays(charge, issue):
         billing.credit(issue.instalment, issue.issue, now)
-        return issue
+        return Paid(issue)
     elif charge.paid:
         billing.report(issue, "payment_review", now)
     return None

@@ -123,6 +123,10 @@ class Charges(Ledger):
     def mark_withdrawn(self, reference: str) -> None:
         self._change(reference, t.charges.c.status == "open", status="withdrawn")
 
+    def mark_refunded(self, reference: str) -> None:
+        """Its instalment is owed again, even if it had been credited."""
+        self._change(reference, sa.true(), status="withdrawn")
+
     def mark_paid(self, reference: str) -> None:
         self._change(reference, sa.true(), status="paid")
 

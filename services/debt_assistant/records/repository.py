@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal
 
@@ -152,8 +153,10 @@ class Ledger:
         return next((row for row in rows if self.instalments_paid(row.id) < row.instalments), None)
 
     def instalments_paid(self, bill_id: str) -> int:
+        """Up to the first that is owed: a refund can leave a gap."""
         rows = self._rows(t.charges, t.charges.c.bill_id == bill_id, t.charges.c.status == "paid")
-        return len({row.number for row in rows})
+        paid = {row.number for row in rows}
+        return next(number for number in count() if number + 1 not in paid)
 
     def paid_up_agreements(self) -> set[str]:
         agreements, charges = t.agreements.c, t.charges.c

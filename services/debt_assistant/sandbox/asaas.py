@@ -15,6 +15,13 @@ from debt_assistant.sandbox.asaas_rules import Json, Refusal, require
 from service_commons.sandbox import Request, Response, Sandbox
 
 _OPEN = ("PENDING", "OVERDUE")
+# Each control's new status, and those that it may follow.
+_MOVES = {
+    "/_pay": ("RECEIVED", (*_OPEN, "CONFIRMED")),
+    "/_expire": ("OVERDUE", _OPEN),
+    "/_hold": ("CONFIRMED", _OPEN),
+    "/_refund": ("REFUNDED", ("CONFIRMED", "RECEIVED")),
+}
 _FILTERS = ("cpfCnpj", "externalReference", "name", "email", "customer", "status")
 
 
@@ -39,12 +46,19 @@ class AsaasSandbox(Sandbox):
         self._hidden: dict[str, int] = {}
 
     def pay(self, charge_id: str, *, twice: bool = False) -> None:
-        """Pay an open charge, overdue or not, and return once its webhooks have answered."""
-        self._move(charge_id, "RECEIVED", twice)
+        """Pay an open charge, overdue or not, or release a held one. Returns once its webhooks answer."""
+        self._move(charge_id, "/_pay", twice)
 
     def expire(self, charge_id: str, *, twice: bool = False) -> None:
         """Make a charge overdue. Its code can still be paid."""
-        self._move(charge_id, "OVERDUE", twice)
+        self._move(charge_id, "/_expire", twice)
+
+    def hold(self, charge_id: str, *, twice: bool = False) -> None:
+        """Pay a charge into a fraud hold, which `pay` or `refund` ends."""
+        self._move(charge_id, "/_hold", twice)
+
+    def refund(self, charge_id: str, *, twice: bool = False) -> None:
+        self._move(charge_id, "/_refund", twice)
 
     def refusal(self, status: int) -> Response:
         limits = {"RateLimit-Remaining": "0", "RateLimit-Reset": str(self.rate_limit_reset)}
@@ -57,9 +71,8 @@ class AsaasSandbox(Sandbox):
                 with self.lock:
                     names = ("customers", "charges", "accounts", "pix_keys", "deliveries")
                     return Response(body={name: [*map(dict, getattr(self, name))] for name in names})
-            case "POST", "/_pay" | "/_expire":
-                body = request.json()
-                move = self.pay if request.path == "/_pay" else self.expire
+            case "POST", control if control in _MOVES:
+                body, move = request.json(), getattr(self, control.removeprefix("/_"))
                 move(body["id"], twice=bool(body.get("twice")))
                 return Response(body={"id": body["id"]})
         return super().serve(request)
@@ -156,11 +169,14 @@ class AsaasSandbox(Sandbox):
         require(body["url"] not in taken, "invalid_object")
         return body | {"id": str(uuid4())}
 
-    def _move(self, charge_id: str, status: str, twice: bool) -> None:
+    def _move(self, charge_id: str, control: str, twice: bool) -> None:
+        status, earlier = _MOVES[control]
         with self.lock:
             charge = next((charge for charge in self.charges if charge["id"] == charge_id), None)
-            if charge is None or not _is_open(charge):
-                raise ValueError("The sandbox has no open charge with this id. See /_state.")
+            if charge is None or charge["deleted"] or charge["status"] not in earlier:
+                raise ValueError(
+                    f"The sandbox has no such charge that is {' or '.join(earlier)}. See /_state."
+                )
             now = self._now()
             charge.update(status=status, paymentDate=f"{now:%Y-%m-%d}" if status == "RECEIVED" else None)
             event = {

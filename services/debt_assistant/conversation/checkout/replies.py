@@ -16,6 +16,12 @@ NOT_SEEN = (
     "Ainda não identifiquei esse pagamento. Se acabou de pagar, não pague de novo: aviso quando ele chegar. "
     "Se pagou de outra forma, escreva ATENDENTE."
 )
+HELD = (
+    "Seu PIX está em análise de segurança, o que pode levar até 72 horas. "
+    "Não pague de novo: aviso quando a análise terminar."
+)
+REFUNDED = "O pagamento anterior foi devolvido à conta de origem, então esse valor continua em aberto. "
+REFUND_NOTICE = REFUNDED + "Para um novo código, escreva PIX. Para falar com uma pessoa, escreva ATENDENTE."
 REPLACED = "O código anterior venceu e foi cancelado. "
 
 

@@ -86,6 +86,8 @@ def next_step(visit: Visit, standing: Standing) -> Step:
             return "review"
         case "paid":
             return "credit"
+        case "held":
+            return "remind"
     if visit.read.intent == "pay":
         return "send_pix"
     # Other terms replace an agreement at once only while that takes no code and no payment away.
@@ -118,16 +120,16 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
     if pix is None:
         return try_again()
     replaced = replies.REPLACED if visit.sent == instalment.reference(standing.issue - 1) else ""
-    message = replaced + replies.pix(visit.bill, pix)
+    message = (replies.REFUNDED if standing.refunded else replaced) + replies.pix(visit.bill, pix)
     changes = {"pix_reference": instalment.reference(standing.issue)}
     return Answer(message, CHECKOUT, changes, data={"pix_code": pix.code})
 
 
 def remind(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
-    bill, pending = visit.bill, standing.status == "pending"
+    bill, pending, news = visit.bill, standing.status == "pending", _news(standing)
     if not visit.read.understood:
         return reading.not_understood(CHECKOUT, context)
-    if visit.read.intent == "paid":
+    if visit.read.intent == "paid" and not news:
         return _not_seen(bill, pending)
     if sympathy := negotiation.sympathy(visit.read.intent):
         return Answer(sympathy, CHECKOUT)
@@ -135,6 +137,8 @@ def remind(manager: StateManager, visit: Visit, standing: Standing, context: Con
         explanation := negotiation.explain(manager, visit.read.intent, bill.payer_id, bill.id)
     ):
         return Answer(explanation, CHECKOUT)
+    if news:
+        return Answer(news, CHECKOUT)
     message = replies.waiting(bill) if pending else replies.next_instalment(bill)
     return Answer(f"{message} {replies.how_to_change(bill)}", CHECKOUT)
 
@@ -156,6 +160,22 @@ def notice(manager: StateManager, context: Context) -> Answer:
     """What a conversation that `awaits` is told once its instalment has been credited."""
     bill = _bill(manager, context)
     return _receipt(bill) if bill and bill.paid else Answer(replies.SETTLED, DONE, {"pix_reference": None})
+
+
+def was_sent(state: str, context: Context, reference: str) -> bool:
+    """Whether this is the last charge that a conversation was sent, and it has heard no more of it."""
+    return state == CHECKOUT and context.get("pix_reference") == reference
+
+
+def refund_notice() -> Answer:
+    return Answer(replies.REFUND_NOTICE, CHECKOUT, {"pix_reference": None})
+
+
+def _news(standing: Standing) -> str | None:
+    """What is said in place of a reminder."""
+    if standing.status == "held":
+        return replies.HELD
+    return replies.REFUND_NOTICE if standing.refunded else None
 
 
 def _awaits(context: Context, instalment: Instalment) -> bool:

@@ -3,9 +3,19 @@
 from datetime import timedelta
 
 import pytest
+from typer.testing import CliRunner
 
+from debt_assistant.cli import app
 from debt_assistant.migration import ROUTES
+from debt_assistant.sandbox.samples import DOCUMENT, TENANT
+from debt_assistant.sandbox.server import Fault
 from tests.debt.conftest import Debtor
+from tests.debt.paying import Payer
+from turnout import ConfigError, ConversationKey
+
+OWNER = ConversationKey("plataforma", "debt", "owner")
+# The first of the sample debtor's two debts.
+PAID = f"Nome;CPF;Valor;Vencimento;Status\nMaria;{DOCUMENT};1000,00;10/11/2025;Pago\n"
 
 
 @pytest.fixture(autouse=True, params=["legacy", "graph"])
@@ -24,3 +34,52 @@ def test_a_debt_is_left_out_until_it_is_due(assistant, clock):
     assert debtor.ledger.account("maria", clock().date()).debt_ids == []
     clock.advance(days=1)
     assert debtor.ledger.account("maria", clock().date()).debt_ids == ["later"]
+
+
+def import_in_chat(assistant, sheet):
+    assistant.conversations.amend(OWNER, state="INGESTION", context={"contractor_id": TENANT})
+    assistant.send(OWNER, "", attachments=[{"filename": "x.csv", "content": sheet}])
+    return assistant.send(OWNER, "sim").message
+
+
+@pytest.fixture
+def payer(assistant):
+    payer = Payer(assistant)
+    payer.say("pix")
+    return payer
+
+
+@pytest.mark.parametrize("asaas_is_down", [False, True])
+def test_a_debt_reported_as_paid_can_no_longer_be_paid(payer, asaas_is_down):
+    if asaas_is_down:
+        payer.asaas.inject(Fault("500", times=3))
+    assert "suspenso" in import_in_chat(payer.assistant, PAID)
+    assert len(payer.payable) == asaas_is_down
+    for reply in (payer.say("pix"), payer.say("cancela"), Debtor(payer.assistant).verify()):
+        assert ("suspensa" in reply.message, reply.data) == (True, {})
+    assert (payer.payable, payer.tickets()) == ([], ["settled_under_agreement"])
+
+
+def test_the_command_withdraws_the_charge_too(payer, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEBT_DATABASE_URL", payer.assistant.records.url)
+    monkeypatch.setenv("DEBT_SANDBOX_URL", payer.assistant.services.sandboxes.url)
+    (tmp_path / "paid.csv").write_text(PAID)
+    result = CliRunner().invoke(app, ["import", str(tmp_path / "paid.csv"), "--tenant", TENANT])
+    assert ("1 disputed" in result.stdout, payer.payable) == (True, [])
+
+
+def test_a_person_resumes_a_suspended_agreement(payer):
+    import_in_chat(payer.assistant, PAID)
+    desk = payer.assistant.tickets
+    with pytest.raises(ConfigError, match="--resume"):
+        desk.close(*desk.list())
+    desk.close(*desk.list(), resume=True)
+    assert "pix_code" in payer.say("pix").data
+
+
+def test_the_other_debts_of_an_ended_agreement_are_collected_afresh(payer):
+    import_in_chat(payer.assistant, PAID)
+    payer.assistant.tickets.close(*payer.assistant.tickets.list(), resume=False)
+    assert payer.say("pix").data == {}
+    assert "Baixadas: 1" in import_in_chat(payer.assistant, PAID)
+    assert "é de R$ 500,00" in Debtor(payer.assistant).verify().message

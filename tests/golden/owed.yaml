@@ -56,3 +56,27 @@
         - name: stage_file
           returns: {id: i-1, debts: 1, debtors: 1, cents: 100000, notes: ['Não conheço a situação "Falecido".']}
       expect: {matches: '"Falecido"\.\nResponda SIM'}
+
+- name: a debt that the creditor reports as paid gets no code, and its charge is withdrawn
+  category: owed
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: {<<: *verified, pix_reference: a1-1-1}
+  turns:
+    - user: "pix"
+      calls:
+        - name: agreement_bill
+          returns: {id: a1, payer_id: maria, terms: {total_cents: 135000}, first_due: 2026-03-10, suspended: true}
+        - {name: look_up_pix, returns: {status: lapsed}}
+        - {name: withdraw_pix, returns: {status: new, issue: 2}}
+      expect: {contains: [suspensa, Não pague], not_contains: ["R$"], effects: [{name: withdraw_pix}]}
+
+- name: a suspended agreement is not asked for again
+  category: owed
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - user: "quero pagar"
+      calls: [{name: account, returns: {<<: *account, agreement: {total_cents: 135000}, suspended: true}}]
+      expect: {next_state: CHECKOUT, contains: [suspensa], not_contains: ["R$"], effects: []}

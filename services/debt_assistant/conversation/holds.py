@@ -7,7 +7,7 @@ from debt_assistant.conversation.answer import Context
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.records.values import Hold
 
-STOPS = ("opt_out", "bereavement", "wrong_person")
+STOPS = ("opt_out", "bereavement", "wrong_person", "settled_under_agreement")
 """These outlast the conversation's own record, and whoever closes one must say if collection resumes."""
 
 # Hours after which a debtor may choose to go on without the person. Any other reason never lapses.

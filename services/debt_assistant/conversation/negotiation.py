@@ -25,6 +25,8 @@ class Table:
 def load_table(manager: StateManager, context: Context) -> Table | Answer:
     """The table, or the answer that says why there is nothing to negotiate. Only for a verified debtor."""
     account = manager.account(context["debtor_id"])
+    if account.suspended:
+        return Answer(replies.SUSPENDED, CHECKOUT, {"offer_stated_at": None})
     if account.agreement:  # before any newer debt, which must not stand between a debtor and an instalment
         return _to_checkout(account.agreement)
     if account.balance_cents <= 0:

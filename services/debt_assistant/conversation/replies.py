@@ -18,6 +18,10 @@ VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu
 NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
 ASK_FOR_A_PERSON = "Para falar com uma pessoa, escreva ATENDENTE."
 OTHER_TERMS = f"Se quiser, posso ver outras condições. {ASK_FOR_A_PERSON}"
+SUSPENDED = (
+    "A empresa informou um pagamento ou outra mudança em uma dívida do seu acordo, então a cobrança dele "
+    "está suspensa. Não pague nenhum código anterior. Para falar com uma pessoa, escreva ATENDENTE."
+)
 NOTHING_DUE = "Não há nenhum valor vencido no seu cadastro. O que ainda vai vencer não é cobrado por aqui."
 DECLINED = f"Tudo bem, nada foi fechado. {OTHER_TERMS}"
 UNDONE = "O acordo foi desfeito, e nenhum código dele vale mais."

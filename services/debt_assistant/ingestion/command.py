@@ -4,7 +4,7 @@ import json
 import sys
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +12,9 @@ from debt_assistant.amounts import money
 from debt_assistant.ingestion.batch import Batch, FileRefused, Progress, Rejected
 from service_commons.delivery import MAX_BYTES
 from turnout import ConfigError
+
+if TYPE_CHECKING:
+    from debt_assistant.records.repository import Records
 
 _LISTED = 20
 
@@ -76,6 +79,8 @@ def _save(url: str, tenant: str, batch: Batch) -> str:
 
     with closing(Records(url)) as records:
         loaded = load(records, tenant, FILE, batch.debts, _progress("Saved"), settled=batch.settled)
+        if loaded.disputed:
+            _withdraw_charges(records, tenant)
     counts = vars(loaded).copy()
     if presumed := counts.pop("presumed"):
         _say(
@@ -84,6 +89,20 @@ def _save(url: str, tenant: str, batch: Batch) -> str:
             err=True,
         )
     return f"Saved for {tenant}: {', '.join(f'{count} {kind}' for kind, count in counts.items())}."
+
+
+def _withdraw_charges(records: "Records", tenant: str) -> None:
+    from debt_assistant.payment.billing import withdraw_unwanted
+    from debt_assistant.services import Services
+    from debt_assistant.settings import Settings
+
+    with closing(Services(Settings.from_environment(), records)) as services:
+        if left := withdraw_unwanted(services, tenant):
+            _say(
+                f"PIX codes of suspended agreements that can still be paid: {left}. "
+                "Check the Asaas settings, and import again.",
+                err=True,
+            )
 
 
 def _print_json(batch: Batch) -> None:

@@ -15,8 +15,8 @@ import sqlalchemy as sa
 from debt_assistant.ingestion.batch import Debt, Progress, Settled
 from debt_assistant.ingestion.matching import FILE, Entry, pair
 from debt_assistant.records import tables as t
-from debt_assistant.records.repository import Ledger, Records
-from debt_assistant.records.values import Ticket
+from debt_assistant.records.charges import Charges
+from debt_assistant.records.repository import Records
 from turnout.database import reading
 
 _T = TypeVar("_T")
@@ -27,7 +27,7 @@ _FIELDS = ("debtor_id", "cents", "due", "source", "reference")
 @dataclass(frozen=True)
 class Loaded:
     """`closed` debts are no longer collected. `disputed` ones were settled at the source while under an
-    unpaid agreement: they stay as they are, and a ticket asks a person to look."""
+    unpaid agreement: it is suspended, and a ticket asks a person to look."""
 
     added: int
     updated: int
@@ -52,6 +52,7 @@ def load(
 
     For any source but "file", `debts` is everything that is open there: its other debts are closed,
     except those whose reference is in `unread`. A debt under an agreement never changes.
+    After any is `disputed`, call `billing.withdraw_unwanted`.
     """
     writer = _Writer(records.engine, tenant_id)
     ids = writer.save_debtors(debts)
@@ -75,13 +76,10 @@ def load(
     _assign_ids(new, {debt.id for debt in stored})
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
+    paid_here = writer.paid_up_agreements()
+    disputed = writer.dispute([d for d in gone if d.agreement_id and d.agreement_id not in paid_here], source)
     closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
     writer.make_final([debt for debt in stored if debt.paused and debt.twin and _is_final(debt.twin)])
-    paid_here = writer.paid_up_agreements()
-    disputed = [debt for debt in gone if debt.agreement_id and debt.agreement_id not in paid_here]
-    for debt in disputed:
-        ticket = Ticket(debt.debtor_id, f"import:{source}", "settled_under_agreement")
-        writer.add_ticket(f"settled-{debt.agreement_id}", ticket, datetime.now(UTC))
     done = unchanged = len(debts) - len(new) - len(changed)
     for write, entries in (writer.update, changed), (writer.add, new):
         for batch in _batches(entries):
@@ -89,7 +87,7 @@ def load(
             done += len(batch)
             if progress:
                 progress(done)
-    return Loaded(len(new), len(changed), unchanged, closed, len(disputed), presumed)
+    return Loaded(len(new), len(changed), unchanged, closed, disputed, presumed)
 
 
 def _changes_its_debt(row: Entry) -> bool:
@@ -135,7 +133,7 @@ def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
         yield items[start : start + _BATCH]
 
 
-class _Writer(Ledger):
+class _Writer(Charges):
     """Each write is one short transaction."""
 
     def save_debtors(self, debts: Sequence[Debt]) -> dict[str, str]:
@@ -200,6 +198,18 @@ class _Writer(Ledger):
             if rows := [{**row, "paused": row["id"] in paused} for row in moved]:
                 db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
         return len(rows)
+
+    def dispute(self, debts: Sequence[Entry], source: str) -> int:
+        """Suspend their agreements, and count them. One that a person ended is undone if nothing was paid."""
+        now, disputed = datetime.now(UTC), 0
+        for debt in debts:
+            agreement_id = str(debt.agreement_id)
+            if self.suspension(agreement_id) != "stopped":
+                self.suspend(agreement_id, debt.debtor_id, source, now)
+                disputed += 1
+            elif self.undo_agreement(agreement_id, now):
+                debt.agreement_id = None
+        return disputed
 
     def make_final(self, paused: Sequence[Entry]) -> None:
         for batch in _batches(paused):

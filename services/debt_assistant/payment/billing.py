@@ -1,17 +1,19 @@
 """Keeps our charges and Asaas's in step, so that an instalment never has two that can be paid."""
 
+import logging
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Literal
 
-from debt_assistant.payment.asaas import Asaas, AsaasRefused, Charge
-from debt_assistant.records.charges import ChargeBusy, Charges, Instalment, Issue
+from debt_assistant.payment.asaas import Asaas, AsaasRefused, AsaasUnavailable, Charge
+from debt_assistant.records.charges import ChargeBusy, Charges, Instalment, Issue, unwanted
 from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey
 
 DAYS_TO_PAY = 3
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Billing:
 
     def standing(self, instalment: Instalment, today: date) -> Standing:
         """Changes nothing. Withdrawn charges are read too, since one can be restored and paid."""
-        standing = Standing("new")
+        standing, suspended = Standing("new"), self.charges.suspension(instalment.bill_id)
         for issue in self.charges.issues(instalment):
             charge = self.read(issue)
             if charge and (money := _money_in(charge, issue)):
@@ -67,7 +69,7 @@ class Billing:
             elif charge is None:
                 standing = Standing("new", issue.issue)
             else:
-                lapsed = charge.deleted or charge.status != "PENDING" or charge.due < today
+                lapsed = suspended or charge.deleted or charge.status != "PENDING" or charge.due < today
                 standing = Standing("lapsed" if lapsed else "pending", issue.issue)
         return standing
 
@@ -99,7 +101,7 @@ class Billing:
         return Pix(self._asaas.pix_code(charge.id), charge.due)
 
     def withdraw(self, instalment: Instalment, number: int) -> Standing:
-        """Delete a charge. The answer is `new` only once Asaas shows it as deleted and unpaid, or as refunded."""
+        """Delete a charge. The answer is `new` only once Asaas shows it as deleted or refunded."""
         with self.charges.holding(instalment.reference(number)) as issue:
             if charge := self.read(issue):
                 # First, because a deleted charge can no longer be found by its reference.
@@ -155,6 +157,18 @@ class Billing:
         if payer is None:
             raise LookupError("The payer is not on this account's records. Check the conversation's tenant.")
         return payer.name, payer.document, payer.phone
+
+
+def withdraw_unwanted(services: Services, tenant_id: str | None = None) -> int:
+    """Withdraw the charges of suspended agreements, and count those that may still be payable."""
+    left = 0
+    for owner, issue in unwanted(services.records.engine, tenant_id):
+        try:
+            Billing(services, owner).withdraw(issue.instalment, issue.issue)
+        except (AsaasRefused, AsaasUnavailable, ChargeBusy) as error:
+            _log.warning("Charge %s is not withdrawn yet: %s", issue.reference, error)
+            left += 1
+    return left
 
 
 def _money_in(charge: Charge, issue: Issue) -> Standing | None:

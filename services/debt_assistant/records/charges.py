@@ -10,7 +10,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from debt_assistant.records import tables as t
-from debt_assistant.records.repository import Ledger
+from debt_assistant.records.repository import SUSPENSION, Ledger
 from turnout import ConversationKey
 from turnout.database import reading
 
@@ -65,7 +65,9 @@ class Charges(Ledger):
         return sorted(map(_issue, rows), key=lambda found: found.issue)
 
     def reserve(self, instalment: Instalment, issue: int, conversation: ConversationKey) -> bool:
-        """False, and nothing is reserved, if the agreement was undone."""
+        """False, and nothing is reserved, if the agreement was undone or is suspended."""
+        if self.suspension(instalment.bill_id):
+            return False
         asker = {"conversation": [conversation.tenant_id, conversation.agent_id, conversation.session_id]}
         new = {"reference": instalment.reference(issue), "issue": issue, "status": "open", "held_until": 0}
         row = self._insert(t.charges, **asdict(instalment), **new, **asker)
@@ -140,6 +142,17 @@ class Charges(Ledger):
         change = t.charges.update().where(this_charge, condition)
         with self._engine.begin() as db:
             return db.execute(change.values(**values)).rowcount == 1
+
+
+def unwanted(engine: sa.Engine, tenant_id: str | None = None) -> list[tuple[str, Issue]]:
+    """The open charges of suspended agreements, each with its tenant."""
+    charges, tickets = t.charges.c, t.tickets.c
+    its_ticket = (tickets.tenant_id == charges.tenant_id) & (tickets.id == SUSPENSION + charges.bill_id)
+    query = t.charges.select().join(t.tickets, its_ticket)
+    query = query.where(charges.status == "open", tickets.status != "closed")
+    with reading(engine) as db:
+        rows = db.execute(query.where(charges.tenant_id == tenant_id) if tenant_id else query).all()
+    return [(row.tenant_id, _issue(row)) for row in rows]
 
 
 def _issue(row: sa.Row[Any]) -> Issue:

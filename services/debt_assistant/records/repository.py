@@ -11,10 +11,12 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from debt_assistant.records import tables as t
-from debt_assistant.records.values import Account, CodeUse, Hold, Owed, Terms, Ticket
+from debt_assistant.records.values import Account, CodeUse, Hold, Owed, Status, Terms, Ticket
 from turnout.database import dialect_insert, migrate, open_database, reading
 
 _UNDONE = t.agreements.c.undone_at.is_not(None)
+# With an agreement's id, it names the ticket that suspends it. Closing that resumes it, and stopping ends it.
+SUSPENSION = "settled-"
 
 
 class DebtsAlreadyAgreed(Exception):
@@ -82,6 +84,7 @@ class Ledger:
             agreement=Terms(unpaid.total_cents, unpaid.instalments) if unpaid else None,
             undone=len(self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, _UNDONE)),
             upcoming_cents=sum(debt.cents for debt in free if debt.due > today),
+            suspended=bool(unpaid and self.suspension(unpaid.id)),
         )
 
     def debts(self, debtor_id: str, agreement_id: str | None) -> list[Owed]:
@@ -148,9 +151,18 @@ class Ledger:
         return sorted(rows, key=lambda row: (row.at, row.id))
 
     def open_agreement(self, debtor_id: str) -> sa.Row[Any] | None:
-        """The oldest that has an instalment left to pay."""
-        rows = self.agreement_rows(debtor_id)
-        return next((row for row in rows if self.instalments_paid(row.id) < row.instalments), None)
+        """The oldest that has an instalment left to pay, and that no person has ended."""
+        unpaid = (r for r in self.agreement_rows(debtor_id) if self.instalments_paid(r.id) < r.instalments)
+        return next((row for row in unpaid if self.suspension(row.id) != "stopped"), None)
+
+    def suspend(self, agreement_id: str, debtor_id: str, source: str, at: datetime) -> None:
+        """Charge nothing for it until a person has looked. An agreement is suspended only once."""
+        ticket = Ticket(debtor_id, f"import:{source}", "settled_under_agreement")
+        self.add_ticket(SUSPENSION + agreement_id, ticket, at)
+
+    def suspension(self, agreement_id: str) -> Status | None:
+        unclosed = t.tickets.c.id == SUSPENSION + agreement_id, t.tickets.c.status != "closed"
+        return next((row.status for row in self._rows(t.tickets, *unclosed)), None)
 
     def instalments_paid(self, bill_id: str) -> int:
         """Up to the first that is owed: a refund can leave a gap."""

@@ -31,6 +31,8 @@ class Account:
     """How many agreements this debtor has undone."""
     upcoming_cents: int = 0
     """What falls due after today. It is no part of the balance."""
+    suspended: bool = False
+    """Whether the creditor has since taken back a debt that `agreement` covers."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ class Bill:
     terms: Terms
     first_due: date
     paid: int = 0
+    suspended: bool = False
 
     @property
     def is_plan(self) -> bool:
@@ -61,7 +62,9 @@ class Payments:
         if row is None:
             return None
         terms, made = Terms(row.total_cents, row.instalments), day_of(in_utc(row.at))
-        return Bill(row.id, debtor_id, terms, made, ledger.instalments_paid(row.id))
+        return Bill(
+            row.id, debtor_id, terms, made, ledger.instalments_paid(row.id), bool(ledger.suspension(row.id))
+        )
 
     @query(name="plan_bill", ignore=_SELF)
     def plan_bill(self, contractor_id: str, plan_id: str, cents: int) -> Bill:

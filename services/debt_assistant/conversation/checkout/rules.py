@@ -12,6 +12,7 @@ from debt_assistant.conversation.checkout import replies
 from debt_assistant.conversation.checkout.payments import Bill
 from debt_assistant.conversation.intent import Proposal
 from debt_assistant.conversation.reading import Reading
+from debt_assistant.conversation.replies import SUSPENDED
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import Standing
@@ -88,6 +89,8 @@ def next_step(visit: Visit, standing: Standing) -> Step:
             return "credit"
         case "held":
             return "remind"
+    if visit.bill.suspended:
+        return "remind"
     if visit.read.intent == "pay":
         return "send_pix"
     # Other terms replace an agreement at once only while that takes no code and no payment away.
@@ -126,7 +129,7 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
 
 
 def remind(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
-    bill, pending, news = visit.bill, standing.status == "pending", _news(standing)
+    bill, pending, news = visit.bill, standing.status == "pending", _news(visit.bill, standing)
     if not visit.read.understood:
         return reading.not_understood(CHECKOUT, context)
     if visit.read.intent == "paid" and not news:
@@ -171,10 +174,12 @@ def refund_notice() -> Answer:
     return Answer(replies.REFUND_NOTICE, CHECKOUT, {"pix_reference": None})
 
 
-def _news(standing: Standing) -> str | None:
+def _news(bill: Bill, standing: Standing) -> str | None:
     """What is said in place of a reminder."""
     if standing.status == "held":
         return replies.HELD
+    if bill.suspended:
+        return SUSPENDED
     return replies.REFUND_NOTICE if standing.refunded else None
 
 
@@ -202,7 +207,8 @@ def _receipt(bill: Bill) -> Answer:
         return Answer(replies.PLAN_PAID, INGESTION, heard)
     if bill.settled:
         return Answer(replies.SETTLED, DONE, heard)
-    return Answer(replies.CONFIRMED + replies.next_instalment(bill), CHECKOUT, heard)
+    what_follows = SUSPENDED if bill.suspended else replies.next_instalment(bill)
+    return Answer(replies.CONFIRMED + what_follows, CHECKOUT, heard)
 
 
 def _not_seen(bill: Bill, pending: bool) -> Answer:

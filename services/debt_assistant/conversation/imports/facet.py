@@ -11,6 +11,7 @@ from debt_assistant.ingestion.batch import Batch, FileRefused
 from debt_assistant.ingestion.load import Loaded
 from debt_assistant.ingestion.matching import FILE
 from debt_assistant.ingestion.staging import Staging
+from debt_assistant.payment.billing import withdraw_unwanted
 from debt_assistant.services import Services
 from turnout import effect, idempotency_key
 
@@ -71,7 +72,9 @@ class Imports:
 
     @effect(name="load_import", ignore=["self"], key=lambda import_id, **_: import_id, idempotent=True)
     def load(self, contractor_id: str, import_id: str) -> Loaded | None:
-        return Staging(self.services.records, contractor_id).load(import_id, self.clock())
+        loaded = Staging(self.services.records, contractor_id).load(import_id, self.clock())
+        withdraw_unwanted(self.services, contractor_id)
+        return loaded
 
     @effect(name="discard_import", ignore=["self"], idempotent=True)
     def discard(self, contractor_id: str, import_id: str) -> None:

@@ -55,7 +55,7 @@ def loaded(done: Loaded) -> str:
         "Atualizadas": done.updated,
         "Já cadastradas": done.unchanged,
         "Baixadas": done.closed,
-        "Pagas fora de um acordo, que um atendente vai conferir": done.disputed,
+        "Com o acordo suspenso até um atendente conferir": done.disputed,
     }
     told = [f"{label}: {_number(count)}." for label, count in counts.items() if count or label == "Novas"]
     if done.presumed:

@@ -13,7 +13,7 @@ from agent_gateway.channels.mailbox import Mailbox
 from agent_gateway.channels.settings import WhatsAppSettings
 from agent_gateway.configuration import load_configuration
 from agent_gateway.debt.hosting import DebtSettings, open_channels
-from agent_gateway.debt.relay import relaying_answers
+from agent_gateway.debt.relay import relaying
 from agent_gateway.debt.webhooks import asaas_routes
 from agent_gateway.front_door import DATABASE_DOWN, FrontDoor
 from agent_gateway.gateway import Gateway
@@ -41,7 +41,7 @@ def create_app() -> FastAPI:
         agents.callback(gateway.close)
         turns = callers.enter_context(ThreadPoolExecutor(settings.gateway_threads, "turn"))
         channels.start(gateway)
-        callers.enter_context(relaying_answers(gateway, channels.courier))
+        callers.enter_context(relaying(gateway, channels.courier))
         agents.push(callers.pop_all())
         opened = agents.pop_all()
 
@@ -54,7 +54,7 @@ def create_app() -> FastAPI:
     app.add_middleware(FrontDoor, access=access)
     app.include_router(Routes(gateway, access, turns).router)
     app.include_router(channels.router)
-    app.include_router(asaas_routes(gateway, channels.courier, exposed=is_exposed()))
+    app.include_router(asaas_routes(gateway, exposed=is_exposed()))
     lines = [
         *_describe(gateway),
         *configuration.notes,

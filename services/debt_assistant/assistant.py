@@ -10,10 +10,10 @@ from typing import Any, Self
 from uuid import uuid4
 
 from debt_assistant import migration
+from debt_assistant.asaas_events import AsaasEvents
 from debt_assistant.clock import day_of, system_clock
 from debt_assistant.conversation import replies
 from debt_assistant.conversation.answer import AUTH, ONBOARDING, Context, hand_off
-from debt_assistant.conversation.checkout import rules as checkout
 from debt_assistant.conversation.contractor.credentials import without_credentials
 from debt_assistant.conversation.state_manager import StateManager
 from debt_assistant.delivery import CodeSender
@@ -72,6 +72,7 @@ class Assistant:
             routes, store=store, observers=observers, checkpointer=checkpointer
         )
         self.conversations = Conversations(self.dispatcher, AUTH)
+        self.asaas_events = AsaasEvents(self.services, self.conversations, self.manager, clock)
         book = TicketBook(self.records.engine)
         self.tickets = Desk(book, self.conversations, clock)
         self._announcer: Poller | None = None
@@ -145,9 +146,10 @@ class Assistant:
 
         Raises `BadWebhookToken` or `MalformedWebhook`. After any other error answer 5xx: Asaas sends the
         event again, and a repeat credits nothing twice and gives no second notice.
+        It calls Asaas, so it can miss Asaas's deadline: a server should use `asaas_events`.
         """
-        news = webhook.receive(self.services, tenant_id, token, body, self._clock())
-        return self._tell(news) if news else []
+        event = webhook.read_event(self.services, tenant_id, token, body)
+        return self.asaas_events.act_on(event) if event else []
 
     def rejected_report(self, key: ConversationKey, report_id: str) -> bytes | None:
         """The file behind an outcome's `data["report_id"]`, if it is this conversation's contractor's."""
@@ -167,25 +169,6 @@ class Assistant:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _tell(self, news: webhook.Paid | webhook.Refunded) -> list[webhook.Notice]:
-        key, paid = news.issue.conversation, isinstance(news, webhook.Paid)
-        awaits: Callable[[str, Context], bool] = partial(checkout.was_sent, reference=news.issue.reference)
-        if paid:
-            awaits = partial(checkout.awaits, instalment=news.issue.instalment)
-        saved = self._saved(key)
-        if not awaits(saved.state, saved.context):
-            return []
-        answer = checkout.notice(self.manager(key), saved.context) if paid else checkout.refund_notice()
-        # Of duplicates and a look-up that race, only the first finds the conversation still waiting.
-        first = self.conversations.amend(
-            key,
-            state=answer.next_state,
-            context=lambda context: {**context, **answer.changes},
-            said=answer.message,
-            only_if=awaits,
-        )
-        return [webhook.Notice(key, answer.message)] if first else []
 
     def _saved(self, key: ConversationKey) -> Conversation:
         return self.conversations.get(key, history_turns=0) or Conversation(self.initial_state(key), {}, [])

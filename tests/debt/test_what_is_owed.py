@@ -60,6 +60,14 @@ def test_a_debt_reported_as_paid_can_no_longer_be_paid(payer, asaas_is_down):
     assert (payer.payable, payer.tickets()) == ([], ["settled_under_agreement"])
 
 
+def test_a_charge_that_an_import_could_not_withdraw_is_withdrawn_later(payer, start):
+    url, sandboxes = payer.assistant.records.url, payer.assistant.services.sandboxes.url
+    payer.asaas.inject(Fault("500", times=3))
+    import_in_chat(payer.assistant, PAID)
+    start({"debt_database_url": url, "debt_sandbox_url": sandboxes}).asaas_events.catch_up(print)
+    assert payer.payable == []
+
+
 def test_the_command_withdraws_the_charge_too(payer, tmp_path, monkeypatch):
     monkeypatch.setenv("DEBT_DATABASE_URL", payer.assistant.records.url)
     monkeypatch.setenv("DEBT_SANDBOX_URL", payer.assistant.services.sandboxes.url)

@@ -8,14 +8,14 @@ from agent_gateway.channels.settings import SANDBOX_APP_SECRET, SANDBOX_VERIFY_T
 from agent_gateway.channels.whatsapp.numbers import SAMPLE_NUMBER
 from agent_gateway.channels.whatsapp.sandbox import event
 from agent_gateway.debt.hosting import DebtSettings as Settings
-from agent_gateway.debt.relay import relaying_answers
+from agent_gateway.debt.relay import relaying
 from agent_gateway.sandboxes import shared_sandboxes
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 from debt_assistant.sandbox.samples import TENANT
-from debt_assistant.sandbox.server import Fault
 from tests.debt.conftest import clock, migrated, module_clock, start, use_engine
 from tests.debt.paying import Payer
 from tests.gateway.whatsapp_rig import message, rig, rigs
+from tests.waiting import eventually
 
 EMPTY = b'{"object":"whatsapp_business_account","entry":[]}'
 SIGNED = "sha256=c84a394cc475525991e78ff16e430b02e47f953877d2af0ade26956ce6f384dc"
@@ -78,7 +78,7 @@ def test_sandboxes_get_secrets_of_their_own_beyond_loopback():
         assert variables["ASAAS_WEBHOOK_TOKEN"] != WEBHOOK_TOKEN
 
 
-def test_asaas_learns_from_the_status_whether_to_send_an_event_again(rigs, start, use_engine, monkeypatch):
+def test_an_asaas_event_is_stored_and_answered_before_asaas_is_called(rigs, start, use_engine, monkeypatch):
     monkeypatch.setenv("MIGRATE_CHECKOUT_TO_LANGGRAPH", "true")
     use_engine("graph")
     assistant = start()
@@ -92,9 +92,13 @@ def test_asaas_learns_from_the_status_whether_to_send_an_event_again(rigs, start
     assert [asaas(rig, None, json=paid), asaas(rig, token, "oficina-exemplo", json=paid)] == [401, 401]
     assert [asaas(rig, token, content=b"{"), asaas(rig, token, content=b" " * 300_000)] == [400, 413]
     assert asaas(rig, token, json={**paid, "event": "PAYMENT_CREATED"}) == 200
-    payer.asaas.inject(Fault("500", times=3))
-    assert (asaas(rig, token, json=paid), payer.state) == (503, "CHECKOUT")
-    assert (asaas(rig, token, json=paid), payer.state) == (200, "DONE")
+    calls = len(payer.asaas.requests)
+    assert (asaas(rig, token, json=paid), len(payer.asaas.requests)) == (200, calls)
+    with relaying(rig, rig.channels.courier):
+        eventually(lambda: payer.state == "DONE")
+    with assistant.records.engine.begin() as db:
+        db.exec_driver_sql("DROP TABLE debt_asaas_events")
+    assert asaas(rig, token, json=paid) == 503
     assert rig.replies() == []  # this conversation did not come by WhatsApp
 
 
@@ -131,7 +135,7 @@ def test_a_persons_answer_reaches_whatsapp_once_however_many_workers_relay_it(ri
     with pytest.raises(InterruptedError):
         assistant.tickets.deliver_answers(crash_after_posting)
     for _ in range(2):
-        with relaying_answers(rig, rig.channels.courier):
+        with relaying(rig, rig.channels.courier):
             pass
     assert rig.replies() == [*handed_over, "Oi, aqui é a Lia."]
     assistant.tickets.deliver_answers(pytest.fail)

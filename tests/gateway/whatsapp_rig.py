@@ -45,7 +45,7 @@ class Rig:
         self.channels = open_channels(DebtSettings(), whatsapp, self.mailbox, exposed=exposed)
         app = FastAPI()
         app.include_router(self.channels.router)
-        app.include_router(asaas_routes(self, self.channels.courier, exposed=exposed))
+        app.include_router(asaas_routes(self, exposed=exposed))
         self.client = TestClient(app)
 
     def answer(self, agent_id, heard, channel):

@@ -4,7 +4,6 @@ from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from agent_gateway.bodies import read_body
-from agent_gateway.channels.courier import Courier
 from agent_gateway.channels.webhooks import not_now
 from agent_gateway.debt.relay import hosted_assistant
 from agent_gateway.gateway import Gateway
@@ -13,17 +12,16 @@ from debt_assistant.payment.webhook import MAX_BODY_BYTES, BadWebhookToken, Malf
 from debt_assistant.sandbox.asaas_keys import WEBHOOK_TOKEN
 
 
-def asaas_routes(gateway: Gateway, courier: Courier, *, exposed: bool) -> APIRouter:
+def asaas_routes(gateway: Gateway, *, exposed: bool) -> APIRouter:
     router = APIRouter()
     assistant = hosted_assistant(gateway)
 
-    def credit(debts: Assistant, tenant: str | None, token: str | None, body: bytes) -> None:
+    def store(debts: Assistant, tenant: str | None, token: str | None, body: bytes) -> None:
         if exposed and debts.services.webhook_token == WEBHOOK_TOKEN:
             raise BadWebhookToken(
                 "The sandbox's public token works on loopback only. Set ASAAS_WEBHOOK_TOKEN."
             )
-        for notice in debts.asaas_webhook(tenant, token, body):
-            courier.notify(notice.key, notice.message)
+        debts.asaas_events.store(tenant, token, body)
 
     @router.post("/webhooks/asaas")
     async def payments(request: Request, tenant: str | None = None) -> dict[str, str]:
@@ -31,7 +29,7 @@ def asaas_routes(gateway: Gateway, courier: Courier, *, exposed: bool) -> APIRou
             raise HTTPException(404, "No agent of this gateway takes payments. Add the debt agent.")
         body, token = await read_body(request, MAX_BODY_BYTES), request.headers.get("asaas-access-token")
         try:
-            await run_in_threadpool(credit, assistant, tenant or None, token, body)
+            await run_in_threadpool(store, assistant, tenant or None, token, body)
         except BadWebhookToken as error:
             raise HTTPException(401, str(error)) from None
         except MalformedWebhook as error:

@@ -100,7 +100,7 @@ def _withdraw_charges(records: "Records", tenant: str) -> None:
         if left := withdraw_unwanted(services, tenant):
             _say(
                 f"PIX codes of suspended agreements that can still be paid: {left}. "
-                "Check the Asaas settings, and import again.",
+                "A running gateway keeps trying. Otherwise check the Asaas settings, and import again.",
                 err=True,
             )
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from debt_assistant.payment.billing import Billing, pays
 from debt_assistant.records.charges import Issue
+from debt_assistant.records.events import Event
 from debt_assistant.services import Services
 from turnout import ConversationKey
 
@@ -59,31 +60,41 @@ class _Event(BaseModel):
     payment: _Payment | None = None
 
 
-def receive(
-    services: Services, tenant_id: str | None, token: str | None, body: bytes, now: datetime
-) -> Paid | Refunded | None:
-    """Act on one event, and return its news, whoever was first to record it."""
+def read_event(services: Services, tenant_id: str | None, token: str | None, body: bytes) -> Event | None:
+    """Check one delivery, without calling Asaas. None if it is of no concern to us."""
     if not hmac.compare_digest(ascii(token), ascii(services.webhook_token_for(tenant_id))):
         raise BadWebhookToken("The asaas-access-token header is not this account's. Check its webhook.")
     event = _parse(body)
+    owner = services.settings.debt_platform_tenant if tenant_id is None else tenant_id
     if event.event not in (*_PAID, *_REVERSED):
         return None
     if event.payment is None:
         raise MalformedWebhook("The payment event has no payment. Check that the webhook uses API version 3.")
-    ours = tenant_id == services.settings.debt_platform_tenant
-    billing, reference = Billing(services, None if ours else tenant_id), event.payment.externalReference
-    issue = billing.charges.find(reference) if reference and reference.isprintable() else None
+    payment_id, reference = event.payment.id, event.payment.externalReference
+    if (
+        reference
+        and (payment_id + reference).isprintable()
+        and _billing(services, owner).charges.find(reference)
+    ):
+        return Event(owner, event.event, payment_id, reference)
+    return None
+
+
+def settle(services: Services, event: Event, now: datetime) -> Paid | Refunded | None:
+    """Act on a payment's event, and return its news, whoever was first to record it."""
+    billing = _billing(services, event.tenant_id)
+    issue = billing.charges.find(event.reference)
     charge = billing.read(issue) if issue else None
-    if issue is None or charge is None or charge.id != event.payment.id:
+    if issue is None or charge is None or charge.id != event.payment_id:
         return None
     if charge.refunded:
         billing.report(issue, "refund", now)
         billing.withdraw(issue.instalment, issue.issue)
         return Refunded(issue)
-    if event.event in _REVERSED:
+    if event.name in _REVERSED:
         undone = issue.status == "paid" or not charge.unpaid
         # A partial refund leaves the status as it was, so only the event tells of it.
-        if undone and (not charge.paid or event.event == _PARTLY_REFUNDED):
+        if undone and (not charge.paid or event.name == _PARTLY_REFUNDED):
             billing.report(issue, "refund", now)
     elif pays(charge, issue):
         billing.credit(issue.instalment, issue.issue, now)
@@ -91,6 +102,10 @@ def receive(
     elif charge.paid:
         billing.report(issue, "payment_review", now)
     return None
+
+
+def _billing(services: Services, tenant_id: str) -> Billing:
+    return Billing(services, None if tenant_id == services.settings.debt_platform_tenant else tenant_id)
 
 
 def _parse(body: bytes) -> _Event:

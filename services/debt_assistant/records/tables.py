@@ -121,6 +121,13 @@ charges = _table(
     sa.Column("held_until", sa.BigInteger, nullable=False),
     sa.Index("debt_charges_bill", "tenant_id", "bill_id"),
 )
+asaas_events = _table(
+    "asaas_events",
+    _id(),
+    *map(_text, ("name", "payment_id", "reference")),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    _moment("due_at"),
+)
 erp_leases = _table(
     "erp_leases",
     sa.Column("name", sa.Text, primary_key=True),

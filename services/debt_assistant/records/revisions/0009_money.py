@@ -1,4 +1,4 @@
-"""Debts that are paused."""
+"""Debts that are paused, and Asaas's events."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,4 +10,11 @@ down_revision = "0008"
 def upgrade() -> None:
     op.add_column(
         "debt_settled_debts", sa.Column("paused", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.create_table(
+        "debt_asaas_events",
+        *(sa.Column(key, sa.Text, primary_key=True) for key in ("tenant_id", "id")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in ("name", "payment_id", "reference")),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
     )

@@ -1,0 +1,106 @@
+"""`assistant.asaas_events`: what Asaas reports, stored at once and acted on afterwards."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+
+from debt_assistant.conversation.answer import Answer, Context
+from debt_assistant.conversation.checkout import rules as checkout
+from debt_assistant.conversation.state_manager import StateManager
+from debt_assistant.payment import webhook
+from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
+from debt_assistant.payment.billing import withdraw_unwanted
+from debt_assistant.payment.webhook import Notice
+from debt_assistant.records.events import Event, Inbox
+from debt_assistant.services import Services
+from turnout import ConversationKey, Conversations
+
+Send = Callable[[Notice], object]
+_Awaits = Callable[[str, Context], bool]
+
+_EACH_ROUND = 50
+_ATTEMPTS = 345  # about the 14 days for which Asaas itself keeps an event
+_BETWEEN_CATCH_UPS = timedelta(minutes=10)
+_log = logging.getLogger(__name__)
+
+
+class AsaasEvents:
+    def __init__(
+        self,
+        services: Services,
+        conversations: Conversations,
+        manager: Callable[[ConversationKey], StateManager],
+        clock: Callable[[], datetime],
+    ) -> None:
+        self._services, self._conversations = services, conversations
+        self._manager, self._clock = manager, clock
+        self._inbox = Inbox(services.records.engine)
+        self._caught_up_at: datetime | None = None
+
+    def store(self, tenant_id: str | None, token: str | None, body: bytes) -> None:
+        """Check and keep one delivery, with no call to Asaas. Once this returns, answer 200.
+
+        Raises `BadWebhookToken` or `MalformedWebhook`. After any other error answer 5xx.
+        """
+        if event := webhook.read_event(self._services, tenant_id, token, body):
+            self._inbox.add(hashlib.sha256(body).hexdigest(), event, self._clock())
+
+    def work(self, send: Send) -> None:
+        """Act on the stored events that are due, whichever worker stored them. One that fails waits."""
+        for _ in range(_EACH_ROUND):
+            claimed = self._inbox.claim(self._clock())
+            if claimed is None:
+                return
+            try:
+                for notice in self.act_on(claimed.event):
+                    send(notice)
+            except Exception as error:  # noqa: BLE001 - it must not hold back the events behind it
+                if claimed.attempt < _ATTEMPTS:
+                    _log.warning("%s will be tried again: %s", claimed.event, _cause(error))
+                    self._inbox.postpone(claimed, self._clock())
+                    continue
+                _log.error("%s was given up on: %s", claimed.event, _cause(error))
+            self._inbox.remove(claimed)
+
+    def catch_up(self, send: Send) -> None:
+        """Do what no event asks for. A call within ten minutes of this worker's last does nothing."""
+        now = self._clock()
+        if self._caught_up_at and now < self._caught_up_at + _BETWEEN_CATCH_UPS:
+            return
+        self._caught_up_at = now
+        withdraw_unwanted(self._services)
+
+    def act_on(self, event: Event) -> list[Notice]:
+        """A repeat credits nothing twice, and gives no second notice."""
+        match webhook.settle(self._services, event, self._clock()):
+            case webhook.Paid(issue):
+                receipt = partial(checkout.notice, self._manager(issue.conversation))
+                return self._tell(
+                    issue.conversation, receipt, partial(checkout.awaits, instalment=issue.instalment)
+                )
+            case webhook.Refunded(issue):
+                was_sent = partial(checkout.was_sent, reference=issue.reference)
+                return self._tell(issue.conversation, lambda _: checkout.refund_notice(), was_sent)
+        return []
+
+    def _tell(self, key: ConversationKey, word: Callable[[Context], Answer], awaits: _Awaits) -> list[Notice]:
+        saved = self._conversations.get(key, history_turns=0)
+        if saved is None or not awaits(saved.state, saved.context):
+            return []
+        answer = word(saved.context)
+        # Of duplicates and a look-up that race, only the first finds the conversation still waiting.
+        first = self._conversations.amend(
+            key,
+            state=answer.next_state,
+            context=lambda context: {**context, **answer.changes},
+            said=answer.message,
+            only_if=awaits,
+        )
+        return [Notice(key, answer.message)] if first else []
+
+
+def _cause(error: Exception) -> str:
+    """Any other error's text can quote a customer."""
+    return str(error) if isinstance(error, AsaasRefused | AsaasUnavailable) else type(error).__name__

@@ -8,12 +8,15 @@ from functools import partial
 
 from debt_assistant.conversation.answer import Answer, Context
 from debt_assistant.conversation.checkout import rules as checkout
+from debt_assistant.conversation.contractor.replies import APPROVAL
 from debt_assistant.conversation.state_manager import StateManager
-from debt_assistant.payment import webhook
-from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
+from debt_assistant.payment import accounts, webhook
+from debt_assistant.payment.asaas import APPROVAL_EVENTS, AsaasRefused, AsaasUnavailable
 from debt_assistant.payment.billing import withdraw_unwanted
 from debt_assistant.payment.webhook import Notice
+from debt_assistant.records import contractors
 from debt_assistant.records.events import Event, Inbox
+from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
 from turnout import ConversationKey, Conversations
 
@@ -71,9 +74,17 @@ class AsaasEvents:
             return
         self._caught_up_at = now
         withdraw_unwanted(self._services)
+        for tenant_id in contractors.unapproved(self._services.records.engine):
+            try:
+                for notice in self._follow_approval(tenant_id):
+                    send(notice)
+            except Exception as error:  # noqa: BLE001 - one account must not hold back the others
+                _log.warning("The approval of %s was not followed: %s", tenant_id, _cause(error))
 
     def act_on(self, event: Event) -> list[Notice]:
         """A repeat credits nothing twice, and gives no second notice."""
+        if event.name in APPROVAL_EVENTS:
+            return self._follow_approval(event.tenant_id)
         match webhook.settle(self._services, event, self._clock()):
             case webhook.Paid(issue):
                 receipt = partial(checkout.notice, self._manager(issue.conversation))
@@ -84,6 +95,26 @@ class AsaasEvents:
                 was_sent = partial(checkout.was_sent, reference=issue.reference)
                 return self._tell(issue.conversation, lambda _: checkout.refund_notice(), was_sent)
         return []
+
+    def _follow_approval(self, tenant_id: str) -> list[Notice]:
+        records = self._services.records
+        contractor = records.of(tenant_id).contractor()
+        if not (contractor and contractor.conversation and "asaas" in self._services.vault.names(tenant_id)):
+            return []
+        key = ConversationKey.parse(contractor.conversation)
+        approval = accounts.follow_approval(self._services, tenant_id, contractor.email)
+        if approval == "rejected":
+            ticket = Ticket(None, contractor.conversation, "subaccount_rejected")
+            records.of(key.tenant_id).add_ticket(f"rejected-{tenant_id}", ticket, self._clock())
+        # A contractor who was never told to wait for an approval need not hear of one.
+        is_news = contractor.approval is not None or approval != "approved"
+        if not (contractors.change_approval(records.engine, tenant_id, approval) and is_news):
+            return []
+        message = APPROVAL[approval]
+        told = self._conversations.amend(
+            key, said=message, only_if=lambda _, context: context.get("handoff_reason") != "opt_out"
+        )
+        return [Notice(key, message)] if told else []
 
     def _tell(self, key: ConversationKey, word: Callable[[Context], Answer], awaits: _Awaits) -> list[Notice]:
         saved = self._conversations.get(key, history_turns=0)

@@ -6,7 +6,7 @@ from datetime import date
 import httpx
 import pytest
 
-from debt_assistant.payment.accounts import Registration, open_subaccount
+from debt_assistant.payment.accounts import Registration, follow_approval, open_subaccount
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
 from debt_assistant.records.repository import Records
 from debt_assistant.sandbox.asaas import AsaasSandbox
@@ -83,6 +83,11 @@ def set_up(sandbox):
 )
 def test_opening_twice_makes_one_account_which_gets_the_charges(services, sandbox, registration):
     assert [open_subaccount(services, "shop", registration) for _ in range(2)] == ["opened", "opened"]
+    with pytest.raises(AsaasRefused, match="invalid_billingType"):
+        charge(services.asaas("shop"))
+    assert (follow_approval(services, "shop", SHOP.email), set_up(sandbox)) == ("pending", [0, 1])
+    sandbox.approve(sandbox.accounts[0]["id"])
+    assert [follow_approval(services, "shop", SHOP.email) for _ in range(2)] == ["approved", "approved"]
     charge(services.asaas("shop"))
     assert set_up(sandbox) == [1, 1]
     assert sandbox.charges[0]["account"] == sandbox.accounts[0]["id"]
@@ -90,7 +95,7 @@ def test_opening_twice_makes_one_account_which_gets_the_charges(services, sandbo
 
 
 @pytest.mark.parametrize("kind", FAULTS)
-@pytest.mark.parametrize("path", ["/accounts", "/webhooks", "/pix/addressKeys"])
+@pytest.mark.parametrize("path", ["/accounts", "/webhooks"])
 def test_no_fault_makes_a_second_account(services, sandbox, kind, path):
     sandbox.inject(Fault(kind, "POST", path, seconds=2))
     if kind == "500":
@@ -98,7 +103,7 @@ def test_no_fault_makes_a_second_account(services, sandbox, kind, path):
             open_subaccount(services, "shop", SHOP)
     lost = path == "/accounts" and kind not in ("429", "500")
     assert {open_subaccount(services, "shop", SHOP) for _ in range(2)} == {"key_lost" if lost else "opened"}
-    assert set_up(sandbox) == ([0, 0] if lost else [1, 1])
+    assert set_up(sandbox) == ([0, 0] if lost else [0, 1])
 
 
 @pytest.mark.parametrize("document", [SHOP.document, "12ABC34501DE35"])
@@ -157,6 +162,7 @@ def test_a_subaccount_s_key_is_not_sent_to_another_host(server, sandbox, records
 
 def test_each_account_s_events_carry_its_own_token(services, server, sandbox):
     open_subaccount(services, "shop", SHOP)
+    sandbox.accounts[0]["approval"] = "APPROVED"
     tenants = ["plataforma", "shop", SAMPLE_ACCOUNTS[0]]
     for tenant in (None, *tenants[1:]):
         body = {"id": charge(services.asaas(tenant)).id, "twice": True}

@@ -41,6 +41,8 @@ def test_a_new_contractor_is_paid_by_a_debtor_that_it_imported(start, store_url,
     assert "R$ 1.250,50" in say(debtor, assistant.sender.sent[-1].code).message
     say(debtor, "à vista")
     agreed = say(debtor, "sim").context["agreement"]["total_cents"]
+    assert "ainda não foi liberada" in say(debtor, "manda o pix").message
+    asaas.approve(subaccount["id"])
     say(debtor, "manda o pix")
     _, second = asaas.charges
     assert (second["account"], round(second["value"] * 100)) == (subaccount["id"], agreed)

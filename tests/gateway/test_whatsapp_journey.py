@@ -48,6 +48,11 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
     [imported] = say(OWNER, PLATFORM_NUMBER, "sim")
     assert ("R$ 1.250,50" in preview, "Novas: 1." in imported) == (True, True)
 
+    [account] = state(asaas)["accounts"]
+    http.post(f"{asaas}/_approve", json={"id": account["id"], "twice": True}).raise_for_status()
+    eventually(lambda: "aprovou a sua conta" in state(whatsapp)["sent"][-1]["text"])
+    assert (len(news()), [key["account"] for key in state(asaas)["pix_keys"]]) == (1, [account["id"]])
+
     [tenant] = set(re.findall(r"c-[0-9a-f]{24}", dump(store, "debt_contractors")))
     number = f"sandbox-{tenant}"
     secret, _ = say(DEBTOR, number, "oi, meu cpf é 529.982.247-25", **HIDDEN)
@@ -62,7 +67,7 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
     assert seen[-1]["to"] == "+558187650009"
     assert server.conversation("debt", tenant, "BR.9").json()["state"] == "DONE"
 
-    assert [delivery["status"] for delivery in state(asaas)["deliveries"]] == [200] * 4
+    assert [delivery["status"] for delivery in state(asaas)["deliveries"]] == [200] * 6
     eventually(lambda: sum(d["kind"] == "statuses" for d in state(whatsapp)["deliveries"]) == len(seen))
     assert {tuple(delivery["statuses"]) for delivery in state(whatsapp)["deliveries"]} == {(200, 200)}
     assert news() == []

@@ -177,3 +177,13 @@
     - user: "pix"
       calls: [*single, *refunded, *pix]
       expect: {contains: [devolvido], not_contains: [venceu], effects: [{name: create_pix, args: {issue: 2}}]}
+
+- name: a debtor whose creditor cannot take PIX yet keeps the agreement
+  category: checkout
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - user: "pix"
+      calls: [*single, {name: create_pix, returns: unapproved}]
+      expect: {next_state: CHECKOUT, handoff: false, contains: [ainda não foi liberada, continua valendo]}

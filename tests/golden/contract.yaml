@@ -13,7 +13,11 @@
   turns:
     - user: "Li e aceito os termos."
       calls: [{name: contractor_id, returns: c-1}]
-      expect: {next_state: CHECKOUT, context: {contractor_id: c-1}, effects: [{name: open_subaccount}]}
+      expect:
+        next_state: CHECKOUT
+        contains: [e-mail de ativação]
+        context: {contractor_id: c-1}
+        effects: [{name: open_subaccount}]
 
 - name: a question, a denial, a condition or a bare yes is not acceptance
   category: contract

@@ -1,17 +1,17 @@
-"""Opens a contractor's Asaas subaccount, whose key is shown only once."""
+"""Opens a contractor's Asaas subaccount, whose key is shown only once, and follows its approval."""
 
-import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable, local_phone, reais
 from debt_assistant.payment.connection import Json
+from debt_assistant.records.values import Approval
 from debt_assistant.services import Services
 
 # In the vault from just before the request until its outcome is known, so that it outlives a crash.
 _ATTEMPT = "asaas-opening"
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,7 @@ class Registration:
 def open_subaccount(
     services: Services, tenant_id: str, registration: Registration
 ) -> Literal["opened", "key_lost", "exists"]:
-    """Open the account once, however often this runs, and set up its webhook and PIX key.
+    """Open the account once, however often this runs, and set up its webhook. It cannot take PIX yet.
 
     "opened": its key is in the vault. "key_lost": this tenant's request opened it, but the reply never came.
     "exists": the document has an account that this tenant did not open, or the tenant has one under another
@@ -55,7 +55,8 @@ def open_subaccount(
     elif stored.get("document", registration.document) != registration.document:
         return "exists"
     services.vault.remove(tenant_id, _ATTEMPT)
-    _set_up(services, tenant_id, registration.email)
+    with suppress(AsaasRefused):  # which is logged. The account is open, and its approval tries again
+        services.register_webhook(tenant_id, registration.email)
     return "opened"
 
 
@@ -88,21 +89,14 @@ def _open(
     return account if account.get("apiKey") else "key_lost"
 
 
-def _set_up(services: Services, tenant_id: str, email: str) -> None:
-    steps = {
-        "webhook": lambda: services.register_webhook(tenant_id, email),
-        "PIX key": services.asaas(tenant_id).ensure_pix_key,
-    }
-    for name, step in steps.items():
-        try:
-            step()
-        except AsaasRefused as refusal:
-            # The account is open, and Asaas may refuse these until it has approved the account.
-            _log.error(
-                "A subaccount has no %s (%s). See docs/examples/debt-assistant/asaas.md to add it.",
-                name,
-                refusal.code,
-            )
+def follow_approval(services: Services, tenant_id: str, email: str) -> Approval:
+    """Where Asaas's review stands. Once it is "approved", the account has its PIX key and its webhook."""
+    asaas = services.asaas(tenant_id)
+    approval = asaas.approval()
+    if approval == "approved":
+        asaas.ensure_pix_key()
+        services.register_webhook(tenant_id, email)
+    return approval
 
 
 def _body(registration: Registration) -> Json:

@@ -6,12 +6,14 @@ from datetime import date
 from decimal import Decimal
 
 from debt_assistant.payment.connection import AsaasRefused, AsaasUnavailable, Connection, Json
+from debt_assistant.records.values import Approval
 
 __all__ = ["Asaas", "AsaasRefused", "AsaasUnavailable", "Charge", "local_phone", "reais"]
 
 _LONGEST_DESCRIPTION = 500
 _PAID = ("RECEIVED", "RECEIVED_IN_CASH")
 _UNPAID = ("PENDING", "OVERDUE")
+APPROVAL_EVENTS = ("ACCOUNT_STATUS_GENERAL_APPROVAL_APPROVED", "ACCOUNT_STATUS_GENERAL_APPROVAL_REJECTED")
 _EVENTS = [
     "PAYMENT_RECEIVED",
     "PAYMENT_CONFIRMED",
@@ -21,6 +23,7 @@ _EVENTS = [
     "PAYMENT_REFUND_IN_PROGRESS",
     "PAYMENT_PARTIALLY_REFUNDED",
     "PAYMENT_RECEIVED_IN_CASH_UNDONE",
+    *APPROVAL_EVENTS,
 ]
 
 
@@ -116,9 +119,22 @@ class Asaas:
 
     def pix_code(self, charge_id: str) -> str:
         """The copy-and-paste code. Pass it on untouched."""
-        if code := self.connection.call("GET", f"{_path(charge_id)}/pixQrCode").get("payload"):
-            return str(code)
-        raise AsaasUnavailable("Asaas gave no PIX code. Check that the account has a PIX key.")
+        return self.dated_pix_code(charge_id)[0]
+
+    def dated_pix_code(self, charge_id: str) -> tuple[str, date | None]:
+        """The code, and the last day on which it can be paid, if Asaas says."""
+        reply = self.connection.call("GET", f"{_path(charge_id)}/pixQrCode")
+        if not reply.get("payload"):
+            raise AsaasUnavailable("Asaas gave no PIX code. Check that the account has a PIX key.")
+        try:
+            return str(reply["payload"]), date.fromisoformat(str(reply.get("expirationDate"))[:10])
+        except ValueError:
+            return str(reply["payload"]), None
+
+    def approval(self) -> Approval:
+        """Until it is approved, an account can have neither a PIX key nor a PIX charge."""
+        general = self.connection.call("GET", "/myAccount/status").get("general")
+        return "approved" if general == "APPROVED" else "rejected" if general == "REJECTED" else "pending"
 
     def delete_charge(self, charge_id: str) -> None:
         """Make the code unpayable. A paid charge is refused with "invalid_action"."""
@@ -135,7 +151,7 @@ class Asaas:
             self.connection.create("/pix/addressKeys", {"type": "EVP"}, find)
 
     def ensure_webhook(self, url: str, token: str, email: str) -> None:
-        """Send payment events to `url`. A webhook that is already there gets this token, and is resumed."""
+        """Send our events to `url`. A webhook that is already there gets this token, and is resumed."""
 
         def find() -> Json | None:
             return next((hook for hook in self.connection.search("/webhooks") if hook["url"] == url), None)

@@ -1,6 +1,7 @@
 """Keeps our charges and Asaas's in step, so that an instalment never has two that can be paid."""
 
 import logging
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -69,7 +70,8 @@ class Billing:
             elif charge is None:
                 standing = Standing("new", issue.issue)
             else:
-                lapsed = suspended or charge.deleted or charge.status != "PENDING" or charge.due < today
+                last_day = min(charge.due, issue.code_expires or charge.due)
+                lapsed = suspended or charge.deleted or charge.status != "PENDING" or last_day < today
                 standing = Standing("lapsed" if lapsed else "pending", issue.issue)
         return standing
 
@@ -86,6 +88,7 @@ class Billing:
             if issue.asaas_id:
                 charge = self._asaas.charge(issue.asaas_id)
             else:
+                self._ensure_pix_key()
                 charge = self._asaas.ensure_charge(
                     issue.reference,
                     self._asaas.ensure_customer(name, document, phone),
@@ -98,7 +101,14 @@ class Billing:
                     raise ChargeBusy(f"Another worker took charge {issue.reference} over. Try again.")
         if charge.deleted or not charge.unpaid:
             return None
-        return Pix(self._asaas.pix_code(charge.id), charge.due)
+        code, expires = self._asaas.dated_pix_code(charge.id)
+        if expires is None or expires >= charge.due:
+            return Pix(code, charge.due)
+        self.charges.note_expiry(issue.reference, expires)
+        return Pix(code, expires) if expires >= today else None
+
+    def awaits_approval(self) -> bool:
+        return self._tenant_id is not None and self._asaas.approval() != "approved"
 
     def withdraw(self, instalment: Instalment, number: int) -> Standing:
         """Delete a charge. The answer is `new` only once Asaas shows it as deleted or refunded."""
@@ -140,6 +150,12 @@ class Billing:
         instalment = issue.instalment
         ticket = Ticket(instalment.payer_id if self._tenant_id else None, str(issue.conversation), reason)
         self.charges.add_ticket(f"{reason}-{instalment.bill_id}-{instalment.number}", ticket, now)
+
+    def _ensure_pix_key(self) -> None:
+        """For a subaccount whose approval nobody followed. Without a key, a code only ends sooner."""
+        if self._tenant_id is not None:
+            with suppress(AsaasRefused):
+                self._asaas.ensure_pix_key()
 
     def _delete(self, charge: Charge) -> Charge:
         if charge.deleted or not charge.unpaid:

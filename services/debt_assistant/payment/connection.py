@@ -21,6 +21,7 @@ _ATTEMPTS = 3
 _LONGEST_RATE_WAIT = 5
 _LOOKUP_PAUSES = (0, 1, 2, 4)
 _PAGE = 100
+_log = logging.getLogger(__name__)
 
 
 class AsaasRefused(Exception):
@@ -66,7 +67,9 @@ class Connection:
             if status == 200 and reply is not None:
                 return reply
             if status and 400 <= status < 500 and status not in (408, 429):
-                raise AsaasRefused(_code(status, reply))
+                code = _code(status, reply)
+                _log.warning("Asaas refused %s %s with %s.", method, path, code)
+                raise AsaasRefused(code)
             reset = response.headers.get("RateLimit-Reset", "") if response and status == 429 else ""
             if attempt == _ATTEMPTS or (method == "POST" and status != 429):
                 break

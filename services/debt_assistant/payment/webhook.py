@@ -1,4 +1,4 @@
-"""Asaas's payment events. A body is only a hint: what is credited is what Asaas says when asked."""
+"""Asaas's events. A body is only a hint: what is credited is what Asaas says when asked."""
 
 import hmac
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, ValidationError
 
+from debt_assistant.payment.asaas import APPROVAL_EVENTS
 from debt_assistant.payment.billing import Billing, pays
 from debt_assistant.records.charges import Issue
 from debt_assistant.records.events import Event
@@ -66,6 +67,8 @@ def read_event(services: Services, tenant_id: str | None, token: str | None, bod
         raise BadWebhookToken("The asaas-access-token header is not this account's. Check its webhook.")
     event = _parse(body)
     owner = services.settings.debt_platform_tenant if tenant_id is None else tenant_id
+    if event.event in APPROVAL_EVENTS:
+        return Event(owner, event.event)
     if event.event not in (*_PAID, *_REVERSED):
         return None
     if event.payment is None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any, Literal
 
 import sqlalchemy as sa
@@ -46,6 +46,7 @@ class Issue:
     asaas_id: str | None
     conversation: ConversationKey
     """The last one to ask for it, which is told when it is paid."""
+    code_expires: date | None = None
 
     @property
     def reference(self) -> str:
@@ -122,6 +123,9 @@ class Charges(Ledger):
         free = (columns.asaas_id.is_(None) & (columns.status == "open")) | (columns.asaas_id == asaas_id)
         return self._change(reference, free, asaas_id=asaas_id)
 
+    def note_expiry(self, reference: str, code_expires: date) -> None:
+        self._change(reference, sa.true(), code_expires=code_expires)
+
     def mark_withdrawn(self, reference: str) -> None:
         self._change(reference, t.charges.c.status == "open", status="withdrawn")
 
@@ -157,4 +161,6 @@ def unwanted(engine: sa.Engine, tenant_id: str | None = None) -> list[tuple[str,
 
 def _issue(row: sa.Row[Any]) -> Issue:
     instalment = Instalment(row.bill_id, row.payer_id, row.number, row.cents)
-    return Issue(instalment, row.issue, row.status, row.asaas_id, ConversationKey(*row.conversation))
+    return Issue(
+        instalment, row.issue, row.status, row.asaas_id, ConversationKey(*row.conversation), row.code_expires
+    )

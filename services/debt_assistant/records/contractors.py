@@ -1,4 +1,4 @@
-"""Sign-ups. A document belongs to one contractor, so these are the only records read across tenants."""
+"""Sign-ups. A document belongs to one contractor, so these are read across tenants."""
 
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -7,6 +7,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from debt_assistant.records.tables import contractors
+from debt_assistant.records.values import Approval
 from turnout.database import dialect_insert, reading
 
 
@@ -41,7 +42,7 @@ def claim(
     mine = {"tenant_id": tenant_id, "conversation": contract.conversation}
     with engine.begin() as db:
         # The unique indexes decide a race: whoever loses inserts nothing, and so has no row to read.
-        db.execute(insert.values(tenant_id=tenant_id, **values).on_conflict_do_nothing())
+        db.execute(insert.values(tenant_id=tenant_id, approval="pending", **values).on_conflict_do_nothing())
         held = db.scalar(sa.select(contractors.c.document).filter_by(**mine))
         if held != contract.document:
             return "document_changed" if held else "document_taken"
@@ -53,3 +54,19 @@ def release(engine: sa.Engine, tenant_id: str) -> None:
     """Undo a claim for which no subaccount was opened."""
     with engine.begin() as db:
         db.execute(contractors.delete().filter_by(tenant_id=tenant_id))
+
+
+def unapproved(engine: sa.Engine) -> list[str]:
+    """Those who signed up, and whose subaccount is not known to be approved."""
+    waiting = contractors.c.conversation.is_not(None), contractors.c.approval.is_distinct_from("approved")
+    with reading(engine) as db:
+        return list(db.scalars(sa.select(contractors.c.tenant_id).where(*waiting)))
+
+
+def change_approval(engine: sa.Engine, tenant_id: str, approval: Approval) -> bool:
+    """False if it was that already."""
+    change = contractors.update().where(
+        contractors.c.tenant_id == tenant_id, contractors.c.approval.is_distinct_from(approval)
+    )
+    with engine.begin() as db:
+        return db.execute(change.values(approval=approval)).rowcount == 1

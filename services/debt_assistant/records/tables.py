@@ -31,6 +31,7 @@ contractors = _table(
     ),
     sa.Column("plan_cents", sa.BigInteger),
     sa.Column("accepted_at", sa.DateTime(timezone=True)),
+    sa.Column("approval", sa.Text),  # empty if Asaas was never asked
     sa.Index("debt_contractors_document", "document", unique=True),
     sa.Index("debt_contractors_conversation", "conversation", unique=True),
 )
@@ -118,6 +119,7 @@ charges = _table(
     sa.Column("cents", sa.BigInteger, nullable=False),
     sa.Column("conversation", sa.JSON, nullable=False),
     sa.Column("asaas_id", sa.Text),
+    sa.Column("code_expires", sa.Date),
     sa.Column("held_until", sa.BigInteger, nullable=False),
     sa.Index("debt_charges_bill", "tenant_id", "bill_id"),
 )

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
+Approval = Literal["pending", "approved", "rejected"]
+"""Of a contractor's subaccount, by Asaas."""
+
 
 @dataclass(frozen=True)
 class Terms:

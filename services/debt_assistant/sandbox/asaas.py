@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from urllib.parse import urlsplit
 from uuid import uuid4
 from zoneinfo import ZoneInfo
@@ -44,6 +44,7 @@ class AsaasSandbox(Sandbox):
         self.rate_limit_reset = 1
         self.list_lag = 0
         self._hidden: dict[str, int] = {}
+        self._last_days: dict[str, date] = {}
 
     def pay(self, charge_id: str, *, twice: bool = False) -> None:
         """Pay an open charge, overdue or not, or release a held one. Returns once its webhooks answer."""
@@ -60,6 +61,13 @@ class AsaasSandbox(Sandbox):
     def refund(self, charge_id: str, *, twice: bool = False) -> None:
         self._move(charge_id, "/_refund", twice)
 
+    def approve(self, account_id: str, *, twice: bool = False) -> None:
+        """End a subaccount's review, so that it can have a PIX key and take PIX."""
+        self._review(account_id, "APPROVED", twice)
+
+    def reject(self, account_id: str, *, twice: bool = False) -> None:
+        self._review(account_id, "REJECTED", twice)
+
     def refusal(self, status: int) -> Response:
         limits = {"RateLimit-Remaining": "0", "RateLimit-Reset": str(self.rate_limit_reset)}
         return Response(status, headers=limits if status == 429 else {})
@@ -71,7 +79,7 @@ class AsaasSandbox(Sandbox):
                 with self.lock:
                     names = ("customers", "charges", "accounts", "pix_keys", "deliveries")
                     return Response(body={name: [*map(dict, getattr(self, name))] for name in names})
-            case "POST", control if control in _MOVES:
+            case "POST", control if control in (*_MOVES, "/_approve", "/_reject"):
                 body, move = request.json(), getattr(self, control.removeprefix("/_"))
                 move(body["id"], twice=bool(body.get("twice")))
                 return Response(body={"id": body["id"]})
@@ -109,8 +117,9 @@ class AsaasSandbox(Sandbox):
             case "GET", ["payments", charge_id]:
                 return _public(_own(self.charges, account, charge_id))
             case "GET", ["payments", charge_id, "pixQrCode"]:
-                require(_is_open(_own(self.charges, account, charge_id)), "invalid_action")
-                return {"payload": rules.br_code(charge_id)}
+                return self._code(_own(self.charges, account, charge_id))
+            case "GET", ["myAccount", "status"]:
+                return {"general": self._approval(account)}
             case "DELETE", ["payments", charge_id]:
                 charge = _own(self.charges, account, charge_id)
                 require(charge["status"] in _OPEN, "invalid_action")
@@ -150,6 +159,7 @@ class AsaasSandbox(Sandbox):
     def _new_charge(self, account: str, body: Json) -> Json:
         ours = (customer["id"] for customer in self.customers if customer["account"] == account)
         require(body.get("customer") in ours, "invalid_customer")
+        require(self._approval(account) == "APPROVED", "invalid_billingType")
         rules.check_charge(body, self._now().date())
         made = {"object": "payment", "id": f"pay_{uuid4().hex[:16]}", "status": "PENDING", "deleted": False}
         return {"externalReference": None, "originalValue": None, "paymentDate": None} | body | made
@@ -157,10 +167,16 @@ class AsaasSandbox(Sandbox):
     def _new_account(self, account: str, body: Json) -> Json:
         require(account == PLATFORM, "insufficient_permission", 403)
         rules.check_account(body)
-        return body | {"object": "account", "id": str(uuid4()), "walletId": str(uuid4())}
+        return body | {
+            "object": "account",
+            "id": str(uuid4()),
+            "walletId": str(uuid4()),
+            "approval": "PENDING",
+        }
 
     def _new_pix_key(self, account: str, body: Json) -> Json:
         require(body.get("type") == "EVP", "invalid_type")
+        require(self._approval(account) == "APPROVED", "invalid_action")
         return {"id": str(uuid4()), "key": str(uuid4()), "type": "EVP", "status": "ACTIVE"}
 
     def _new_webhook(self, account: str, body: Json) -> Json:
@@ -168,6 +184,26 @@ class AsaasSandbox(Sandbox):
         taken = (webhook["url"] for webhook in self.webhooks if webhook["account"] == account)
         require(body["url"] not in taken, "invalid_object")
         return body | {"id": str(uuid4())}
+
+    def _approval(self, account: str) -> str:
+        """An account from before a restart counts as approved, like the platform's and the samples'."""
+        return next((each["approval"] for each in self.accounts if each["id"] == account), "APPROVED")
+
+    def _code(self, charge: Json) -> Json:
+        require(_is_open(charge), "invalid_action")
+        has_key = charge["account"] in (PLATFORM, *(key["account"] for key in self.pix_keys))
+        last_day = date.fromisoformat(charge["dueDate"]) + timedelta(365) if has_key else self._now().date()
+        last_day = self._last_days.setdefault(charge["id"], last_day)
+        return {"payload": rules.br_code(charge["id"]), "expirationDate": f"{last_day} 23:59:59"}
+
+    def _review(self, account_id: str, verdict: str, twice: bool) -> None:
+        with self.lock:
+            account = next((each for each in self.accounts if each["id"] == account_id), None)
+            if account is None:
+                raise ValueError("The sandbox has no subaccount with this id. See /_state.")
+            account["approval"] = verdict
+        name = f"ACCOUNT_STATUS_GENERAL_APPROVAL_{verdict}"
+        self._announce(account_id, name, {"accountStatus": {"general": verdict}}, twice)
 
     def _move(self, charge_id: str, control: str, twice: bool) -> None:
         status, earlier = _MOVES[control]
@@ -178,16 +214,24 @@ class AsaasSandbox(Sandbox):
                     f"The sandbox has no such charge that is {' or '.join(earlier)}. See /_state."
                 )
             now = self._now()
+            pays = charge["status"] in _OPEN and status != "OVERDUE"
+            if pays and self._last_days.get(charge_id, date.max) < now.date():
+                raise ValueError("This charge's code has expired.")
             charge.update(status=status, paymentDate=f"{now:%Y-%m-%d}" if status == "RECEIVED" else None)
+            payment = _public(charge)
+        self._announce(charge["account"], f"PAYMENT_{status}", {"payment": payment}, twice)
+
+    def _announce(self, account: str, name: str, subject: Json, twice: bool) -> None:
+        with self.lock:
             event = {
                 "id": f"evt_{uuid4().hex}&{len(self.deliveries)}",
-                "event": f"PAYMENT_{status}",
-                "dateCreated": f"{now:%Y-%m-%d %H:%M:%S}",
-                "account": {"id": charge["account"]},
-                "payment": _public(charge),
+                "event": name,
+                "dateCreated": f"{self._now():%Y-%m-%d %H:%M:%S}",
+                "account": {"id": account},
+                **subject,
             }
-            webhooks = [dict(hook) for hook in self.webhooks if hook["account"] == charge["account"]]
-        # Outside the lock, because the receiver reads the charge back before it answers.
+            webhooks = [dict(hook) for hook in self.webhooks if hook["account"] == account]
+        # Outside the lock, because a receiver may read the charge back before it answers.
         for webhook in webhooks * (2 if twice or self.deliver_twice else 1):
             if webhook.get("enabled") and event["event"] in webhook["events"]:
                 answer = _post(webhook, event)
@@ -220,7 +264,7 @@ def _is_open(charge: Json) -> bool:
 
 
 def _public(record: Json) -> Json:
-    return {name: value for name, value in record.items() if name not in ("account", "authToken")}
+    return {name: value for name, value in record.items() if name not in ("account", "approval", "authToken")}
 
 
 def _post(webhook: Json, event: Json) -> int | str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from typing import Literal
 
 from debt_assistant.clock import day_of
 from debt_assistant.payment.asaas import AsaasRefused, AsaasUnavailable
@@ -87,10 +88,17 @@ class Payments:
         ignore=_SELF,
         key=lambda instalment, issue, **_: instalment.reference(issue),
         idempotent=True,
+        not_performed=lambda result: result == "unapproved",
     )
-    def create_pix(self, instalment: Instalment, issue: int) -> Pix | None:
+    def create_pix(self, instalment: Instalment, issue: int) -> Pix | Literal["unapproved"] | None:
         """The one charge with this reference, whichever session asks; None if it is no longer wanted."""
-        return self._billing(instalment.bill_id).issue(instalment, issue, self.key, day_of(self.now))
+        billing = self._billing(instalment.bill_id)
+        try:
+            return billing.issue(instalment, issue, self.key, day_of(self.now))
+        except AsaasRefused as refusal:
+            if refusal.code == "invalid_billingType" and billing.awaits_approval():
+                return "unapproved"
+            raise
 
     @effect(name="withdraw_pix", ignore=_SELF, idempotent=True)
     def withdraw_pix(self, instalment: Instalment, issue: int) -> Standing:

@@ -16,6 +16,10 @@ NOT_SEEN = (
     "Ainda não identifiquei esse pagamento. Se acabou de pagar, não pague de novo: aviso quando ele chegar. "
     "Se pagou de outra forma, escreva ATENDENTE."
 )
+UNAPPROVED = (
+    "A conta da empresa ainda não foi liberada para receber por PIX. Seu acordo continua valendo: "
+    "escreva PIX de novo daqui a alguns dias, ou ATENDENTE para falar com uma pessoa."
+)
 HELD = (
     "Seu PIX está em análise de segurança, o que pode levar até 72 horas. "
     "Não pague de novo: aviso quando a análise terminar."

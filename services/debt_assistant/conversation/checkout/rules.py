@@ -120,6 +120,8 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
         return try_again()
     except AsaasRefused:
         return review()
+    if pix == "unapproved":
+        return Answer(replies.UNAPPROVED, CHECKOUT)
     if pix is None:
         return try_again()
     replaced = replies.REPLACED if visit.sent == instalment.reference(standing.issue - 1) else ""

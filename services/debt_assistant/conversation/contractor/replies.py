@@ -22,7 +22,17 @@ TRY_AGAIN = (
     "Não consegui confirmar a abertura da sua conta de recebimento agora. Escreva ACEITO de novo em alguns "
     "minutos: repetir não abre outra conta nem gera cobrança."
 )
-OPENED = "Aceite registrado e conta de recebimento aberta! Escreva PIX para receber o código do seu plano."
+APPROVAL = {
+    "pending": "Seus clientes só poderão pagar depois que o Asaas aprovar a sua conta: abra o e-mail de "
+    "ativação que ele enviou e mande os documentos pedidos. Aviso aqui quando a resposta sair.",
+    "approved": "O Asaas aprovou a sua conta de recebimento. Seus clientes já podem pagar por PIX.",
+    "rejected": "O Asaas não aprovou a sua conta de recebimento, e seus clientes não podem pagar por PIX. "
+    "Veja o motivo no painel do Asaas e reenvie os documentos. Nossa equipe já foi avisada.",
+}
+OPENED = (
+    f"Aceite registrado e conta de recebimento aberta! {APPROVAL['pending']} "
+    "Escreva PIX para receber o código do seu plano."
+)
 
 HANDOFF = {
     "document_taken": _NOT_THIS_DOCUMENT,

@@ -12,6 +12,7 @@ from debt_assistant.ingestion.load import Loaded
 from debt_assistant.ingestion.matching import FILE
 from debt_assistant.ingestion.staging import Staging
 from debt_assistant.payment.billing import withdraw_unwanted
+from debt_assistant.records.values import Approval
 from debt_assistant.services import Services
 from turnout import effect, idempotency_key
 
@@ -34,6 +35,7 @@ class Preview:
     sample: bool = False
     upcoming: int = 0
     notes: list[str] = field(default_factory=list)
+    approval: Approval | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Imports:
     def _stage(self, contractor_id: str, source: str, batch: Batch) -> Preview:
         Staging(self.services.records, contractor_id).put(idempotency_key(), source, batch, self.clock())
         debtors, today = {debt.document for debt in batch.debts}, day_of(self.clock())
+        contractor = self.services.records.of(contractor_id).contractor()
         return Preview(
             id=idempotency_key(),
             debts=len(batch.debts),
@@ -95,4 +98,5 @@ class Imports:
             examples=[f"Linha {row.row}: {row.for_customer}" for row in batch.rejected[:_EXAMPLES]],
             upcoming=sum(debt.due_date > today for debt in batch.debts),
             notes=[note.for_customer for note in batch.notes],
+            approval=contractor.approval if contractor else None,
         )

@@ -1,4 +1,4 @@
-"""Debts that are paused, and Asaas's events."""
+"""Debts that are paused, Asaas's events, the approval of subaccounts, and the last day of a PIX code."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -18,3 +18,5 @@ def upgrade() -> None:
         sa.Column("attempts", sa.Integer, nullable=False),
         sa.Column("due_at", sa.DateTime(timezone=True), nullable=False),
     )
+    op.add_column("debt_contractors", sa.Column("approval", sa.Text))
+    op.add_column("debt_charges", sa.Column("code_expires", sa.Date))

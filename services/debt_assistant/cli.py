@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Annotated
 from uuid import uuid4
 
@@ -73,6 +73,33 @@ def add_samples() -> None:
         raise ConfigError("No database is configured. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL.")
     samples.add_samples(Records(url), day_of(system_clock()))
     typer.echo(f"The sample debtors are in the database, under the tenant {samples.TENANT}.")
+
+
+@app.command()
+def discounts(
+    tenant: Annotated[str, typer.Option(help="The contractor.")],
+    limit: Annotated[
+        int | None, typer.Option("--max", min=0, max=100, help="Its largest discount, in %.")
+    ] = None,
+) -> None:
+    """Show the discounts that a contractor's debtors are offered, or limit them."""
+    from debt_assistant.conversation import policy
+    from debt_assistant.records.repository import Records
+    from debt_assistant.settings import Settings
+
+    url = Settings.from_environment().database_url
+    if url is None:
+        raise ConfigError("No database is configured. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL.")
+    with closing(Records(url)) as records:
+        ledger = records.of(tenant)
+        if not ledger.is_known():
+            raise ConfigError(f"The tenant {tenant!r} has no contract and no debtor. Check --tenant.")
+        if limit is not None:
+            ledger.set_max_discount(limit)
+        for days, first, most in reversed(policy.discounts(ledger.max_discount())):
+            typer.echo(
+                f"From {days} days overdue: {first}% at first, and up to {most}% for a single payment."
+            )
 
 
 @app.command()

@@ -82,7 +82,7 @@ def test_acceptance_is_recorded_with_who_when_and_which_terms(assistant, engine,
     row = company.assistant.records.of(tenant).contractor()
     assert (outcome.engine, outcome.next_state) == (engine, "CHECKOUT")
     assert (row.document, row.plan, row.plan_cents) == ("12ABC34501DE35", "profissional", 24900)
-    assert (row.accepted_by, row.terms_version) == ("5581998765432", "exemplo-1")
+    assert (row.accepted_by, row.terms_version) == ("5581998765432", "exemplo-2")
     assert row.accepted_at.replace(tzinfo=None) == clock().replace(tzinfo=None)
     assert company.assistant.services.vault.get(tenant, "asaas")["api_key"].startswith("$aact_")
     check(company)

@@ -10,8 +10,10 @@ import sqlalchemy as sa
 from debt_assistant.ingestion.batch import Debt
 from debt_assistant.ingestion.load import Loaded, load
 from debt_assistant.records import repository
+from debt_assistant.records.charges import Charges, Instalment, Issue
 from debt_assistant.records.tickets import TicketBook
 from debt_assistant.records.values import Terms, Ticket
+from debt_assistant.sandbox.asaas_keys import key_of
 from debt_assistant.sandbox.samples import DOCUMENT, PHONE, TENANT
 from tests.debt.conftest import NOW
 from turnout import ConversationKey
@@ -19,6 +21,19 @@ from turnout.database import migrate, open_database
 
 KEY = ConversationKey(TENANT, "debt", PHONE)
 ROWS = {
+    "contractors": {"tenant_id": "sol", "name": "Sol", "email": "a@sol.example", "conversation": "p:debt:1"},
+    "charges": {
+        "reference": "a-1-1",
+        "bill_id": "a",
+        "payer_id": "maria",
+        "number": 1,
+        "issue": 1,
+        "cents": 800,
+        "status": "open",
+        "asaas_id": "pay_1",
+        "held_until": 0,
+        "conversation": [TENANT, "debt", PHONE],
+    },
     "debtors": {"id": "maria", "name": "Maria Exemplo", "document": DOCUMENT, "phone": PHONE},
     "debts": {"id": "old", "debtor_id": "maria", "cents": 900, "due": date(2025, 1, 5), "agreement_id": "a"},
     "settled_debts": {
@@ -44,7 +59,7 @@ def released(store_url, tmp_path):
     with engine.begin() as db:
         assert db.scalar(sa.text("SELECT version_num FROM debt_schema_version")) == "0007"
         for name, row in ROWS.items():
-            db.execute(tables.tables[f"debt_{name}"].insert().values(tenant_id=TENANT, **row))
+            db.execute(tables.tables[f"debt_{name}"].insert().values({"tenant_id": TENANT, **row}))
     engine.dispose()
     return {"debt_database_url": store_url}
 
@@ -69,3 +84,17 @@ def test_its_handoff_holds_unannounced_until_the_ticket_is_closed(start, release
 def test_its_paid_debt_stays_closed(start, released):
     debt = Debt("Maria Exemplo", DOCUMENT, PHONE, 700, date(2025, 2, 5))
     assert load(start(released).records, TENANT, "file", [debt]) == Loaded(0, 0, 1)
+
+
+def test_its_contractor_keeps_the_policy_and_gets_a_pix_key_unasked(start, released):
+    assistant, told = start(released), []
+    assistant.services.vault.put("sol", "asaas", {"api_key": key_of("sol")})
+    assistant.asaas_events.catch_up(told.append)
+    keys = assistant.services.sandboxes.sandboxes["asaas"].pix_keys
+    assert ([key["account"] for key in keys], told) == (["sol"], [])
+    assert assistant.records.of("sol").max_discount() is None
+
+
+def test_its_charge_is_kept(start, released):
+    issue = Charges(start(released).records.engine, TENANT).find("a-1-1")
+    assert issue == Issue(Instalment("a", "maria", 1, 800), 1, "open", "pay_1", KEY)

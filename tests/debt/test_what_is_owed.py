@@ -11,6 +11,7 @@ from debt_assistant.sandbox.samples import DOCUMENT, TENANT
 from debt_assistant.sandbox.server import Fault
 from tests.debt.conftest import Debtor
 from tests.debt.paying import Payer
+from tests.debt.signup import SIGN_UP
 from turnout import ConfigError, ConversationKey
 
 OWNER = ConversationKey("plataforma", "debt", "owner")
@@ -91,3 +92,20 @@ def test_the_other_debts_of_an_ended_agreement_are_collected_afresh(payer):
     assert payer.say("pix").data == {}
     assert "Baixadas: 1" in import_in_chat(payer.assistant, PAID)
     assert "é de R$ 500,00" in Debtor(payer.assistant).verify().message
+
+
+def test_the_limit_in_the_accepted_terms_is_recorded(assistant):
+    *_, signed = [
+        assistant.send(OWNER, text) for text in (*SIGN_UP[:-1], "no máximo 7% de desconto", "aceito")
+    ]
+    assert assistant.records.of(signed.context["contractor_id"]).max_discount() == 7
+
+
+def test_a_lower_limit_voids_the_offer_on_the_table(assistant, monkeypatch):
+    debtor = Debtor(assistant)
+    assert "R$ 1.350,00" in debtor.verify().message
+    monkeypatch.setenv("DEBT_DATABASE_URL", assistant.records.url)
+    shown = CliRunner().invoke(app, ["discounts", "--tenant", TENANT, "--max", "4"]).stdout
+    assert "From 180 days overdue: 4% at first, and up to 4%" in shown
+    reply = debtor.say("sim")
+    assert (reply.next_state, "R$ 1.440,00" in reply.message) == ("NEGOTIATION", True)

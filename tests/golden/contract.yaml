@@ -9,7 +9,7 @@
       email: sol@padaria.example, phone: "5581998765432", income_cents: 2500000, postal_code: "50030230",
       address: Rua da Aurora, address_number: "120", neighbourhood: Boa Vista}
     plan: {id: essencial, name: Essencial, cents: 9900}
-    terms_shown: exemplo-1
+    terms_shown: exemplo-2
   turns:
     - user: "Li e aceito os termos."
       calls: [{name: contractor_id, returns: c-1}]
@@ -45,7 +45,7 @@
   context: {<<: *registered, terms_shown: exemplo-0}
   turns:
     - user: "aceito"
-      expect: {contains: [exemplo-1], effects: []}
+      expect: {contains: [exemplo-2], effects: []}
     - user: "aceito"
       expect: {next_state: CHECKOUT}
 
@@ -133,3 +133,22 @@
   turns:
     - user: "aceito, mas antes quero falar com alguém"
       expect: {next_state: DONE, handoff: true, effects: [{name: open_ticket, args: {reason: human}}]}
+
+- name: the terms show the discounts, and the contractor's limit is what is signed
+  category: contract
+  state: CONTRACT
+  key: plataforma:debt:golden
+  context: *registered
+  turns:
+    - user: "termos"
+      expect: {contains: ["180 dias", "30% (R$ 700,00)", 6x, "R$ 99,00"]}
+    - user: "desconto máximo de 12%"
+      expect: {contains: ["12% (R$ 880,00)"], not_contains: ["30%"], context: {max_discount: 12}, effects: []}
+    - user: "desconto máximo 5%?"
+      expect: {contains: ["clientes: 12%"], context: {max_discount: 12}}
+    - user: "planos"
+      expect: {next_state: PLANS}
+    - user: "2"
+      expect: {contains: ["clientes: 12%"]}
+    - user: "aceito"
+      expect: {effects: [{name: open_subaccount, args: {max_discount: 12}}]}

@@ -80,3 +80,27 @@
     - user: "quero pagar"
       calls: [{name: account, returns: {<<: *account, agreement: {total_cents: 135000}, suspended: true}}]
       expect: {next_state: CHECKOUT, contains: [suspensa], not_contains: ["R$"], effects: []}
+
+- name: a contractor sees and limits the discounts after the contract too
+  category: owed
+  state: INGESTION
+  key: plataforma:debt:golden
+  context: {<<: *contractor, import_id: i-1}
+  turns:
+    - user: "descontos"
+      expect: {contains: ["clientes: 30%"], effects: []}
+    - user: "não quero dar desconto"
+      expect:
+        contains: ["clientes: 0%", aguardando]
+        context: {import_id: i-1}
+        effects: [{name: limit_discounts, args: {percent: 0}}]
+
+- name: no debtor gets more than the creditor's limit
+  category: owed
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - user: "faz por 500 reais"
+      calls: [{name: account, returns: {<<: *account, max_discount: 8}}]
+      expect: {contains: ["R$ 920,00"], effects: []}

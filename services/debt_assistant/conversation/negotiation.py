@@ -34,7 +34,9 @@ def load_table(manager: StateManager, context: Context) -> Table | Answer:
     if account.balance_cents < policy.PIX_MINIMUM_CENTS:
         return hand_off("below_minimum")
     now, offer = manager.now(), context.get("offer")
-    if not offer or offer["balance_cents"] != account.balance_cents:
+    # The creditor may have lowered its limit since the offer was made.
+    allowed = offer and offer["cash_cents"] >= policy.lowest_price(account)
+    if not (offer and allowed) or offer["balance_cents"] != account.balance_cents:
         price = policy.opening_price(account)
         return Table(account, now, Terms(price), price)
     fresh = bool(context.get("offer_stated_at"))

@@ -10,6 +10,7 @@ PIX_MINIMUM_CENTS = 500
 MAX_INSTALMENTS = 6
 # From this many days overdue: the opening discount, and the largest one for a single payment, in percent.
 _DISCOUNTS = ((180, 15, 30), (90, 10, 20), (30, 5, 10))
+LARGEST_DISCOUNT = max(most for _, _, most in _DISCOUNTS)
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,15 @@ def quote(account: Account, asked: Proposal, cash_cents: int) -> Quote:
     return Quote(Terms(price, count), limited=count < wanted or (total is not None and total < price))
 
 
+def discounts(max_discount: int | None) -> list[tuple[int, int, int]]:
+    """The rows of the policy, oldest debts first, for a contractor who gives at most this percentage."""
+    limit = LARGEST_DISCOUNT if max_discount is None else max_discount
+    return [(days, min(first, limit), min(most, limit)) for days, first, most in _DISCOUNTS]
+
+
 def _discounts(account: Account) -> tuple[int, int]:
-    return next(((first, most) for days, first, most in _DISCOUNTS if account.days_overdue >= days), (0, 0))
+    rows = discounts(account.max_discount)
+    return next(((first, most) for days, first, most in rows if account.days_overdue >= days), (0, 0))
 
 
 def _discounted(account: Account, percent: int) -> int:

@@ -55,6 +55,20 @@ class Ledger:
         contractor = self.contractor()
         return str(contractor.name) if contractor else self._tenant_id
 
+    def is_known(self) -> bool:
+        with reading(self._engine) as db:
+            has_debtors = db.scalar(sa.select(sa.exists().where(self._mine(t.debtors))))
+        return bool(has_debtors or self.contractor())
+
+    def max_discount(self) -> int | None:
+        return next((row.max_discount for row in self._rows(t.policies)), None)
+
+    def set_max_discount(self, percent: int) -> None:
+        limit = {"max_discount": percent}
+        row = self._insert(t.policies, **limit)
+        with self._engine.begin() as db:
+            db.execute(row.on_conflict_do_update(index_elements=t.policies.primary_key, set_=limit))
+
     def add_debtor(self, debtor_id: str, *, name: str, document: str, phone: str | None) -> None:
         self._add(t.debtors, id=debtor_id, name=name, document=document, phone=phone)
 
@@ -85,6 +99,7 @@ class Ledger:
             undone=len(self._rows(t.agreements, t.agreements.c.debtor_id == debtor_id, _UNDONE)),
             upcoming_cents=sum(debt.cents for debt in free if debt.due > today),
             suspended=bool(unpaid and self.suspension(unpaid.id)),
+            max_discount=self.max_discount(),
         )
 
     def debts(self, debtor_id: str, agreement_id: str | None) -> list[Owed]:

@@ -35,6 +35,7 @@ contractors = _table(
     sa.Index("debt_contractors_document", "document", unique=True),
     sa.Index("debt_contractors_conversation", "conversation", unique=True),
 )
+policies = _table("policies", sa.Column("max_discount", sa.Integer, nullable=False))
 debtors = _table(
     "debtors",
     _id(),

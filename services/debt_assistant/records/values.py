@@ -36,6 +36,8 @@ class Account:
     """What falls due after today. It is no part of the balance."""
     suspended: bool = False
     """Whether the creditor has since taken back a debt that `agreement` covers."""
+    max_discount: int | None = None
+    """The creditor's own limit, in percent."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from debt_assistant.conversation.answer import CHECKOUT, CONTRACT, Answer, Context, hand_off
-from debt_assistant.conversation.contractor import onboarding, plans, replies, sheet, wishes
+from debt_assistant.conversation.contractor import discounts, onboarding, plans, replies, sheet, wishes
 from debt_assistant.conversation.contractor.fields import FIELDS
 from debt_assistant.conversation.contractor.offer import TERMS_VERSION
 from debt_assistant.conversation.contractor.signup import ANY_FIELD
@@ -22,13 +22,18 @@ def not_ready(context: Context) -> Answer | None:
         return onboarding.ask_next(context.get("registration") or {})
     if not context.get("plan"):
         return plans.show_list()
-    return None if context.get("terms_shown") == TERMS_VERSION else plans.show_terms(context["plan"])
+    return None if context.get("terms_shown") == TERMS_VERSION else plans.show_terms(context["plan"], context)
 
 
 def discuss(text: str, context: Context) -> Answer:
     """Answer anything but an acceptance."""
     if (plan := plans.chosen(text, listed=False)) is not None:
-        return plans.show_terms(plan)
+        return plans.show_terms(plan, context)
+    if (limit := discounts.limit_in(text)) is not None:
+        return plans.show_terms(context["plan"], {"max_discount": limit})
+    if discounts.is_mentioned(text):
+        policy = discounts.describe(context.get("max_discount"))
+        return Answer(f"{policy}\n{discounts.HOW_TO_LIMIT}\n{replies.ACCEPT}", CONTRACT)
     if wishes.is_negative(text) and not wishes.is_question(text):
         return Answer(f"{replies.DECLINED} {replies.ACCEPT}", CONTRACT)
     if facts := sheet.facts(sheet.topics(text)):
@@ -36,7 +41,7 @@ def discuss(text: str, context: Context) -> Answer:
     if re.search(r"\bplanos?\b", plain(text)):
         return plans.show_list()
     if re.search(r"\b(?:termos|contrato)\b", plain(text)):
-        return plans.show_terms(context["plan"])
+        return plans.show_terms(context["plan"], context)
     return Answer(replies.ACCEPT, CONTRACT)
 
 
@@ -49,7 +54,12 @@ def sign(manager: StateManager, tenant_id: str, user_id: object, context: Contex
     sender = str(user_id) if user_id else None
     try:
         return manager.signup.open_subaccount(
-            tenant_id, context["registration"], context["plan"], TERMS_VERSION, sender
+            tenant_id,
+            context["registration"],
+            context["plan"],
+            TERMS_VERSION,
+            sender,
+            context.get("max_discount"),
         )
     except AsaasUnavailable:
         return _UNAVAILABLE

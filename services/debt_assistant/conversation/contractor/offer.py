@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from debt_assistant.amounts import money
+from debt_assistant.conversation.contractor import discounts
 
 PLANS_ON_OFFER: tuple[Mapping[str, Any], ...] = (
     {"id": "essencial", "name": "Essencial", "cents": 9_900},
@@ -17,10 +18,11 @@ PRICE_LIST = "\n".join(
 )
 
 # Change the version with the text: whoever saw the old one is shown the new one before accepting.
-TERMS_VERSION = "exemplo-1"
+TERMS_VERSION = "exemplo-2"
 TERMS = (
     "1. Você nos autoriza a abrir uma conta de recebimento no Asaas com os dados do seu cadastro.",
-    "2. Você nos autoriza a negociar, em seu nome, as dívidas que importar, e declara que são legítimas.",
+    "2. Você nos autoriza a negociar, em seu nome, as dívidas que importar, com os descontos abaixo, e "
+    "declara que são legítimas.",
     "3. Os dados dos seus clientes são usados apenas para essa cobrança.",
     "4. O plano é pago por PIX. Para cancelar, fale com um atendente.",
 )
@@ -44,9 +46,9 @@ FACTS = {
         "Você importa as dívidas de uma planilha CSV ou XLSX, ou do Bling, do Omie ou do Sankhya.",
     ),
     "negociacao": (
-        r"descontos?|parcel\w+|negoci(?:a|am|ar|acao)",
-        "Os descontos e as parcelas oferecidos aos seus clientes seguem regras fixas. Contestações e casos "
-        "delicados vão para um atendente.",
+        discounts.TOPIC,
+        "Os descontos e as parcelas seguem regras fixas, e você pode baixar o limite ao contratar. "
+        f"{discounts.describe(None)}\nContestações e casos delicados vão para um atendente.",
     ),
     "seguranca": (
         r"segur[oa]|seguranca|lgpd|privacidade",

@@ -64,7 +64,7 @@ def review(text: str, context: Context) -> Answer:
     """Answer a reply to the summary that corrects nothing."""
     if wishes.confirms(text):
         if context.get("plan"):
-            return plans.show_terms(context["plan"], replies.CONFIRMED)
+            return plans.show_terms(context["plan"], context, replies.CONFIRMED)
         return Answer(f"{replies.CONFIRMED} {replies.SALES_PROMPT}", SALES)
     if wishes.is_negative(text) or wishes.asks_for_change(text):
         return Answer(replies.WHICH_FIELD, ONBOARDING)

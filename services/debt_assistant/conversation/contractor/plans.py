@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from debt_assistant.amounts import money
-from debt_assistant.conversation.answer import CONTRACT, PLANS, Answer
-from debt_assistant.conversation.contractor import replies, sheet, wishes
+from debt_assistant.conversation.answer import CONTRACT, PLANS, Answer, Context
+from debt_assistant.conversation.contractor import discounts, replies, sheet, wishes
 from debt_assistant.conversation.contractor.offer import PLANS_ON_OFFER, PRICE_LIST, TERMS, TERMS_VERSION
 from debt_assistant.conversation.figures import plain
 
@@ -44,7 +44,19 @@ def explain(text: str) -> Answer:
     return show_list(sheet.facts([topic for topic in sheet.topics(text) if topic != "precos"]))
 
 
-def show_terms(plan: Mapping[str, Any], lead: str = "") -> Answer:
+def show_terms(plan: Mapping[str, Any], context: Context, lead: str = "") -> Answer:
+    """The limit on discounts is saved as it is shown, so that no other can be signed."""
+    limit = context.get("max_discount")
     heading = f"Plano {plan['name']}, por {money(plan['cents'])} ao mês. Termos (versão {TERMS_VERSION}):"
-    message = "\n".join([f"{lead} {heading}".strip(), *TERMS, replies.ACCEPT])
-    return Answer(message, CONTRACT, {"plan": dict(plan), "terms_shown": TERMS_VERSION})
+    message = "\n".join(
+        [
+            f"{lead} {heading}".strip(),
+            *TERMS,
+            discounts.describe(limit),
+            discounts.HOW_TO_LIMIT,
+            replies.ACCEPT,
+        ]
+    )
+    return Answer(
+        message, CONTRACT, {"plan": dict(plan), "terms_shown": TERMS_VERSION, "max_discount": limit}
+    )

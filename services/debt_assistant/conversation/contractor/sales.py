@@ -23,7 +23,7 @@ SELLER = planner.Persona(
 
 def answer_by_rule(text: str) -> Answer | None:
     if (plan := plans.chosen(text, listed=False)) is not None:
-        return plans.show_terms(plan)
+        return plans.show_terms(plan, {})
     if topics := sheet.topics(text):
         return state_facts(topics)
     if plans.wants_list(text) or wishes.confirms(text):

@@ -36,11 +36,17 @@ _log = logging.getLogger(__name__)
 
 
 def _operation(
-    contractor_id: str, details: dict[str, Any], plan: dict[str, Any], terms_version: str, **_: object
+    contractor_id: str,
+    details: dict[str, Any],
+    plan: dict[str, Any],
+    terms_version: str,
+    max_discount: int | None = None,
+    **_: object,
 ) -> str:
     # The details are part of the key. Otherwise, once a try was in doubt, no correction could ever run.
     # What keeps corrected details from opening a second subaccount is the claim on the document.
-    text = json.dumps([contractor_id, details, plan, terms_version], sort_keys=True)
+    limit = [] if max_discount is None else [max_discount]
+    text = json.dumps([contractor_id, details, plan, terms_version, *limit], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -70,6 +76,7 @@ class Signup:
         plan: dict[str, Any],
         terms_version: str,
         accepted_by: str | None,
+        max_discount: int | None = None,
     ) -> str | None:
         """Record the acceptance and open the subaccount. None if done; else the field or problem in the way.
 
@@ -87,6 +94,8 @@ class Signup:
         )
         if conflict := contractors.claim(services.records.engine, contractor_id, contract):
             return conflict
+        if max_discount is not None:
+            services.records.of(contractor_id).set_max_discount(max_discount)
         try:
             result = accounts.open_subaccount(services, contractor_id, _registration(details))
         except AsaasRefused as refusal:

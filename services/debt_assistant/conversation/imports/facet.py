@@ -14,7 +14,7 @@ from debt_assistant.ingestion.staging import Staging
 from debt_assistant.payment.billing import withdraw_unwanted
 from debt_assistant.records.values import Approval
 from debt_assistant.services import Services
-from turnout import effect, idempotency_key
+from turnout import effect, idempotency_key, query
 
 _EXAMPLES = 3
 
@@ -36,6 +36,7 @@ class Preview:
     upcoming: int = 0
     notes: list[str] = field(default_factory=list)
     approval: Approval | None = None
+    max_discount: int | None = None
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,19 @@ class Imports:
     def discard(self, contractor_id: str, import_id: str) -> None:
         Staging(self.services.records, contractor_id).discard(import_id)
 
+    @query(name="max_discount", ignore=["self"])
+    def max_discount(self, contractor_id: str) -> int | None:
+        return self.services.records.of(contractor_id).max_discount()
+
+    @effect(name="limit_discounts", ignore=["self"], idempotent=True)
+    def limit_discounts(self, contractor_id: str, percent: int) -> None:
+        self.services.records.of(contractor_id).set_max_discount(percent)
+
     def _stage(self, contractor_id: str, source: str, batch: Batch) -> Preview:
         Staging(self.services.records, contractor_id).put(idempotency_key(), source, batch, self.clock())
         debtors, today = {debt.document for debt in batch.debts}, day_of(self.clock())
-        contractor = self.services.records.of(contractor_id).contractor()
+        ledger = self.services.records.of(contractor_id)
+        contractor = ledger.contractor()
         return Preview(
             id=idempotency_key(),
             debts=len(batch.debts),
@@ -99,4 +109,5 @@ class Imports:
             upcoming=sum(debt.due_date > today for debt in batch.debts),
             notes=[note.for_customer for note in batch.notes],
             approval=contractor.approval if contractor else None,
+            max_discount=ledger.max_discount(),
         )

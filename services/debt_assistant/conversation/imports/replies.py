@@ -1,6 +1,7 @@
 """What INGESTION says."""
 
 from debt_assistant.amounts import money
+from debt_assistant.conversation.contractor import discounts
 from debt_assistant.conversation.contractor.replies import APPROVAL
 from debt_assistant.conversation.imports.facet import Preview
 from debt_assistant.ingestion.load import Loaded
@@ -46,10 +47,17 @@ def preview(found: Preview, *, confirm: bool) -> str:
         lines.append(f"Sem celular para receber o código: {unreachable}.")
     if found.rejected:
         lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
+    if found.debts:
+        lines.append(f"{discounts.summary(found.max_discount)} Para ver ou mudar, escreva DESCONTOS.")
     if found.approval in ("pending", "rejected"):
         lines.append(APPROVAL[found.approval])
     last = "Responda SIM para importar ou NÃO para descartar." if confirm else "Não há nada para importar."
     return "\n".join([*lines, *found.notes, last])
+
+
+def policy(max_discount: int | None, *, preview_waits: bool) -> str:
+    lines = [discounts.describe(max_discount), "Acordos já fechados não mudam.", discounts.HOW_TO_LIMIT]
+    return "\n".join([*lines, ASK_CONFIRMATION] if preview_waits else lines)
 
 
 def loaded(done: Loaded) -> str:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from debt_assistant.conversation import signals
 from debt_assistant.conversation.answer import INGESTION, Answer, Context
+from debt_assistant.conversation.contractor import discounts
 from debt_assistant.conversation.contractor.credentials import holds_credential
 from debt_assistant.conversation.figures import plain
 from debt_assistant.conversation.imports import replies
@@ -13,7 +14,7 @@ from debt_assistant.conversation.imports.facet import Imports, Preview, Unreadab
 from debt_assistant.conversation.intent import read_intent
 
 Attachments = Sequence[Mapping[str, Any]]
-Request = Literal["person", "file", "erp", "confirm", "discard", "guide"]
+Request = Literal["person", "file", "erp", "confirm", "discard", "discount", "guide"]
 
 _ERPS = {"bling": r"blin?gu?e?", "omie": r"omie?", "sankhya": r"san(?:kh|k|qu)[yi]a"}
 _GO_AHEAD = re.compile(r"(?:sim\W+)?(?:pode )?(?:importar?|importe|confirmar?)(?: sim| tudo)?[.! ]*")
@@ -27,6 +28,8 @@ def read_request(text: str, attachments: Attachments, context: Context) -> Reque
         return "person"
     if attachments or holds_credential(text):
         return "guide"
+    if discounts.is_mentioned(text) and not named_erp(text):
+        return "discount"
     if context.get("import_id"):
         intent, words = read_intent(text), plain(text)
         if intent == "yes" or _GO_AHEAD.fullmatch(words):
@@ -71,6 +74,15 @@ def preview_erp(imports: Imports, erp: str, context: Context) -> Answer:
 def confirm(imports: Imports, context: Context) -> Answer:
     done = imports.load(context["contractor_id"], context["import_id"])
     return Answer(replies.loaded(done) if done else replies.TOO_OLD, INGESTION, {"import_id": None})
+
+
+def discount(imports: Imports, text: str, context: Context) -> Answer:
+    """Show the policy, after changing its limit if the message gives one."""
+    if (limit := discounts.limit_in(text)) is None:
+        limit = imports.max_discount(context["contractor_id"])
+    else:
+        imports.limit_discounts(context["contractor_id"], limit)
+    return Answer(replies.policy(limit, preview_waits=bool(context.get("import_id"))), INGESTION)
 
 
 def discarded() -> Answer:

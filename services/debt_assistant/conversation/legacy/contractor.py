@@ -36,7 +36,7 @@ def sign_up(manager: StateManager, turn: Turn, context: Context, telemetry: dict
 
     if turn.state == PLANS:
         plan = plans.chosen(text, listed=True)
-        return plans.show_terms(plan) if plan else plans.explain(text)
+        return plans.show_terms(plan, context) if plan else plans.explain(text)
 
     if earlier_step := contract.not_ready(context):
         return earlier_step

@@ -20,4 +20,6 @@ def ingest(manager: StateManager, turn: Turn, context: Context) -> Answer:
     if request == "discard":
         manager.imports.discard(context["contractor_id"], context["import_id"])
         return steps.discarded()
+    if request == "discount":
+        return steps.discount(manager.imports, text, context)
     return steps.guide(text, files, context)

@@ -1,4 +1,4 @@
-"""Debts that are paused, Asaas's events, the approval of subaccounts, and the last day of a PIX code."""
+"""Paused debts, Asaas's events, subaccounts' approval, a PIX code's last day, and limits on discounts."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -20,3 +20,8 @@ def upgrade() -> None:
     )
     op.add_column("debt_contractors", sa.Column("approval", sa.Text))
     op.add_column("debt_charges", sa.Column("code_expires", sa.Date))
+    op.create_table(
+        "debt_policies",
+        sa.Column("tenant_id", sa.Text, primary_key=True),
+        sa.Column("max_discount", sa.Integer, nullable=False),
+    )

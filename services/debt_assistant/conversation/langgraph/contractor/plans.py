@@ -22,7 +22,7 @@ def read_choice(state: PlansState) -> PlansState:
 
 
 def show_terms(state: PlansState) -> TurnState:
-    return finish(state, plans.show_terms(state["plan"]))
+    return finish(state, plans.show_terms(state["plan"], state["context"]))
 
 
 def explain(state: PlansState) -> TurnState:

@@ -13,7 +13,9 @@ from turnout import Turn
 def build_ingestion_graph() -> CompiledStateGraph[IngestionState, Turn, IngestionState, IngestionState]:
     graph = StateGraph(IngestionState, context_schema=Turn)
     graph.add_node(nodes.read_request).add_edge(START, "read_request")
-    add_endings(graph, nodes.person, nodes.file, nodes.erp, nodes.confirm, nodes.discard, nodes.guide)
+    add_endings(
+        graph, nodes.person, nodes.file, nodes.erp, nodes.confirm, nodes.discard, nodes.discount, nodes.guide
+    )
     graph.add_conditional_edges("read_request", _requested)
     return graph.compile(name="ingestion")
 

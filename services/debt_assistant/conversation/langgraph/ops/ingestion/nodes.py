@@ -37,5 +37,10 @@ def discard(state: IngestionState) -> TurnState:
     return finish(state, steps.discarded(), deletion)
 
 
+def discount(state: IngestionState) -> TurnState:
+    imports = state["state_manager_ref"].imports
+    return finish(state, steps.discount(imports, state["user_input"], state["context"]))
+
+
 def guide(state: IngestionState, runtime: Runtime[Turn]) -> TurnState:
     return finish(state, steps.guide(state["user_input"], runtime.context.attachments, state["context"]))

@@ -17,8 +17,8 @@ from turnout import Conversations, ShadowEvent
 FLAG = "MIGRATE_OPS_TO_LANGGRAPH"
 # Each node is one of these; `withdraw`, `send_pix` and `credit` end with their effect.
 STEPS = ["refusal", "load_visit", "look_up", "withdraw", "send_pix", "remind", "credit"]
-# The first charge, a reminder, the lapsed charge's replacement, and its payment.
-REQUESTS = 16
+# The PIX key, the first charge, a reminder, the lapsed charge's replacement, and its payment.
+REQUESTS = 19
 
 
 @pytest.fixture(params=["legacy", "graph"])

@@ -88,10 +88,18 @@ def test_acceptance_is_recorded_with_who_when_and_which_terms(assistant, engine,
     check(company)
 
 
+@pytest.fixture
+def with_webhook(assistant, monkeypatch):
+    """So that a step follows the opening of the account. No event is sent in these tests."""
+    services = assistant.services
+    services.asaas()  # first, or the platform's own webhook would meet the faults
+    url = {"asaas_webhook_url": services.sandbox_url("asaas")}
+    monkeypatch.setattr(services, "settings", services.settings.model_copy(update=url))
+
+
+@pytest.mark.usefixtures("with_webhook")
 @pytest.mark.parametrize("kind", ["500", "429", "lost_reply", "500_after", "slow"])
-@pytest.mark.parametrize(
-    "step", ["GET /accounts", "POST /accounts", "GET /pix/addressKeys", "POST /pix/addressKeys"]
-)
+@pytest.mark.parametrize("step", ["GET /accounts", "POST /accounts", "GET /webhooks", "POST /webhooks"])
 def test_a_fault_at_asaas_never_opens_a_second_subaccount(assistant, engine, monkeypatch, check, step, kind):
     company = Company(assistant)
     if kind == "slow":
@@ -182,9 +190,10 @@ def test_a_refused_cep_is_corrected_and_the_subaccount_then_opens(assistant, eng
     check(company)
 
 
+@pytest.mark.usefixtures("with_webhook")
 def test_another_document_after_a_try_in_doubt_goes_to_a_person(assistant, engine, check):
     company = Company(assistant)
-    company.asaas.inject(Fault("500", "POST", "/pix/addressKeys"))
+    company.asaas.inject(Fault("500", "POST", "/webhooks"))
     assert company.say("aceito").next_state == "CONTRACT"
     company.say(f"corrigir cnpj {OTHER_DOCUMENT}", "sim", "aceito")
     assert company.tickets() == ["document_changed"]

@@ -210,9 +210,7 @@ class AsaasSandbox(Sandbox):
         with self.lock:
             charge = next((charge for charge in self.charges if charge["id"] == charge_id), None)
             if charge is None or charge["deleted"] or charge["status"] not in earlier:
-                raise ValueError(
-                    f"The sandbox has no such charge that is {' or '.join(earlier)}. See /_state."
-                )
+                raise ValueError(f"The sandbox has no open charge with this id for {control}. See /_state.")
             now = self._now()
             pays = charge["status"] in _OPEN and status != "OVERDUE"
             if pays and self._last_days.get(charge_id, date.max) < now.date():

@@ -111,6 +111,27 @@
       expect: *asked_again
     - {user: "me esqueçam", calls: [*single, *down], expect: *handed_off}
 
+- name: a bare yes after unknown words gets no offer
+  category: unforeseen
+  state: NEGOTIATION
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - {user: "ela nos deixou em março, aqui é a filha", calls: [*down], expect: *asked_again}
+    - user: "sim"
+      expect: &no_demand {handoff: false, contains: [ATENDENTE], not_contains: ["R$", PIX], effects: []}
+    - {user: "saldo", expect: {contains: ["R$"]}}
+
+- name: a bare ok after unknown words gets no reminder, and the next unknown words go to a person
+  category: unforeseen
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - {user: "amanha vcs nao vao ter mais de quem cobrar", calls: [*single, *down], expect: *asked_again}
+    - {user: "ok", calls: [*single], expect: *no_demand}
+    - {user: "ja separei os remedio", calls: [*single, *down], expect: *handed_off}
+
 - name: with no model, verification offers a person and then calls one
   category: unforeseen
   state: AUTH
@@ -128,7 +149,8 @@
     - user: "482913, mas ela se foi"
       calls: [*down]
       expect: {next_state: NEGOTIATION, context: {verified: true}, not_contains: ["R$"]}
-    - {user: "sim", expect: {next_state: NEGOTIATION, contains: [responda SIM], effects: []}}
+    - {user: "sim", expect: *no_demand}
+    - {user: "saldo", expect: {next_state: NEGOTIATION, contains: [responda SIM], effects: []}}
 
 - name: a debtor who was paying may say so while being verified again
   category: unforeseen

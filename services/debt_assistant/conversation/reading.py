@@ -11,6 +11,7 @@ from turnout.masking import mask_text
 
 # These rules match nothing less than a whole message, so no word is left to check.
 _WHOLE = ("yes", "unsure_yes", "pay", "undo")
+_FILLERS = ("yes", "unsure_yes", "small_talk")
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,14 @@ def by_rule(text: str) -> Reading:
     return Reading()
 
 
-def not_understood(state: str, context: Context) -> Answer:
-    """It asks for no money, and the second in a row goes to a person."""
-    if context.get(NOT_UNDERSTOOD):
+def is_clear(read: Reading, context: Context) -> bool:
+    """Whether money may be spoken of. A bare "ok" does not explain a message that was not understood."""
+    return read.understood and not (context.get(NOT_UNDERSTOOD) and read.intent in _FILLERS)
+
+
+def answer_unclear(read: Reading, state: str, context: Context) -> Answer:
+    """It asks for no money. A second message that is not understood goes to a person."""
+    if not read.understood and context.get(NOT_UNDERSTOOD):
         return hand_off("unclear")
-    return Answer(replies.NOT_UNDERSTOOD, state, {NOT_UNDERSTOOD: True, "offer_stated_at": None})
+    message = replies.SMALL_TALK if read.understood else replies.NOT_UNDERSTOOD
+    return Answer(message, state, {NOT_UNDERSTOOD: True, "offer_stated_at": None})

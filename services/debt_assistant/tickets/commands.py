@@ -104,7 +104,8 @@ def _assistant() -> Iterator["Assistant"]:
     settings = Settings.from_environment()
     if settings.database_url is None:
         raise ConfigError(
-            "Tickets are in the service's database. Set DEBT_DATABASE_URL or TURNOUT_STORE_URL."
+            "Tickets are in the service's database. "
+            "Set DEBT_DATABASE_URL and TURNOUT_STORE_URL as they are set for the service."
         )
     with Assistant(settings) as assistant:
         yield assistant

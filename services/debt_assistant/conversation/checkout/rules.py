@@ -132,8 +132,8 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
 
 def remind(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
     bill, pending, news = visit.bill, standing.status == "pending", _news(visit.bill, standing)
-    if not visit.read.understood:
-        return reading.not_understood(CHECKOUT, context)
+    if not reading.is_clear(visit.read, context):
+        return reading.answer_unclear(visit.read, CHECKOUT, context)
     if visit.read.intent == "paid" and not news:
         return _not_seen(bill, pending)
     if sympathy := negotiation.sympathy(visit.read.intent):

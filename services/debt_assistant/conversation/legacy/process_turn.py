@@ -94,9 +94,9 @@ def _negotiate(
     if read.reason:
         telemetry["path"] = "risk"
         return hand_off(read.reason)
-    if not read.understood:
+    if not reading.is_clear(read, context):
         telemetry["path"] = "template"
-        return reading.not_understood(NEGOTIATION, context)
+        return reading.answer_unclear(read, NEGOTIATION, context)
 
     table = negotiation.load_table(manager, context)
     if isinstance(table, Answer):

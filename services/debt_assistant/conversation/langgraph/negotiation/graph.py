@@ -9,6 +9,7 @@ from debt_assistant.conversation.langgraph.negotiation import nodes
 from debt_assistant.conversation.langgraph.negotiation.state import NegotiationState
 from debt_assistant.conversation.langgraph.turn import add_endings, go_on_unless_answered
 from debt_assistant.conversation.negotiation import accepts
+from debt_assistant.conversation.reading import is_clear
 
 
 def build_negotiation_graph() -> CompiledStateGraph[NegotiationState]:
@@ -25,16 +26,14 @@ def build_negotiation_graph() -> CompiledStateGraph[NegotiationState]:
     return graph.compile(name="negotiation")
 
 
-def _after_assess(state: NegotiationState) -> Literal["plan", "escalate", "load_table"]:
-    if not state["reading"].by:
-        return "plan"
-    return "escalate" if state["reading"].reason else "load_table"
+def _after_assess(state: NegotiationState) -> Literal["plan", "escalate", "load_table", "use_template"]:
+    return _after_plan(state) if state["reading"].by else "plan"
 
 
 def _after_plan(state: NegotiationState) -> Literal["escalate", "load_table", "use_template"]:
     if state["reading"].reason:
         return "escalate"
-    return "load_table" if state["reading"].understood else "use_template"
+    return "load_table" if is_clear(state["reading"], state["context"]) else "use_template"
 
 
 def _after_load(state: NegotiationState) -> Literal["__end__", "close", "apply_rules"]:

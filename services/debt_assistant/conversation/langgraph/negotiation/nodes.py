@@ -5,7 +5,7 @@ from debt_assistant.conversation.answer import NEGOTIATION, Answer, hand_off
 from debt_assistant.conversation.langgraph.client import plan_reply
 from debt_assistant.conversation.langgraph.negotiation.state import NegotiationState
 from debt_assistant.conversation.langgraph.turn import TurnState, finish
-from debt_assistant.conversation.reading import by_rule, not_understood
+from debt_assistant.conversation.reading import answer_unclear, by_rule
 from turnout import EffectCall
 from turnout.masking import mask_text
 
@@ -46,7 +46,7 @@ def escalate(state: NegotiationState) -> NegotiationState:
 
 
 def use_template(state: NegotiationState) -> NegotiationState:
-    return _finish(state, "template", not_understood(NEGOTIATION, state["context"]))
+    return _finish(state, "template", answer_unclear(state["reading"], NEGOTIATION, state["context"]))
 
 
 def load_table(state: NegotiationState) -> NegotiationState:

@@ -59,17 +59,22 @@ def test_a_user_id_keeps_one_conversation_as_the_phone_comes_and_goes(rig, phone
     assert [heard.key.session_id for heard in rig.heard if heard.text == "outra"] == ["BR.2"]
 
 
-def test_a_hidden_sender_stored_at_the_released_revision_keeps_their_conversation(rigs, store_url, tmp_path):
+def test_senders_stored_at_the_released_revision_keep_their_conversations(rigs, store_url, tmp_path):
     (revisions := tmp_path / "revisions").mkdir()
     shutil.copy(Path(mailbox.__file__).parent / "revisions" / "0001_mail.py", revisions)
     engine = open_database(store_url)
     migrate(engine, revisions, "gateway_version")
     with engine.begin() as db:
-        db.exec_driver_sql("INSERT INTO gateway_addresses VALUES ('loja-exemplo:debt:BR.1', '{}')")
+        for session in "BR.1", "BR.2", "5511987650002":
+            db.exec_driver_sql(
+                f"INSERT INTO gateway_addresses VALUES ('loja-exemplo:debt:{session}', '{{}}')"
+            )
     engine.dispose()
     rig = rigs(store_url).start()
     rig.deliver(message(from_user_id="BR.1"))
-    assert (rig.replies(), rig.heard[0].key.session_id) == (["eco: oi"], "BR.1")
+    rig.deliver(message(sender="5511987650002", from_user_id="BR.2"))
+    assert rig.replies() == ["eco: oi"] * 2
+    assert {heard.key.session_id for heard in rig.heard} == {"BR.1", "5511987650002"}
 
 
 def test_a_fault_of_the_account_is_logged_and_costs_no_message(rig, caplog):

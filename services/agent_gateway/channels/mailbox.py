@@ -150,12 +150,14 @@ class Mailbox:
 
 
 def _conversation_of(db: sa.Connection, message: Inbound) -> ConversationKey:
-    """The one that has the sender's alias or began under it, or else the message's own."""
+    """The one that has the sender's alias, or else the message's own."""
     if message.alias is None:
         return message.key
     alias, columns = str(message.alias), addresses.c
     known = db.scalar(sa.select(sa.func.min(columns.conversation)).where(columns.alias == alias))
-    known = known or db.scalar(sa.select(columns.conversation).where(columns.conversation == alias))
+    # Before aliases were kept, one may have begun under it. If they have both, they went on in their phone's.
+    for name in str(message.key), alias:
+        known = known or db.scalar(sa.select(columns.conversation).where(columns.conversation == name))
     return ConversationKey.parse(known) if known else message.key
 
 

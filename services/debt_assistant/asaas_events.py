@@ -15,6 +15,7 @@ from debt_assistant.payment.asaas import APPROVAL_EVENTS, AsaasRefused, AsaasUna
 from debt_assistant.payment.billing import withdraw_unwanted
 from debt_assistant.payment.webhook import Notice
 from debt_assistant.records import contractors
+from debt_assistant.records.charges import Issue
 from debt_assistant.records.events import Event, Inbox
 from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
@@ -26,6 +27,7 @@ _Awaits = Callable[[str, Context], bool]
 _EACH_ROUND = 50
 _ATTEMPTS = 345  # about the 14 days for which Asaas itself keeps an event
 _BETWEEN_CATCH_UPS = timedelta(minutes=10)
+_BETWEEN_CHECKS = timedelta(hours=12)  # the span of an account's quota of 25,000 requests
 _log = logging.getLogger(__name__)
 
 
@@ -73,6 +75,7 @@ class AsaasEvents:
         if self._caught_up_at and now < self._caught_up_at + _BETWEEN_CATCH_UPS:
             return
         self._caught_up_at = now
+        self._inbox.add_checks(now + _BETWEEN_CHECKS)
         withdraw_unwanted(self._services)
         for tenant_id in contractors.unapproved(self._services.records.engine):
             try:
@@ -91,10 +94,14 @@ class AsaasEvents:
                 return self._tell(
                     issue.conversation, receipt, partial(checkout.awaits, instalment=issue.instalment)
                 )
-            case webhook.Refunded(issue):
+            case webhook.Refunded(issue) if not self._is_suspended(event.tenant_id, issue):
                 was_sent = partial(checkout.was_sent, reference=issue.reference)
                 return self._tell(issue.conversation, lambda _: checkout.refund_notice(), was_sent)
         return []
+
+    def _is_suspended(self, tenant_id: str, issue: Issue) -> bool:
+        """Then a refund does not mean that the sum is owed: it may have been paid to the creditor."""
+        return bool(self._services.records.of(tenant_id).suspension(issue.instalment.bill_id))
 
     def _follow_approval(self, tenant_id: str) -> list[Notice]:
         records = self._services.records
@@ -107,14 +114,20 @@ class AsaasEvents:
             ticket = Ticket(None, contractor.conversation, "subaccount_rejected")
             records.of(key.tenant_id).add_ticket(f"rejected-{tenant_id}", ticket, self._clock())
         # A contractor who was never told to wait for an approval need not hear of one.
-        is_news = contractor.approval is not None or approval != "approved"
-        if not (contractors.change_approval(records.engine, tenant_id, approval) and is_news):
-            return []
-        message = APPROVAL[approval]
-        told = self._conversations.amend(
-            key, said=message, only_if=lambda _, context: context.get("handoff_reason") != "opt_out"
+        is_news = approval != (contractor.approval or "approved")
+
+        def has_not_heard(_: str, context: Context) -> bool:
+            return context.get("approval") != approval and context.get("handoff_reason") != "opt_out"
+
+        # Told before it is recorded, so that a conversation which cannot be reached now is tried again.
+        told = is_news and self._conversations.amend(
+            key,
+            context=lambda context: {**context, "approval": approval},
+            said=APPROVAL[approval],
+            only_if=has_not_heard,
         )
-        return [Notice(key, message)] if told else []
+        contractors.change_approval(records.engine, tenant_id, approval)
+        return [Notice(key, APPROVAL[approval])] if told else []
 
     def _tell(self, key: ConversationKey, word: Callable[[Context], Answer], awaits: _Awaits) -> list[Notice]:
         saved = self._conversations.get(key, history_turns=0)

@@ -41,6 +41,21 @@ def test_a_stored_event_outlasts_an_outage_and_is_told_once(start, store_url, cl
     assert dump(store_url, "debt_asaas_events") == "[]"
 
 
+def test_a_payment_whose_event_never_came_is_found(start, store_url, clock, use_engine):
+    use_engine("graph")
+    assistant, told = start({"debt_database_url": store_url}), []
+    payer = Payer(assistant)
+    payer.say("pix")
+    for heard in [], [], [payer.key]:
+        if heard:
+            payer.pay()
+        assistant.asaas_events.catch_up(told.append)
+        clock.advance(hours=12 if heard else 6)
+        assistant.asaas_events.work(told.append)
+        assert [notice.key for notice in told] == heard
+    assert payer.state == "DONE"
+
+
 @pytest.fixture
 def asaas(assistant):
     return assistant.services.sandboxes.sandboxes["asaas"]
@@ -69,10 +84,14 @@ def test_each_verdict_is_read_back_and_told_once(assistant, asaas, tenant):
     assert (heard("APPROVED"), len(asaas.pix_keys)) == (["O Asaas aprovou a su"], 1)
 
 
-def test_an_approval_whose_event_never_came_is_caught_up_with(assistant, asaas, tenant, clock):
+def test_an_approval_whose_event_never_came_is_caught_up_with(assistant, asaas, tenant, clock, mocker):
     told = []
     assistant.asaas_events.catch_up(told.append)
     asaas.approve(asaas.accounts[0]["id"])
+    clock.advance(minutes=10)
+    mocker.patch.object(assistant.conversations, "amend", side_effect=OSError)
+    assistant.asaas_events.catch_up(told.append)
+    mocker.stopall()
     clock.advance(minutes=10)
     assistant.asaas_events.catch_up(told.append)
     assert ([notice.key for notice in told], len(asaas.pix_keys)) == ([OWNER], 1)

@@ -63,10 +63,6 @@ def unapproved(engine: sa.Engine) -> list[str]:
         return list(db.scalars(sa.select(contractors.c.tenant_id).where(*waiting)))
 
 
-def change_approval(engine: sa.Engine, tenant_id: str, approval: Approval) -> bool:
-    """False if it was that already."""
-    change = contractors.update().where(
-        contractors.c.tenant_id == tenant_id, contractors.c.approval.is_distinct_from(approval)
-    )
+def change_approval(engine: sa.Engine, tenant_id: str, approval: Approval) -> None:
     with engine.begin() as db:
-        return db.execute(change.values(approval=approval)).rowcount == 1
+        db.execute(contractors.update().filter_by(tenant_id=tenant_id).values(approval=approval))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from debt_assistant.records.tables import asaas_events as events
+from debt_assistant.records.tables import charges
 from turnout.database import dialect_insert, reading
 
 _LEASE = timedelta(minutes=2)
@@ -37,6 +38,23 @@ class Inbox:
         row = {**asdict(event), "id": event_id, "attempts": 0, "due_at": now.astimezone(UTC)}
         with self._engine.begin() as db:
             db.execute(dialect_insert(self._engine, events).values(row).on_conflict_do_nothing())
+
+    def add_checks(self, due: datetime) -> None:
+        """An event of our own for each open charge that has none waiting, in case Asaas's never comes."""
+        row = {
+            "tenant_id": charges.c.tenant_id,
+            "id": "check-" + charges.c.reference,
+            "name": sa.literal("CHECK"),
+            "payment_id": charges.c.asaas_id,
+            "reference": charges.c.reference,
+            "attempts": sa.literal(0),
+            "due_at": sa.literal(due.astimezone(UTC), events.c.due_at.type),
+        }
+        out = sa.select(*row.values()).where(charges.c.status == "open", charges.c.asaas_id.is_not(None))
+        in_order = out.order_by(*charges.primary_key)  # so that Postgres cannot deadlock
+        insert = dialect_insert(self._engine, events).from_select(list(row), in_order)
+        with self._engine.begin() as db:
+            db.execute(insert.on_conflict_do_nothing())
 
     def claim(self, now: datetime) -> Claimed | None:
         """The event that has been due longest. If this worker dies, another gets it two minutes later."""

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from debt_assistant.cli import app
 from debt_assistant.ingestion.batch import Settled
 from debt_assistant.ingestion.load import Loaded, load
+from debt_assistant.ingestion.matching import pair
 from debt_assistant.ingestion.spreadsheet import read_spreadsheet
 from debt_assistant.records.charges import Charges, Instalment
 from debt_assistant.records.repository import Records
@@ -71,6 +72,8 @@ def test_a_part_payment_lowers_its_debt_even_without_a_reference(records):
         ([500, 1000], [], [505, 1010], 0),
         ([500, 1000], [], [9000], 1500),
         ([1000], [1020], [990], 1020),
+        ([1010], [], [1000], 0),
+        ([1010], [], [50], 1010),
     ],
 )
 def test_another_amount_on_the_same_day_is_the_nearest_debt(tmp_path, first, then, paid, balance):
@@ -108,6 +111,27 @@ def test_an_unknown_status_pauses_a_debt_until_a_file_says_more(records):
         assert account(records).balance_cents == collected * 125_050, status
 
 
+def test_a_debt_that_a_lower_paid_row_may_be_is_only_paused(records):
+    load(records, "t", "file", [JOAO])
+    for closed in 1, 0:
+        assert load(records, "t", "file", [], settled=[Settled(JOAO.document, 100_000, DUE)]).closed == closed
+    load(records, "t", "file", [JOAO])
+    assert account(records).balance_cents == 125_050
+
+
+def test_an_agreement_that_is_made_during_an_import_is_suspended(records, mocker):
+    load(records, "t", "file", [NAMED])
+    ledger = records.of("t")
+
+    def agree_then_pair(*arguments):
+        debtor = ledger.find_debtor("document", JOAO.document)
+        ledger.add_agreement("a", debtor, account(records).debt_ids, Terms(100_000), datetime.now(UTC))
+        return pair(*arguments)
+
+    mocker.patch("debt_assistant.ingestion.load.pair", agree_then_pair)
+    assert (load(records, "t", "file", [], settled=[PAID]).disputed, account(records).suspended) == (1, True)
+
+
 def test_instalments_of_one_contract_are_separate_debts(records):
     load(records, "t", "file", [NAMED])
     assert load(records, "t", "file", [replace(NAMED, due_date=date(2026, 4, 10))]) == Loaded(1, 0, 0)
@@ -139,9 +163,10 @@ def test_a_debt_that_was_paid_here_in_full_is_no_dispute_when_its_source_settles
     charges = Charges(records.engine, "t")
     debtor = charges.find_debtor("document", JOAO.document)
     charges.add_agreement("a", debtor, account(records).debt_ids, Terms(100_000, 2), datetime.now(UTC))
-    for number, disputed in ((1, 1), (2, 0)):
-        instalment = Instalment("a", debtor, number, 50_000)
+    instalments = [Instalment("a", debtor, number, 50_000) for number in (1, 2)]
+    for instalment in instalments:
         charges.reserve(instalment, 1, ConversationKey("t", "debt", "s"))
+    for instalment, disputed in zip(instalments, (1, 0), strict=True):
         charges.mark_paid(instalment.reference(1))
         assert load(records, "t", "file", [], settled=[PAID]) == Loaded(0, 0, 0, disputed=disputed)
 

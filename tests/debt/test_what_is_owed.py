@@ -10,7 +10,7 @@ from debt_assistant.migration import ROUTES
 from debt_assistant.sandbox.samples import DOCUMENT, TENANT
 from debt_assistant.sandbox.server import Fault
 from tests.debt.conftest import Debtor
-from tests.debt.paying import Payer
+from tests.debt.paying import Payer, webhook
 from tests.debt.signup import SIGN_UP
 from turnout import ConfigError, ConversationKey
 
@@ -83,7 +83,28 @@ def test_a_person_resumes_a_suspended_agreement(payer):
     with pytest.raises(ConfigError, match="--resume"):
         desk.close(*desk.list())
     desk.close(*desk.list(), resume=True)
+    assert "suspenso" not in import_in_chat(payer.assistant, PAID)
     assert "pix_code" in payer.say("pix").data
+
+
+@pytest.mark.parametrize("earlier", [["Contestado"], ["Pago", "Em aberto"]])
+def test_a_new_report_suspends_a_resumed_agreement(payer, earlier):
+    for status in earlier:
+        import_in_chat(payer.assistant, PAID.replace("Pago", status))
+    payer.assistant.tickets.close(*payer.assistant.tickets.list(), resume=True)
+    payer.say("pix")
+    assert "suspenso" in import_in_chat(payer.assistant, PAID)
+    assert (payer.payable, len(payer.assistant.tickets.list())) == ([], 1)
+
+
+def test_a_payment_that_beat_the_withdrawal_goes_to_a_person_and_its_refund_asks_for_nothing(payer):
+    charge = payer.pay()
+    import_in_chat(payer.assistant, PAID)
+    webhook(payer.assistant, charge)
+    assert set(payer.tickets()) == {"settled_under_agreement", "paid_while_suspended"}
+    payer.asaas.refund(charge["id"])
+    assert webhook(payer.assistant, charge, event="PAYMENT_REFUNDED") == []
+    assert "suspensa" in Debtor(payer.assistant).verify().message
 
 
 def test_the_other_debts_of_an_ended_agreement_are_collected_afresh(payer):

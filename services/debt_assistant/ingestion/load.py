@@ -76,9 +76,11 @@ def load(
     _assign_ids(new, {debt.id for debt in stored})
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
-    paid_here = writer.paid_up_agreements()
-    disputed = writer.dispute([d for d in gone if d.agreement_id and d.agreement_id not in paid_here], source)
-    closed = sum(writer.close(batch) for batch in _batches([debt for debt in gone if not debt.agreement_id]))
+    # Conversations make and undo agreements meanwhile, so what `stored` says of them is not trusted here.
+    closed = sum(map(writer.close, _batches(gone)))
+    disputed = writer.dispute(gone, source)
+    closed += sum(map(writer.close, _batches(gone)))
+    writer.forget_reports({debt.id for debt in stored if debt.twin and not debt.twin.settled})
     writer.make_final([debt for debt in stored if debt.paused and debt.twin and _is_final(debt.twin)])
     done = unchanged = len(debts) - len(new) - len(changed)
     for write, entries in (writer.update, changed), (writer.add, new):
@@ -200,22 +202,38 @@ class _Writer(Charges):
         return len(rows)
 
     def dispute(self, debts: Sequence[Entry], source: str) -> int:
-        """Suspend their agreements, and count them. One that a person ended is undone if nothing was paid."""
-        now, disputed = datetime.now(UTC), 0
+        """Count those whose agreement is suspended. One that a person ended is undone if nothing was paid."""
+        now, disputed, paid_here = datetime.now(UTC), 0, self.paid_up_agreements()
+        agreed = {row.id: row for row in self._rows(t.debts, t.debts.c.agreement_id.is_not(None))}
         for debt in debts:
-            agreement_id = str(debt.agreement_id)
-            if self.suspension(agreement_id) != "stopped":
-                self.suspend(agreement_id, debt.debtor_id, source, now)
-                disputed += 1
-            elif self.undo_agreement(agreement_id, now):
-                debt.agreement_id = None
+            row = agreed.get(debt.id)
+            if row is None or row.agreement_id in paid_here:
+                continue
+            report = "paused" if debt.twin and debt.twin.paused else "closed"
+            self.suspend(row.agreement_id, debt.debtor_id, source, now, news=report != row.reported)
+            self._set_report(debt.id, report)
+            suspension = self.suspension(row.agreement_id)
+            disputed += suspension == "open"
+            if suspension == "stopped":
+                self.undo_agreement(row.agreement_id, now)
         return disputed
+
+    def forget_reports(self, listed_as_open: set[str]) -> None:
+        for row in self._rows(t.debts, t.debts.c.reported.is_not(None)):
+            if row.id in listed_as_open:
+                self._set_report(row.id, None)
 
     def make_final(self, paused: Sequence[Entry]) -> None:
         for batch in _batches(paused):
             named = self._mine(t.settled_debts), t.settled_debts.c.id.in_([debt.id for debt in batch])
             with self._engine.begin() as db:
                 db.execute(t.settled_debts.update().where(*named).values(paused=False))
+
+    def _set_report(self, debt_id: str, report: str | None) -> None:
+        with self._engine.begin() as db:
+            db.execute(
+                t.debts.update().where(self._mine(t.debts), t.debts.c.id == debt_id).values(reported=report)
+            )
 
     def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
         with reading(self._engine) as db:

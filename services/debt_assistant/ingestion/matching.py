@@ -63,7 +63,7 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> int:
             candidates.remove(debt)
     # Interest and part payments change an amount. Only references can show that it is another debt.
     presumed = sum(
-        _pair_by_nearest_amount(some, [debt for debt in stored if debt.settled is settled], *keys)
+        _pair_by_nearest_amount(some, [debt for debt in stored if debt.settled is settled], _fits, *keys)
         for settled in (False, True)
         for some in (rows, [row for row in rows if not row.settled])  # a paid row may have been nearer
         for keys in ((_day, unnamed_day), (unnamed_day, _day))
@@ -74,11 +74,30 @@ def pair(rows: Sequence[Entry], stored: Sequence[Entry], source: str) -> int:
         debt = candidates[-1]
         if len(candidates) == 1 and not _named_apart(row, debt) and not 0 < row.cents < debt.cents:
             _join(row, candidates.pop())
+    # What is left may be a debt that was paid at a discount, or without its interest. It is only paused.
+    unpaired = [row for row in paid if row.twin is None]
+    for keys in (_day, unnamed_day), (unnamed_day, _day):
+        presumed += _pair_by_nearest_amount(unpaired, stored, _may_fit, *keys)
+    for row in unpaired:
+        row.paused = True
     return presumed
 
 
+def _fits(row: Entry, debt: Entry) -> bool:
+    """Closing is final, so a paid row must look like this debt with interest added."""
+    return not row.settled or debt.cents < row.cents <= 2 * debt.cents
+
+
+def _may_fit(row: Entry, debt: Entry) -> bool:
+    return row.paused or row.cents < debt.cents <= 2 * row.cents
+
+
 def _pair_by_nearest_amount(
-    rows: Sequence[Entry], stored: Sequence[Entry], row_key: _Key, stored_key: _Key
+    rows: Sequence[Entry],
+    stored: Sequence[Entry],
+    fits: Callable[[Entry, Entry], bool],
+    row_key: _Key,
+    stored_key: _Key,
 ) -> int:
     days: dict[Hashable, tuple[list[Entry], list[Entry]]] = {}
     for row, debts in _candidates(rows, stored, row_key, stored_key):
@@ -92,8 +111,7 @@ def _pair_by_nearest_amount(
             around = range(max(place - 1, 0), min(place + 1, len(more)))
             _, nearest = min((abs(more[index].cents - entry.cents), index) for index in around)
             row, debt = (entry, more[nearest]) if rows_are_fewer else (more[nearest], entry)
-            # Closing is final, so a paid row must look like this debt with interest added.
-            if not row.settled or debt.cents < row.cents <= 2 * debt.cents:
+            if fits(row, debt):
                 _join(row, debt)
                 del more[nearest]
                 joined += 1

@@ -11,7 +11,7 @@ from debt_assistant.payment.asaas import Asaas, AsaasRefused, AsaasUnavailable, 
 from debt_assistant.records.charges import ChargeBusy, Charges, Instalment, Issue, unwanted
 from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
-from turnout import ConversationKey
+from turnout import ConfigError, ConversationKey
 
 DAYS_TO_PAY = 3
 _log = logging.getLogger(__name__)
@@ -83,7 +83,8 @@ class Billing:
         if not self.charges.reserve(instalment, number, asker):
             return None
         with self.charges.holding(instalment.reference(number)) as issue:
-            if issue.status != "open":
+            # Asked once the row exists: an import that suspends it any later finds that, and withdraws it.
+            if issue.status != "open" or self.charges.suspension(instalment.bill_id):
                 return None
             if issue.asaas_id:
                 charge = self._asaas.charge(issue.asaas_id)
@@ -133,8 +134,10 @@ class Billing:
             live = other.issue != number and other.status != "withdrawn"
             if live and self.withdraw(instalment, other.issue).status != "new":
                 self.report(other, "paid_twice", now)
-        self.charges.mark_paid(instalment.reference(number))
         paid = self.charges.find(instalment.reference(number))
+        if paid and paid.status != "paid" and self.charges.suspension(instalment.bill_id):
+            self.report(paid, "paid_while_suspended", now)
+        self.charges.mark_paid(instalment.reference(number))
         if paid and self.charges.is_undone(instalment.bill_id):
             self.report(paid, "paid_after_undo", now)
 
@@ -181,7 +184,7 @@ def withdraw_unwanted(services: Services, tenant_id: str | None = None) -> int:
     for owner, issue in unwanted(services.records.engine, tenant_id):
         try:
             Billing(services, owner).withdraw(issue.instalment, issue.issue)
-        except (AsaasRefused, AsaasUnavailable, ChargeBusy) as error:
+        except (AsaasRefused, AsaasUnavailable, ChargeBusy, ConfigError) as error:
             _log.warning("Charge %s is not withdrawn yet: %s", issue.reference, error)
             left += 1
     return left

@@ -170,10 +170,15 @@ class Ledger:
         unpaid = (r for r in self.agreement_rows(debtor_id) if self.instalments_paid(r.id) < r.instalments)
         return next((row for row in unpaid if self.suspension(row.id) != "stopped"), None)
 
-    def suspend(self, agreement_id: str, debtor_id: str, source: str, at: datetime) -> None:
-        """Charge nothing for it until a person has looked. An agreement is suspended only once."""
-        ticket = Ticket(debtor_id, f"import:{source}", "settled_under_agreement")
-        self.add_ticket(SUSPENSION + agreement_id, ticket, at)
+    def suspend(self, agreement_id: str, debtor_id: str, source: str, at: datetime, *, news: bool) -> None:
+        """Charge nothing for it until a person has looked. Once they have resumed it, only `news` does."""
+        ticket_id, at = SUSPENSION + agreement_id, at.astimezone(UTC)
+        self.add_ticket(ticket_id, Ticket(debtor_id, f"import:{source}", "settled_under_agreement"), at)
+        if news:
+            resumed = self._mine(t.tickets), t.tickets.c.id == ticket_id, t.tickets.c.status == "closed"
+            reopened = {"status": "open", "at": at, "announce_at": at, "closed_at": None}
+            with self._engine.begin() as db:
+                db.execute(t.tickets.update().where(*resumed).values(reopened))
 
     def suspension(self, agreement_id: str) -> Status | None:
         unclosed = t.tickets.c.id == SUSPENSION + agreement_id, t.tickets.c.status != "closed"

@@ -54,6 +54,8 @@ debts = _table(
     sa.Column("agreement_id", sa.Text),
     sa.Column("source", sa.Text),
     sa.Column("reference", sa.Text),
+    # What its source last said of it under an agreement, "closed" or "paused", so that news can be told.
+    sa.Column("reported", sa.Text),
     sa.Index("debt_debts_debtor", "tenant_id", "debtor_id"),
 )
 # An import moves a paid debt here, out of reach of whatever collects `debts`.
@@ -62,7 +64,7 @@ settled_debts = _table(
     *(
         sa.Column(column.name, column.type, primary_key=column.primary_key, nullable=column.nullable)
         for column in debts.c
-        if column.name not in ("tenant_id", "agreement_id")
+        if column.name not in ("tenant_id", "agreement_id", "reported")
     ),
     # Its status was not known, so a later file may show it as open again.
     sa.Column("paused", sa.Boolean, nullable=False, server_default=sa.false()),

@@ -11,6 +11,7 @@ def upgrade() -> None:
     op.add_column(
         "debt_settled_debts", sa.Column("paused", sa.Boolean, nullable=False, server_default=sa.false())
     )
+    op.add_column("debt_debts", sa.Column("reported", sa.Text))
     op.create_table(
         "debt_asaas_events",
         *(sa.Column(key, sa.Text, primary_key=True) for key in ("tenant_id", "id")),

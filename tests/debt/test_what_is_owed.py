@@ -117,7 +117,8 @@ def test_the_other_debts_of_an_ended_agreement_are_collected_afresh(payer):
 
 def test_the_limit_in_the_accepted_terms_is_recorded(assistant):
     *_, signed = [
-        assistant.send(OWNER, text) for text in (*SIGN_UP[:-1], "no máximo 7% de desconto", "aceito")
+        assistant.send(OWNER, text)
+        for text in (*SIGN_UP[:-1], "no máximo 7% de desconto", "não mude o desconto", "aceito")
     ]
     assert assistant.records.of(signed.context["contractor_id"]).max_discount() == 7
 

@@ -28,6 +28,8 @@ def is_mentioned(text: str) -> bool:
 
 def limit_in(text: str) -> int | None:
     """The percentage, if the whole message sets a limit. One above the policy's own becomes that."""
+    if re.search(r"\bnao\b.*\bmud", plain(text)):  # "não mude o desconto" is not "não dou desconto"
+        return None
     found = _LIMIT.fullmatch(" ".join(_PADDING.sub(" ", plain(text)).rstrip(". ").split()))
     return min(int(found[1] or found[2] or 0), policy.LARGEST_DISCOUNT) if found else None
 

@@ -206,22 +206,33 @@ def test_what_was_paid_is_not_collected(column, cell, cents):
         ("Recebido em", "11/03", 1250.5),
         ("Pago?", "✅", 10),
         ("Status", "Pago", "PG"),
+        ("Status atual", "Pago via PIX em 11/03", 10),
     ],
 )
 def test_a_paid_row_settles_its_debt_however_it_is_marked(column, cell, amount):
     batch = read_spreadsheet(xlsx([*HEADER, column], [*ROW[:3], amount, DUE, cell]))
-    assert (batch.debts, [(paid.document, paid.due_date) for paid in batch.settled]) == (
-        [],
-        [(JOAO.document, DUE)],
-    )
+    [paid] = batch.settled
+    assert (batch.debts, paid.document, paid.due_date, paid.paused) == ([], JOAO.document, DUE, False)
 
 
-@pytest.mark.parametrize("status", ["Falecido", "Não cobrar", "Vencido - contestado", "Não deve", "3", "❌"])
+@pytest.mark.parametrize(
+    "status",
+    [
+        *("Falecido", "Não cobrar", "Vencido - contestado", "Não deve", "3", "❌"),
+        *("Pagou metade", "Pagou 200", "Pago 2 de 5", "Disse que pagou", "Cheque devolvido"),
+    ],
+)
 def test_an_unknown_status_is_named_and_not_collected(status):
     batch = read_spreadsheet(csv([*HEADER, "Situação"], [*ROW, status]))
     [note], [paused] = batch.notes, batch.settled
     assert (batch.debts, places(batch.rejected), paused.paused) == ([], [(2, "Situação")], True)
     assert all(f'1 ("{status}")' in text for text in (note.text, note.for_customer))
+
+
+def test_each_unread_column_that_may_hold_a_status_is_named():
+    columns = {"Obs": "Faleceu em março", "Cancelado": "sim", "Status da nota": "ok", "Cidade": "Recife"}
+    [note] = read_spreadsheet(csv([*HEADER, *columns], [*ROW, *columns.values()])).notes
+    assert 'not read: "Obs", "Cancelado", "Status da nota". ' in note.text
 
 
 def test_each_unread_column_of_money_is_named():

@@ -60,7 +60,11 @@ _SPELLINGS = {
         r"(data )?vencimento original",
         r"(data )?previsao( recebimento)?|data prevista",
     ],
-    "status": [r"(situacao|status)( pagamento| titulo| conta| divida| parcela| cobranca)?", r"pagamento"],
+    "status": [
+        r"(situacao|status)( pagamento| titulo| conta| divida| debito| parcela| cobranca| boleto| fatura"
+        r"| cliente| financeir[ao])?( atual)?",
+        r"pagamento",
+    ],
     "paid": [r"(ja |quanto )?(pago|paga|pagou|quitado|recebido|liquidado|baixado)"],
     "paid_on": [r"(data )?(liquidacao|baixa|quitacao)|data (pagamento|recebimento)"],
     "reference": [

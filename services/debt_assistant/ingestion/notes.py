@@ -1,4 +1,4 @@
-"""What a contractor must hear of a whole import: statuses that are not known, and money that was not read."""
+"""What a contractor must hear of a whole import: unknown statuses, and columns that were not read."""
 
 import re
 from collections import Counter
@@ -8,11 +8,13 @@ from itertools import islice
 from debt_assistant.ingestion.batch import Note
 from debt_assistant.ingestion.headers import Layout, words
 from debt_assistant.ingestion.sheets import Row
+from debt_assistant.ingestion.statuses import DOUBTFUL
 from debt_assistant.ingestion.values import plain
 
 _NAMED = 8
 _SAMPLED = 200
 _WITH_CENTS = re.compile(r"[-( ]*(?:R\$[- ]*\d[\d., ]*|\d[\d.]*,\d\d?|\d[\d,]*\.\d+)\)?-?")
+_LETTERS = re.compile(r"[^\W\d]+")
 _WHOLE = re.compile(r"-?[1-9]\d{0,5}")
 _COUNTS_OR_CODES = re.compile(
     r"\b(?:cod|codigo|id|n|no|nr|num|numero|dias?|atraso|mes|meses|ano|idade|qtde?|quantidade|parcelas?"
@@ -45,6 +47,28 @@ def unread_money(layout: Layout, rows: Sequence[Row]) -> Iterator[Note]:
             f"O valor vem da coluna {amount}. Estas parecem ter valores e não foram lidas: {named}. "
             'Se elas mudam o que é devido, ponha o resultado em uma só coluna chamada "Saldo".',
         )
+
+
+def unread_statuses(layout: Layout, rows: Sequence[Row]) -> Iterator[Note]:
+    unread = [
+        header or f"#{index + 1}"
+        for index, header in enumerate(layout.headers)
+        if not layout.reads(index) and _holds_a_status(header, (cells[index] for _, cells in rows))
+    ]
+    if unread:
+        yield Note(
+            "These columns may say that a debt is not to be collected, and were not read: "
+            f'{_listed(unread)}. If one does, put that in a column named "Situação".',
+            "Estas colunas talvez digam que uma dívida não deve ser cobrada, e não foram lidas: "
+            f'{_listed(unread)}. Se for o caso, ponha isso em uma coluna chamada "Situação".',
+        )
+
+
+def _holds_a_status(header: str, cells: Iterable[object]) -> bool:
+    """Every cell counts, since one death among thousands of rows does."""
+    distinct = set(_LETTERS.findall(" ".join({cell[:200] for cell in cells if isinstance(cell, str)})))
+    telling = DOUBTFUL.search(words(header)) or re.match("situacao|status", words(header))
+    return bool(distinct and (telling or any(DOUBTFUL.search(words(word)) for word in distinct)))
 
 
 def _holds_money(header: str, cells: Iterable[object]) -> bool:

@@ -71,7 +71,8 @@ class _Reader:
                     found = True
                     self._add(debt, row, sheet, table)
             self.unknown_statuses += table.unknown_statuses
-            self.batch.notes.extend(n for n in notes.unread_money(layout, rows) if n not in self.batch.notes)
+            unread = (*notes.unread_money(layout, rows), *notes.unread_statuses(layout, rows))
+            self.batch.notes.extend(note for note in unread if note not in self.batch.notes)
             if layout.vague_document and rows and not found:
                 _check_documents(layout, rows)
         return sheet.name in self.batch.headers

@@ -10,7 +10,7 @@ from debt_assistant.ingestion.dates import check_day_first, read_date
 from debt_assistant.ingestion.headers import MONEY_ROLES, Layout, words
 from debt_assistant.ingestion.money import MoneyColumn
 from debt_assistant.ingestion.sheets import Formula, Row, Sheet
-from debt_assistant.ingestion.statuses import CANCELLED, NOT_YET, PAID, PARTLY, is_open
+from debt_assistant.ingestion.statuses import PAID, PARTLY, ending, is_open
 from debt_assistant.ingestion.values import cell_text, clean, read_document, read_name, read_phone
 
 _STATUS_SHEET = re.compile(r"(?:contas |titulos |dividas |clientes )?(\w+[ao]s)")
@@ -111,11 +111,9 @@ class Table:
             return "zero" if self._open_cents() == 0 else None
         statuses = [words(clean(cell)) for cell in self._each("status")] + self._sheet_status
         partly = any(map(PARTLY.search, statuses))
-        for status in statuses:
-            if CANCELLED.search(status) and not NOT_YET.search(status):
-                return "cancelled"
-            if PAID.search(status) and not NOT_YET.search(status) and not partly:
-                return "paid"
+        for end in map(ending, statuses):
+            if end == "cancelled" or (end and not partly):
+                return end
         flag = self._words("paid")
         if flag in _YES or PAID.fullmatch(flag) or _TICK.fullmatch(clean(self._cell("paid"))):
             return "paid"

@@ -3,10 +3,11 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from debt_assistant.conversation.answer import Answer, Context
+from debt_assistant.conversation.answer import CHECKOUT, DONE, Answer, Context
 from debt_assistant.conversation.checkout import rules as checkout
 from debt_assistant.conversation.contractor.replies import APPROVAL
 from debt_assistant.conversation.state_manager import StateManager
@@ -15,7 +16,7 @@ from debt_assistant.payment.asaas import APPROVAL_EVENTS, AsaasRefused, AsaasUna
 from debt_assistant.payment.billing import withdraw_unwanted
 from debt_assistant.payment.webhook import Notice
 from debt_assistant.records import contractors
-from debt_assistant.records.charges import Issue
+from debt_assistant.records.charges import Charges, Issue
 from debt_assistant.records.events import Event, Inbox
 from debt_assistant.records.values import Ticket
 from debt_assistant.services import Services
@@ -89,19 +90,20 @@ class AsaasEvents:
         if event.name in APPROVAL_EVENTS:
             return self._follow_approval(event.tenant_id)
         match webhook.settle(self._services, event, self._clock()):
-            case webhook.Paid(issue):
+            # Not of one that is paid past a refunded instalment: its receipt would be another's.
+            case webhook.Paid(issue) if not self._charges(event).is_owed(issue.instalment):
                 receipt = partial(checkout.notice, self._manager(issue.conversation))
                 return self._tell(
                     issue.conversation, receipt, partial(checkout.awaits, instalment=issue.instalment)
                 )
-            case webhook.Refunded(issue) if not self._is_suspended(event.tenant_id, issue):
-                was_sent = partial(checkout.was_sent, reference=issue.reference)
-                return self._tell(issue.conversation, lambda _: checkout.refund_notice(), was_sent)
+            case webhook.Refunded(issue) if self._charges(event).left_owing(issue):
+                notice = checkout.refund_notice()
+                notice = replace(notice, changes={**notice.changes, "refund_heard": issue.reference})
+                return self._tell(issue.conversation, lambda _: notice, partial(_must_hear_of_refund, issue))
         return []
 
-    def _is_suspended(self, tenant_id: str, issue: Issue) -> bool:
-        """Then a refund does not mean that the sum is owed: it may have been paid to the creditor."""
-        return bool(self._services.records.of(tenant_id).suspension(issue.instalment.bill_id))
+    def _charges(self, event: Event) -> Charges:
+        return Charges(self._services.records.engine, event.tenant_id)
 
     def _follow_approval(self, tenant_id: str) -> list[Notice]:
         records = self._services.records
@@ -143,6 +145,14 @@ class AsaasEvents:
             only_if=awaits,
         )
         return [Notice(key, answer.message)] if first else []
+
+
+def _must_hear_of_refund(issue: Issue, state: str, context: Context) -> bool:
+    """Whoever awaits this charge, or was told that it is paid, unless a person has the conversation."""
+    is_payer = context.get("verified") is True and context.get("debtor_id") == issue.instalment.payer_id
+    free = state in (CHECKOUT, DONE) and not context.get("handoff_reason")
+    concerned = checkout.was_sent(state, context, issue.reference) or (is_payer and free)
+    return concerned and context.get("refund_heard") != issue.reference
 
 
 def _cause(error: Exception) -> str:

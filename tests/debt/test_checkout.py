@@ -164,13 +164,25 @@ def test_a_webhook_that_failed_works_when_asaas_sends_it_again(payer):
     assert [len(webhook(payer.assistant, charge)) for _ in range(2)] == [1, 0]
 
 
-def test_a_refund_opens_one_ticket(payer):
+def test_a_refund_after_the_receipt_is_told_once_and_opens_one_ticket(payer):
     payer.say("pix")
     charge = payer.pay()
     webhook(payer.assistant, charge)
     charge["status"] = "REFUNDED"
-    assert [webhook(payer.assistant, charge, event="PAYMENT_REFUNDED") for _ in range(2)] == [[], []]
-    assert payer.tickets() == ["refund"]
+    [notice], again = (webhook(payer.assistant, charge, event="PAYMENT_REFUNDED") for _ in range(2))
+    assert ("devolvido" in notice.message, again, payer.tickets()) == (True, [], ["refund"])
+    assert "devolvido" in payer.say("já paguei").message
+
+
+def test_paying_past_a_refunded_instalment_settles_nothing(assistant):
+    payer = Payer(assistant, "em 2x")
+    payer.say("pix")
+    webhook(assistant, first := payer.pay())
+    payer.say("pix")
+    payer.asaas.refund(first["id"])
+    webhook(assistant, first, event="PAYMENT_REFUNDED")
+    assert (webhook(assistant, payer.pay()), payer.state) == ([], "CHECKOUT")
+    assert "parcela 1 de 2" in payer.say("pix").message
 
 
 def test_a_fraud_hold_is_no_payment_until_it_is_released(payer):

@@ -94,6 +94,16 @@ class Charges(Ledger):
             db.execute(debts.values(agreement_id=None))
         return True
 
+    def is_owed(self, instalment: Instalment) -> bool:
+        """Whether it, or one before it, is unpaid."""
+        return self.instalments_paid(instalment.bill_id) < instalment.number
+
+    def left_owing(self, refunded: Issue) -> bool:
+        """Whether its sum is still to be collected, and no later charge has been made for it."""
+        bill_id, issues = refunded.instalment.bill_id, self.issues(refunded.instalment)
+        replaced = issues[-1].issue != refunded.issue or any(issue.status == "paid" for issue in issues)
+        return not (replaced or self.suspension(bill_id) or self.is_undone(bill_id))
+
     def is_undone(self, bill_id: str) -> bool:
         with reading(self._engine) as db:
             return db.scalar(self._undone_at(bill_id)) is not None

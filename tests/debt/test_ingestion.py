@@ -34,6 +34,8 @@ def test_nothing_goes_in_before_the_yes_and_nothing_twice(assistant, clock):
     assert "Novas: 1." in assistant.send(KEY, "sim").message
     upload(assistant, SHEET)
     assert "Novas: 0. Já cadastradas: 1." in assistant.send(KEY, "sim").message
+    assert "De R$ 1.250,50 para R$ 150,00" in upload(assistant, SHEET.replace("1.250,50", "150,00")).message
+    assert "deixam de ser cobradas: 1" in upload(assistant, SHEET.replace("1.250,50", "0,00")).message
     assert (balance(assistant, clock), balance(assistant, clock, "loja-exemplo")) == (125050, None)
 
 

@@ -230,9 +230,15 @@ def test_an_unknown_status_is_named_and_not_collected(status):
 
 
 def test_each_unread_column_that_may_hold_a_status_is_named():
-    columns = {"Obs": "Faleceu em março", "Cancelado": "sim", "Status da nota": "ok", "Cidade": "Recife"}
+    columns = {
+        "Obs": "Faleceu em março",
+        "Cancelado": "sim",
+        "Status da nota": "A",
+        "Acertou": "não",
+        "UF": "PE",
+    }
     [note] = read_spreadsheet(csv([*HEADER, *columns], [*ROW, *columns.values()])).notes
-    assert 'not read: "Obs", "Cancelado", "Status da nota". ' in note.text
+    assert 'not read: "Obs", "Cancelado", "Status da nota", "Acertou". ' in note.text
 
 
 def test_each_unread_column_of_money_is_named():

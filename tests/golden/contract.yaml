@@ -142,6 +142,12 @@
   turns:
     - user: "termos"
       expect: {contains: ["180 dias", "30% (R$ 700,00)", 6x, "R$ 99,00"]}
+    - user: "uns 10% tá bom"
+      expect: {contains: ["Não alterei", "clientes: 30%"]}
+    - user: "no máximo 10%"
+      expect: {context: {max_discount: 10}}
+    - user: "não quero dar mais que 7,5% de desconto"
+      expect: {context: {max_discount: 7}}
     - user: "desconto máximo de 12%"
       expect: {contains: ["12% (R$ 880,00)"], not_contains: ["30%"], context: {max_discount: 12}, effects: []}
     - user: "desconto máximo 5%?"

@@ -1,27 +1,15 @@
 """Writes an import to one contractor's records. Running it again, even after a crash, adds nothing twice."""
 
 import hashlib
-import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from functools import cache
-from typing import Any, TypeVar
-from uuid import uuid4
+from datetime import date
 
-import sqlalchemy as sa
-
-from debt_assistant.ingestion.batch import Debt, Progress, Settled
+from debt_assistant.ingestion.batch import Batch, Debt, Progress, Settled
 from debt_assistant.ingestion.matching import FILE, Entry, pair
-from debt_assistant.records import tables as t
-from debt_assistant.records.charges import Charges
+from debt_assistant.ingestion.writer import Writer, batches, values_of
 from debt_assistant.records.repository import Records
-from turnout.database import reading
-
-_T = TypeVar("_T")
-_BATCH = 2_000
-_FIELDS = ("debtor_id", "cents", "due", "source", "reference")
 
 
 @dataclass(frozen=True)
@@ -36,6 +24,16 @@ class Loaded:
     disputed: int = 0
     presumed: int = field(default=0, compare=False)
     """Of all those, the rows that were taken for a debt of another amount, by its debtor and due date."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """`agreed` debts would be closed, but for an unpaid agreement."""
+
+    closed: int
+    agreed: int
+    repriced: list[tuple[int, int, date]]
+    """Each amount on record, its replacement and its due date, the largest change first."""
 
 
 def load(
@@ -54,42 +52,69 @@ def load(
     except those whose reference is in `unread`. A debt under an agreement never changes.
     After any is `disputed`, call `billing.withdraw_unwanted`.
     """
-    writer = _Writer(records.engine, tenant_id)
-    ids = writer.save_debtors(debts)
-    rows = [
-        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, False, face=d.face_cents)
-        for d in debts
-    ]
-    rows += [
-        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, True, paused=d.paused)
-        for d in settled
-        if d.document in ids
-    ]
-
+    writer = Writer(records.engine, tenant_id)
+    rows = _entries(writer.save_debtors(debts), source, debts, settled)
     stored = writer.stored()
     presumed = pair(rows, stored, source)
 
     new = [row for row in rows if not row.twin and not row.settled]
     changed = [row for row in rows if _changes_its_debt(row)]
-    still_open = set(unread)
-    gone = [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
+    gone = _gone(stored, source, set(unread))
     _assign_ids(new, {debt.id for debt in stored})
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     # Conversations make and undo agreements meanwhile, so what `stored` says of them is not trusted here.
-    closed = sum(map(writer.close, _batches(gone)))
+    closed = sum(map(writer.close, batches(gone)))
     disputed = writer.dispute(gone, source)
-    closed += sum(map(writer.close, _batches(gone)))
+    closed += sum(map(writer.close, batches(gone)))
     writer.forget_reports({debt.id for debt in stored if debt.twin and not debt.twin.settled})
     writer.make_final([debt for debt in stored if debt.paused and debt.twin and _is_final(debt.twin)])
     done = unchanged = len(debts) - len(new) - len(changed)
     for write, entries in (writer.update, changed), (writer.add, new):
-        for batch in _batches(entries):
+        for batch in batches(entries):
             write(batch)
             done += len(batch)
             if progress:
                 progress(done)
     return Loaded(len(new), len(changed), unchanged, closed, disputed, presumed)
+
+
+def foresee(records: Records, tenant_id: str, source: str, batch: Batch) -> Forecast:
+    """What `load` would do to the debts on record now. Nothing is written."""
+    writer = Writer(records.engine, tenant_id)
+    rows, stored = _entries(writer.debtor_ids(), source, batch.debts, batch.settled), writer.stored()
+    pair(rows, stored, source)
+    gone, paid_here = _gone(stored, source, set(batch.unread)), writer.paid_up_agreements()
+    repriced = [
+        (row.twin.cents, row.cents, row.due)
+        for row in rows
+        if row.twin and row.twin.cents != row.cents and _changes_its_debt(row)
+    ]
+    return Forecast(
+        closed=sum(not debt.agreement_id for debt in gone),
+        agreed=sum(debt.agreement_id not in paid_here for debt in gone if debt.agreement_id),
+        repriced=sorted(repriced, key=lambda change: -abs(change[0] - change[1])),
+    )
+
+
+def _entries(
+    ids: dict[str, str], source: str, debts: Sequence[Debt], settled: Sequence[Settled]
+) -> list[Entry]:
+    """The rows of the debtors in `ids`, open ones first."""
+    rows = [
+        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, False, face=d.face_cents)
+        for d in debts
+        if d.document in ids
+    ]
+    return rows + [
+        Entry(ids[d.document], d.amount_cents, d.due_date, source, d.reference, True, paused=d.paused)
+        for d in settled
+        if d.document in ids
+    ]
+
+
+def _gone(stored: Sequence[Entry], source: str, still_open: set[str]) -> list[Entry]:
+    return [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
 
 
 def _changes_its_debt(row: Entry) -> bool:
@@ -101,7 +126,7 @@ def _changes_its_debt(row: Entry) -> bool:
             return True
         news = row.cents != debt.cents or row.reference not in (None, debt.reference)
         return news and debt.source == FILE and not debt.settled
-    return not debt.paused and (debt.settled or _values(row) != _values(debt))  # a person's word stands
+    return not debt.paused and (debt.settled or values_of(row) != values_of(debt))  # a person's word stands
 
 
 def _is_gone(debt: Entry, source: str) -> bool:
@@ -118,127 +143,7 @@ def _assign_ids(new: Sequence[Entry], taken: set[str]) -> None:
     """Derive ids from content, so that two workers importing one file write the same rows."""
     copies: Counter[str] = Counter()
     for row in new:
-        digest = hashlib.sha256(repr(_values(row)).encode()).hexdigest()[:24]
+        digest = hashlib.sha256(repr(values_of(row)).encode()).hexdigest()[:24]
         while not row.id or row.id in taken:
             copies[digest] += 1
             row.id = f"{digest}-{copies[digest]}"
-
-
-def _values(entry: Entry) -> dict[str, object]:
-    return {name: getattr(entry, name) for name in _FIELDS}
-
-
-def _batches(items: Sequence[_T]) -> Iterator[Sequence[_T]]:
-    for start in range(0, len(items), _BATCH):
-        if start:
-            time.sleep(0.02)  # SQLite has no queue: a conversation that waits to write needs a gap.
-        yield items[start : start + _BATCH]
-
-
-class _Writer(Charges):
-    """Each write is one short transaction."""
-
-    def save_debtors(self, debts: Sequence[Debt]) -> dict[str, str]:
-        """Every debtor's id by document. A phone is replaced only when the import has others and not it."""
-        phones = dict(self._select(t.debtors, "document", "phone"))
-        listed: dict[str, Debt] = {}
-        for debt in debts:
-            best = listed.setdefault(debt.document, debt)
-            if debt.phone and (not best.phone or debt.phone == phones.get(debt.document)):
-                listed[debt.document] = debt
-        news = [
-            debt
-            for document, debt in sorted(listed.items())  # One order, so that Postgres cannot deadlock.
-            if document not in phones or debt.phone not in (None, phones[document])
-        ]
-        insert = self._insert(t.debtors)
-        phone = sa.func.coalesce(insert.excluded.phone, t.debtors.c.phone)
-        upsert = insert.on_conflict_do_update(index_elements=["tenant_id", "document"], set_={"phone": phone})
-        ids = iter(sorted(uuid4().hex for _ in news))  # in key order too
-        for batch in _batches(news):
-            rows = [
-                {"id": next(ids), "name": d.name, "document": d.document, "phone": d.phone} for d in batch
-            ]
-            with self._engine.begin() as db:
-                db.execute(upsert, rows)
-        return dict(self._select(t.debtors, "document", "id"))
-
-    def stored(self) -> list[Entry]:
-        """The open debts, then the settled ones."""
-        shared = cache(lambda value: value)  # one object for each date and source, not one for each debt
-        return [
-            Entry(debtor_id, cents, shared(due), shared(source), reference, settled, debt_id, **{more: value})
-            for table, settled, more in ((t.debts, False, "agreement_id"), (t.settled_debts, True, "paused"))
-            for debtor_id, cents, due, source, reference, debt_id, value in self._select(
-                table, *_FIELDS, "id", more
-            )
-        ]
-
-    def add(self, entries: Sequence[Entry]) -> None:
-        rows = [{"id": entry.id, **_values(entry)} for entry in entries]
-        with self._engine.begin() as db:
-            db.execute(self._insert(t.debts).on_conflict_do_nothing(), rows)
-
-    def update(self, entries: Sequence[Entry]) -> None:
-        """Give each entry's twin its values, reopening it if it was settled."""
-        twins = sorted(((entry.twin.id, entry) for entry in entries if entry.twin), key=lambda twin: twin[0])
-        insert = self._insert(t.debts)
-        upsert = insert.on_conflict_do_update(
-            index_elements=t.debts.primary_key,
-            set_={name: insert.excluded[name] for name in _FIELDS},
-            where=t.debts.c.agreement_id.is_(None),
-        )
-        with self._engine.begin() as db:
-            db.execute(self._delete(t.settled_debts, [debt_id for debt_id, _ in twins]))
-            db.execute(upsert, [{"id": debt_id, **_values(entry)} for debt_id, entry in twins])
-
-    def close(self, debts: Sequence[Entry]) -> int:
-        free = self._delete(t.debts, [debt.id for debt in debts]).where(t.debts.c.agreement_id.is_(None))
-        paused = {debt.id for debt in debts if debt.twin and debt.twin.paused}
-        with self._engine.begin() as db:
-            moved = db.execute(free.returning(*t.debts.c[("id", *_FIELDS)])).mappings()
-            if rows := [{**row, "paused": row["id"] in paused} for row in moved]:
-                db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
-        return len(rows)
-
-    def dispute(self, debts: Sequence[Entry], source: str) -> int:
-        """Count those whose agreement is suspended. One that a person ended is undone if nothing was paid."""
-        now, disputed, paid_here = datetime.now(UTC), 0, self.paid_up_agreements()
-        agreed = {row.id: row for row in self._rows(t.debts, t.debts.c.agreement_id.is_not(None))}
-        for debt in debts:
-            row = agreed.get(debt.id)
-            if row is None or row.agreement_id in paid_here:
-                continue
-            report = "paused" if debt.twin and debt.twin.paused else "closed"
-            self.suspend(row.agreement_id, debt.debtor_id, source, now, news=report != row.reported)
-            self._set_report(debt.id, report)
-            suspension = self.suspension(row.agreement_id)
-            disputed += suspension == "open"
-            if suspension == "stopped":
-                self.undo_agreement(row.agreement_id, now)
-        return disputed
-
-    def forget_reports(self, listed_as_open: set[str]) -> None:
-        for row in self._rows(t.debts, t.debts.c.reported.is_not(None)):
-            if row.id in listed_as_open:
-                self._set_report(row.id, None)
-
-    def make_final(self, paused: Sequence[Entry]) -> None:
-        for batch in _batches(paused):
-            named = self._mine(t.settled_debts), t.settled_debts.c.id.in_([debt.id for debt in batch])
-            with self._engine.begin() as db:
-                db.execute(t.settled_debts.update().where(*named).values(paused=False))
-
-    def _set_report(self, debt_id: str, report: str | None) -> None:
-        with self._engine.begin() as db:
-            db.execute(
-                t.debts.update().where(self._mine(t.debts), t.debts.c.id == debt_id).values(reported=report)
-            )
-
-    def _select(self, table: sa.Table, *columns: str) -> Iterator[tuple[Any, ...]]:
-        with reading(self._engine) as db:
-            query = sa.select(*table.c[columns]).where(self._mine(table))
-            yield from map(tuple, db.execute(query))
-
-    def _delete(self, table: sa.Table, ids: Sequence[str]) -> sa.Delete:
-        return table.delete().where(self._mine(table), table.c.id.in_(ids))

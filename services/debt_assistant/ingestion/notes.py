@@ -68,7 +68,8 @@ def _holds_a_status(header: str, cells: Iterable[object]) -> bool:
     """Every cell counts, since one death among thousands of rows does."""
     distinct = set(_LETTERS.findall(" ".join({cell[:200] for cell in cells if isinstance(cell, str)})))
     telling = DOUBTFUL.search(words(header)) or re.match("situacao|status", words(header))
-    return bool(distinct and (telling or any(DOUBTFUL.search(words(word)) for word in distinct)))
+    ticks = len(distinct) < 5 and {words(word) for word in distinct} <= {"sim", "nao", "s", "n", "x", "ok"}
+    return bool(distinct and (telling or ticks or any(DOUBTFUL.search(words(word)) for word in distinct)))
 
 
 def _holds_money(header: str, cells: Iterable[object]) -> bool:

@@ -33,7 +33,9 @@ def discuss(text: str, context: Context) -> Answer:
         return plans.show_terms(context["plan"], {"max_discount": limit})
     if discounts.is_mentioned(text):
         policy = discounts.describe(context.get("max_discount"))
-        return Answer(f"{policy}\n{discounts.HOW_TO_LIMIT}\n{replies.ACCEPT}", CONTRACT)
+        return Answer(
+            f"{discounts.UNCHANGED}\n{policy}\n{discounts.HOW_TO_LIMIT}\n{replies.ACCEPT}", CONTRACT
+        )
     if wishes.is_negative(text) and not wishes.is_question(text):
         return Answer(f"{replies.DECLINED} {replies.ACCEPT}", CONTRACT)
     if facts := sheet.facts(sheet.topics(text)):

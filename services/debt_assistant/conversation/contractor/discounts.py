@@ -8,26 +8,27 @@ from debt_assistant.conversation.figures import plain
 
 TOPIC = r"descontos?|parcel\w+|negoci(?:a|am|ar|acao)"
 HOW_TO_LIMIT = "Para mudar o limite, escreva, por exemplo, DESCONTO MÁXIMO 10% ou SEM DESCONTO."
+UNCHANGED = "Não alterei o limite de desconto."
 
 _EXAMPLE_CENTS = 100_000
-_PERCENT = r"(\d{1,3}) ?(?:%|por ?cento)?"
+_PERCENT = r"(\d{1,3})(?:[.,]\d\d?)? ?(?:%|por ?cento)?"
 _PADDING = re.compile(
     r"\b(?:eu|quero|queria|prefiro|pode|dar|dou|mudar|mude|colocar?"
     r"|meu|o|um|de|do|e|em|para|pra|por favor)\b|[:=!*]"
 )
 _LIMIT = re.compile(
     rf"(?:descontos? (?:(?:no )?max(?:imo)?|ate)|(?:limite|maximo) descontos?) {_PERCENT}"
-    rf"|(?:(?:no )?maximo|ate) {_PERCENT} descontos?"
+    rf"|(?:(?:no )?maximo|ate|nao mais que|nao mais) {_PERCENT}(?: descontos?|(?<=%))"
     r"|(?:sem|nenhum|nao|zero) descontos?"
 )
 
 
 def is_mentioned(text: str) -> bool:
-    return bool(re.search(rf"\b(?:{TOPIC})\b", plain(text)))
+    return bool(re.search(rf"\b(?:{TOPIC})\b|\d ?(?:%|por ?cento)", plain(text)))
 
 
 def limit_in(text: str) -> int | None:
-    """The percentage, if the whole message sets a limit. One above the policy's own becomes that."""
+    """The whole percentage, if all of the message sets a limit. One above the policy's own becomes that."""
     if re.search(r"\bnao\b.*\bmud", plain(text)):  # "não mude o desconto" is not "não dou desconto"
         return None
     found = _LIMIT.fullmatch(" ".join(_PADDING.sub(" ", plain(text)).rstrip(". ").split()))

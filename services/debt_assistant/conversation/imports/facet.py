@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 
 from debt_assistant.clock import day_of
 from debt_assistant.erp.errors import ErpError
 from debt_assistant.ingestion.batch import Batch, FileRefused
-from debt_assistant.ingestion.load import Loaded
+from debt_assistant.ingestion.load import Loaded, foresee
 from debt_assistant.ingestion.matching import FILE
 from debt_assistant.ingestion.staging import Staging
 from debt_assistant.payment.billing import withdraw_unwanted
@@ -37,6 +37,10 @@ class Preview:
     notes: list[str] = field(default_factory=list)
     approval: Approval | None = None
     max_discount: int | None = None
+    closing: int = 0
+    closing_agreed: int = 0
+    repriced: int = 0
+    largest_changes: list[tuple[int, int, date]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -96,6 +100,7 @@ class Imports:
         debtors, today = {debt.document for debt in batch.debts}, day_of(self.clock())
         ledger = self.services.records.of(contractor_id)
         contractor = ledger.contractor()
+        forecast = foresee(self.services.records, contractor_id, source, batch)
         return Preview(
             id=idempotency_key(),
             debts=len(batch.debts),
@@ -110,4 +115,8 @@ class Imports:
             notes=[note.for_customer for note in batch.notes],
             approval=contractor.approval if contractor else None,
             max_discount=ledger.max_discount(),
+            closing=forecast.closed,
+            closing_agreed=forecast.agreed,
+            repriced=len(forecast.repriced),
+            largest_changes=forecast.repriced[:_EXAMPLES],
         )

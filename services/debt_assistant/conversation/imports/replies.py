@@ -47,6 +47,7 @@ def preview(found: Preview, *, confirm: bool) -> str:
         lines.append(f"Sem celular para receber o código: {unreachable}.")
     if found.rejected:
         lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
+    lines += _changes(found)
     if found.debts:
         lines.append(f"{discounts.summary(found.max_discount)} Para ver ou mudar, escreva DESCONTOS.")
     if found.approval in ("pending", "rejected"):
@@ -55,8 +56,10 @@ def preview(found: Preview, *, confirm: bool) -> str:
     return "\n".join([*lines, *found.notes, last])
 
 
-def policy(max_discount: int | None, *, preview_waits: bool) -> str:
+def policy(max_discount: int | None, *, changed: bool, preview_waits: bool) -> str:
     lines = [discounts.describe(max_discount), "Acordos já fechados não mudam.", discounts.HOW_TO_LIMIT]
+    if not changed:
+        lines.insert(0, discounts.UNCHANGED)
     return "\n".join([*lines, ASK_CONFIRMATION] if preview_waits else lines)
 
 
@@ -76,6 +79,21 @@ def loaded(done: Loaded) -> str:
             "Se for outra, envie as duas na mesma planilha."
         )
     return " ".join(["Importação concluída.", *told, "Quando quiser, envie outra planilha."])
+
+
+def _changes(found: Preview) -> list[str]:
+    counts = {
+        "Já cadastradas que deixam de ser cobradas": found.closing,
+        "Em acordo, que fica suspenso até um atendente conferir": found.closing_agreed,
+        "Já cadastradas que mudam de valor": found.repriced,
+    }
+    return [
+        *(f"{label}: {_count(count, 'dívida', 'dívidas')}." for label, count in counts.items() if count),
+        *(
+            f"- De {money(before)} para {money(after)}, com vencimento em {due:%d/%m/%Y}."
+            for before, after, due in found.largest_changes
+        ),
+    ]
 
 
 def _count(count: int, one: str, many: str) -> str:

@@ -78,11 +78,15 @@ def confirm(imports: Imports, context: Context) -> Answer:
 
 def discount(imports: Imports, text: str, context: Context) -> Answer:
     """Show the policy, after changing its limit if the message gives one."""
-    if (limit := discounts.limit_in(text)) is None:
+    limit = asked = discounts.limit_in(text)
+    if limit is None:
         limit = imports.max_discount(context["contractor_id"])
     else:
         imports.limit_discounts(context["contractor_id"], limit)
-    return Answer(replies.policy(limit, preview_waits=bool(context.get("import_id"))), INGESTION)
+    return Answer(
+        replies.policy(limit, changed=asked is not None, preview_waits=bool(context.get("import_id"))),
+        INGESTION,
+    )
 
 
 def discarded() -> Answer:

@@ -3,12 +3,14 @@
     python scripts/convert_survey.py FOLDER [--only PROJECT ...]
 
 Run it with the Python that has the projects' packages. Each project is converted in a temporary copy, with no
-settings but those of its `.env.example`. Exits 1 if a graph differs from its original.
+settings but those of its `.env.example`. A crew that imports only from its own folder is converted there.
+Exits 1 if a graph differs from its original.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -23,6 +25,7 @@ from dotenv import dotenv_values
 
 ROOT_MARKS = ("pyproject.toml", "requirements.txt", "setup.py", "main.py")
 INHERITED = ("PATH", "PYTHONPATH", "LANG", "TMPDIR", "SYSTEMROOT")
+ELSEWHERE = re.compile(r"`cd (.+)`, and convert (\S+)\.$")
 VERDICTS = {
     "identical": "converted and identical",
     "different": "different",
@@ -58,10 +61,10 @@ def survey(project: Path, timeout: int) -> Iterator[Result]:
         environment = {name: value or "placeholder" for name, value in examples.items()}
         environment |= {name: os.environ[name] for name in INHERITED if name in os.environ}
 
-        def convert(*arguments: str) -> dict[str, Any]:
+        def convert(*arguments: str, folder: Path = copy) -> dict[str, Any]:
             command = [sys.executable, "-P", "-m", "turnout", "convert", "--json", f"--timeout={timeout}"]
             done = subprocess.run(
-                [*command, *arguments], cwd=copy, env=environment | {"HOME": scratch}, capture_output=True
+                [*command, *arguments], cwd=folder, env=environment | {"HOME": scratch}, capture_output=True
             )
             crashed = {"verdict": "failed", "problems": done.stderr.decode().splitlines()[-1:]}
             return dict(json.loads(done.stdout)) if done.stdout else crashed
@@ -70,7 +73,10 @@ def survey(project: Path, timeout: int) -> Iterator[Result]:
         if "found" not in listing:
             yield Result("", "project", "failed", 0, listing["problems"])
         for number, found in enumerate(listing.get("found", ())):
-            report = found if found["problems"] else convert(found["spec"], f"--out=converted_{number}")
+            out = f"--out=converted_{number}"
+            report = found if found["problems"] else convert(found["spec"], out)
+            if advice := ELSEWHERE.search("".join(report["problems"][:1])):
+                report = convert(advice[2], out, folder=copy / advice[1])
             yield Result(
                 found["spec"], found["kind"], report["verdict"], report.get("runs", 0), report["problems"]
             )

@@ -16,8 +16,10 @@ from textwrap import dedent
 from typing import Any
 from unittest import mock
 
+from typer.testing import CliRunner
+
 from turnout import ConversationKey, Turn
-from turnout.release import Release
+from turnout._cli import app as cli
 from turnout.testing import ModelRequest, ScriptedModel, ToolCall
 
 ROOT = Path(__file__).parent.parent
@@ -123,16 +125,19 @@ def _moved(dispatcher: Any, model: ScriptedModel) -> Iterator[str]:
         _require(len({outcome.message for outcome in outcomes}) == TURNS, "the model repeated itself")
         return {outcome.engine for outcome in outcomes}, len(model.requests) - before
 
-    release = Release(dispatcher, _STORE, by="demo")
     _, alone = answered()
-    release.set("SUPPORT", "shadow")
+    _turnout("set", "SUPPORT", "shadow", "--store", _STORE)
     _require(answered() == ({"legacy"}, alone), "the shadow runs asked the model")
-    promotion = release.promote("SUPPORT")
-    evidence = [check.evidence for check in promotion.checks]
-    _require(promotion.result == "pass", f"promote said {evidence}")
+    _turnout("promote", "SUPPORT")
     yield f"shadow    {TURNS} of {TURNS} turns match, with no extra model request"
     _require(answered() == ({"graph"}, alone), "the graph did not answer")
     yield "promote   the graph answers"
+
+
+def _turnout(*arguments: str) -> None:
+    """In this process, since another would spend seconds on importing crewai."""
+    ran = CliRunner().invoke(cli.app, arguments, catch_exceptions=False)
+    _require(ran.exit_code == 0, ran.output)
 
 
 def _python(*arguments: str) -> str:

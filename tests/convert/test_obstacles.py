@@ -6,11 +6,15 @@ import json
 import re
 import socket
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from textwrap import dedent
 
 import pytest
 from typer.testing import CliRunner
 
 from turnout._cli.app import app
+from turnout._convert.package import Package
+from turnout._convert.refusals import Failed
 from turnout._convert.verification import Verifier
 
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
@@ -28,7 +32,9 @@ def crew(**parts):
     return CREW.format(**dict.fromkeys(("agent", "task", "crew", "then"), "") | parts)
 
 
-def test_the_listing_names_what_stops_each_by_file_and_line(project):
+@pytest.mark.filterwarnings("error::DeprecationWarning:turnout")
+def test_the_listing_names_what_stops_each_by_file_and_line(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.root / "src")
     project.write(
         ready=crew(agent=", memory=False, verbose=True"),
         stopped=crew(
@@ -39,7 +45,10 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project):
         own="from crewai import BaseLLM\nclass Own(BaseLLM):\n    def call(self): ...\n",
         broken="import crewai\nimport no_such_module\ncrew = crewai.Crew()\n",
         eager=crew(then="try: crew.kickoff()\n    except Exception: pass"),
-        inside="from crewai import Crew\nclass App:\n    def run(self):\n        Crew().kickoff()\n",
+        inside="from crewai import Crew\nclass App:\n    def __init__(self):\n        self.crew = Crew()\n",
+        reads=crew(then="def log(_): print(task.output, agent.role)\n    task.callback = log"),
+        src__desk__script="import neighbour\n" + dedent(crew()),
+        src__desk__neighbour="",
         config__agents_yaml="a:\n  role: a\n  knowledge_sources: [faq]\n",
         yamled="""
             from crewai import Agent, Crew
@@ -60,7 +69,9 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project):
     } == {
         "broken:crew": ["broken.py:2: broken cannot be imported"],
         "eager:crew": ["eager.py:5: eager calls kickoff when it is imported. Put that un"],
-        "inside:App": ["It builds a crew, but does not return it from a top-level functi"],
+        "inside:App": ["It builds a crew, but no function or method here returns it or r"],
+        "reads:crew": ["reads.py:5: task.output"],
+        "desk.script:crew": ["src/desk/script.py:1: desk.script cannot be imported"],
         "late:crew": ["late.py:3: human_input"],
         "local:crew": ["local.py:2: mine"],
         "ready:crew": [],
@@ -71,6 +82,7 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project):
         "yamled:Desk": ["config/agents.yaml:3: knowledge_sources", "yamled.py:8: self.tasks_config"],
     }
     assert "`--without knowledge` converts the rest." in found["yamled:Desk"][0]
+    assert found["desk.script:crew"][0].endswith("`cd src/desk`, and convert script:crew.")
 
 
 @pytest.mark.parametrize(
@@ -242,6 +254,24 @@ def test_the_users_code_reaches_nothing_and_a_crew_that_never_ends_is_not_verifi
     assert (project.root / "keep.txt").read_text() == "mine"
     assert not (project.root / "x").exists()
     assert sqlite3.connect(project.root / "shop.db").execute("select * from seen").fetchall() == []
+
+
+def test_a_thread_of_the_users_reaches_nothing_while_the_package_is_written(project, mocker):
+    project.write(desk=crew())
+
+    def write(*_):
+        (project.root / "ours.txt").write_text("")
+        with ThreadPoolExecutor() as pool:
+            pool.submit((project.root / "theirs.txt").write_text, "")
+            raise Failed(str(pool.submit(socket.create_connection, server.getsockname()).exception()))
+
+    mocker.patch("turnout._convert.conversion.capture")
+    mocker.patch.object(Package, "write", write)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        report = project.convert("desk:crew")
+
+    assert "makes no outside call" in report.problems[0]
+    assert [file.name for file in project.root.glob("*.txt")] == ["ours.txt"]
 
 
 @pytest.mark.parametrize(

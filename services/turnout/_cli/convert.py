@@ -23,8 +23,8 @@ def convert(
         str | None,
         typer.Argument(
             metavar="[MODULE:NAME]",
-            help="A Crew, a @CrewBase class, a Flow class, or a function that returns a crew. "
-            "Without it, list what is here.",
+            help="A Crew, a @CrewBase class, a Flow class, or a function or Class.method that returns "
+            "a crew or runs one. Without it, list what is here.",
         ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The package to write.")] = None,
@@ -71,7 +71,7 @@ def convert(
 def _spec(source: str) -> str:
     """`shop/crew.py:build`, as a shell completes it, is `shop.crew:build`."""
     module, _, name = source.rpartition(":")
-    if not (module and name.isidentifier()):
+    if not (module and all(part.isidentifier() for part in name.split(".", 1))):
         raise ConfigError(f'"{source}" names no crew. Write MODULE:NAME; `turnout convert` lists them.')
     if module.endswith(".py"):
         module = ".".join(PurePath(module.replace("\\", "/")).with_suffix("").parts).removeprefix("src.")

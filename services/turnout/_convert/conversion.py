@@ -18,6 +18,7 @@ from turnout._convert.package import Package
 from turnout._convert.plan import Plan
 from turnout._convert.refusals import Failed, Refused
 from turnout._convert.report import Job, Report
+from turnout._convert.stage.isolation import lifted
 from turnout._convert.stage.stage import Stage
 from turnout._convert.target import load
 from turnout._convert.verification import Verified, Verifier
@@ -55,10 +56,11 @@ def planned(stage: Stage, job: Job, out: Path, without: Collection[str]) -> Plan
 
     with stage.importing():
         target = load(job.spec or "", job.inputs)
-    if isinstance(target.value, type) and issubclass(target.value, Flow):
+    if isinstance(target.value, type) and issubclass(target.value, Flow) and not target.method:
         plan = flows.plan(target, out, without)
     else:
-        plan = crews.plan(target, out, without)
+        with stage.forgetting():
+            plan = crews.plan(target, out, without)
     obstacles.require_none(plan.parts, stage.places, without)
     return plan
 
@@ -84,10 +86,10 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
             obstacles.require_none(stage.parts, stage.places, without)
             delegates = stage.delegates or bool(_MAY_DELEGATE.search(code))
             files["wording.py"] = capture(stage, [*stage.parts, *plan.parts], delegates=delegates)
-    written = [] if job.check else package.write(job.spec, files, without)
-    progress("verifying the graph")
-    importlib.invalidate_caches()
-    with stage.set_up():
+        with lifted():
+            written = [] if job.check else package.write(job.spec, files, without)
+        progress("verifying the graph")
+        importlib.invalidate_caches()
         try:
             with stage.importing():
                 graph = load(f"{package.name}:graph").value
@@ -112,7 +114,8 @@ def _report(verified: Verified, verifier: Verifier) -> Report:
     report.scenarios = verified.scenarios
     if not verifier.original_ends:
         report.verdict = "unverified"
-        report.problems = [f"No run reached its end. The original {verifier.ordinary.ending}."]
+        ending = verifier.ordinary.ending if verifier.ordinary.error else "returns without asking a model"
+        report.problems = [f"No run reached its end. The original {ending}."]
         report.problems.append("Give --inputs that it can work with, or compare the graph in shadow.")
     elif verified.difference:
         report.verdict, report.problems = "different", verified.difference

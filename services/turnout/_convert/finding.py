@@ -15,7 +15,7 @@ from turnout._convert.report import Found, Job
 from turnout._convert.stage.stage import Stage
 
 _NOT_THE_APP = {"node_modules", "site-packages", "build", "dist", "tests"}
-_NOT_RETURNED = "It builds a crew, but does not return it from a top-level function. Move that part into one."
+_NOT_RETURNED = "It builds a crew, but no function or method here returns it or runs it. Move it into one."
 
 
 def survey(job: Job, scratch: Path, progress: Progress) -> list[Found]:
@@ -58,8 +58,7 @@ def _in_file(file: Path) -> Iterator[Found]:
         for alias in node.names
     }
     for statement in tree.body:
-        if described := _Reader(names).describe(statement):
-            name, kind, problems = described
+        for name, kind, problems in _Reader(names).describe(statement):
             spec = f"{module}:{name}".rstrip(":")
             yield Found(
                 spec, kind, file.as_posix(), statement.lineno, problems, "refused" if problems else "ready"
@@ -72,24 +71,32 @@ class _Reader:
     def __init__(self, names: dict[str, str]) -> None:
         self._names = names
 
-    def describe(self, statement: ast.stmt) -> tuple[str, str, list[str]] | None:
+    def describe(self, statement: ast.stmt) -> list[tuple[str, str, list[str]]]:
+        builds = any(map(self._is_crew, ast.walk(statement)))
         match statement:
             case ast.ClassDef() if "CrewBase" in map(self._name, statement.decorator_list):
-                return statement.name, "@CrewBase class", []
+                return [(statement.name, "@CrewBase class", [])]
             case ast.ClassDef() if "Flow" in map(self._name, statement.bases):
-                return statement.name, "Flow", []
+                return [(statement.name, "Flow", [])]
             case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)) if self._is_crew(
                 statement.value
             ):
-                return name, "Crew", []
-            case ast.FunctionDef() if self._returns_a_crew(statement):
-                return statement.name, "function", []
-        if any(map(self._is_crew, ast.walk(statement))):
-            return getattr(statement, "name", ""), "other code", [_NOT_RETURNED]
-        return None
+                return [(name, "Crew", [])]
+            case ast.FunctionDef() | ast.AsyncFunctionDef() if self._is_source(statement, builds=builds):
+                return [(statement.name, "function", [])]
+            case ast.ClassDef() if methods := [
+                m for m in statement.body if self._is_source(m, builds=builds)
+            ]:
+                return [(f"{statement.name}.{getattr(each, 'name', '')}", "method", []) for each in methods]
+        return [(getattr(statement, "name", ""), "other code", [_NOT_RETURNED])] if builds else []
 
-    def _returns_a_crew(self, function: ast.FunctionDef) -> bool:
+    def _is_source(self, function: ast.stmt, *, builds: bool) -> bool:
+        """It returns a crew, or it runs one and it or its class `builds` one."""
+        if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) or function.name == "__init__":
+            return False
         nodes = list(ast.walk(function))
+        if builds and any("kickoff" in node.attr for node in nodes if isinstance(node, ast.Attribute)):
+            return True
         made = {
             ast.unparse(n.targets[0]) for n in nodes if isinstance(n, ast.Assign) and self._is_crew(n.value)
         }

@@ -21,6 +21,7 @@ class Plan:
         unchecked: After the plays, says what none of them reached.
         route: The keyword arguments of the route to print, as source. By default they follow from the inputs.
         ordered: The requests come one at a time, so their order is compared too.
+        must_ask: A run that asks no model shows nothing, as when the source catches its crew's error.
         parts: Tools, output models and models that the source names, whether or not a play reaches them.
     """
 
@@ -33,4 +34,5 @@ class Plan:
     unchecked: Callable[[], list[str]] = list
     route: list[str] | None = None
     ordered: bool = False
+    must_ask: bool = False
     parts: list[Any] = field(default_factory=list)

@@ -46,7 +46,8 @@ class Verifier:
     @property
     def original_ends(self) -> bool:
         """If the original fails on every input, there is nothing to compare a graph with."""
-        return any(played.error is None for *_, played in self._played)
+        ended = [played for *_, played in self._played if played.error is None]
+        return any(played.requests or not self._plan.must_ask for played in ended)
 
     def unfinished(self) -> list[str]:
         """A note for each way in which the original failed on answers that should have let it end."""

@@ -5,6 +5,7 @@ import importlib
 import json
 import os
 import sys
+import traceback
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from turnout._convert.conversion import convert
 from turnout._convert.finding import survey
 from turnout._convert.process import JOB, RESULT, STEP
 from turnout._convert.report import Job
+from turnout._convert.stage.isolation import Overlay, isolated
 
 
 def main(scratch: Path) -> None:
@@ -22,12 +24,18 @@ def main(scratch: Path) -> None:
     importlib.import_module("crewai")
     gc.freeze()  # collecting among CrewAI's classes again and again is slow
     sys.path[:0] = [str(Path.cwd()), str(Path.cwd() / "src")]
-    if job.out:
-        result = asdict(convert(job, scratch, progress))
-    else:
-        result = {"found": list(map(asdict, survey(job, scratch, progress)))}
-    (scratch / RESULT).write_text(json.dumps(result), "utf-8")
-    os._exit(0)  # the user's threads and exit hooks would run with nothing to guard them
+    # The user's threads and exit hooks outlive the stage, so the process ends in here, even on an error.
+    with isolated(Overlay(scratch), scratch):
+        try:
+            if job.out:
+                result = asdict(convert(job, scratch, progress))
+            else:
+                result = {"found": list(map(asdict, survey(job, scratch, progress)))}
+            (scratch / RESULT).write_text(json.dumps(result), "utf-8")
+        except BaseException:  # noqa: BLE001 - the command shows it
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
 
 
 if __name__ == "__main__":

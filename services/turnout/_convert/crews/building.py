@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import inspect
 import sys
 import typing
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any
 
@@ -17,25 +19,28 @@ from turnout._convert.target import Target
 _STARRED = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
+@dataclass(frozen=True)
+class Link:
+    """One call on the way to the crew: of the source itself, or else of a `method` of what came before."""
+
+    method: str | None
+    declared: list[inspect.Parameter]
+    is_async: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.declared if each.kind not in _STARRED]
+
+
 class Builder:
-    """`method` is the `@crew` method of a class. The parameters of a class or function are inputs."""
+    """`Desk(a).build(b)` has two links, and a `Crew` has none. The parameters of every link are inputs."""
 
     def __init__(self, target: Target) -> None:
-        from crewai import Crew
-
-        self._value = value = target.value
-        self.is_instance = isinstance(value, Crew)
-        self.method = _crew_method(value) if getattr(value, "is_crew_class", False) else None
-        function = value.__init__ if self.method else value
-        if not (self.is_instance or self.method or inspect.isfunction(inspect.unwrap(value))):
-            raise Failed(
-                f"{target.spec} is of type {type(value).__name__}. "
-                "Name a Crew, a @CrewBase class, a Flow class, or a function that returns a crew."
-            )
-        declared = [] if self.is_instance else _parameters(function)[bool(self.method) :]
+        self._value = target.value
+        self.links = list(_links(target))
+        declared = {each.name: each for link in self.links for each in link.declared}.values()
         self.parameters = [each for each in declared if each.kind not in _STARRED]
-        is_own = inspect.isfunction(inspect.unwrap(function))  # a class without `__init__` has object's
-        self.starred = [each for each in declared if each.kind in _STARRED and is_own]
+        self.starred = [each for each in declared if each.kind in _STARRED]
         self._tried: set[str] = set()
         self._seen: dict[CodeType, set[int]] = {}
 
@@ -43,19 +48,18 @@ class Builder:
         return {each.name: inputs[each.name] for each in self.parameters if each.name in inputs}
 
     def build(self, inputs: Mapping[str, Any]) -> Any:
-        from crewai import Crew
-
-        if self.is_instance:
+        """What the last link returns: a crew, or what came of running one."""
+        if not self.links:
             return self._value.copy()  # a crew remembers its last run
-        arguments = self.arguments(inputs)
-        is_new = repr(arguments) not in self._tried
-        self._tried.add(repr(arguments))
-        with self._traced() if is_new else nullcontext():
-            made = self._value(**arguments)
-            crew = getattr(made, self.method)() if self.method else made
-        if not isinstance(crew, Crew):
-            raise TypeError(f"it returns a {type(crew).__name__}, and not a Crew")
-        return crew
+        made, arguments = self._value, repr(self.arguments(inputs))
+        is_telling = arguments not in self._tried or self.lines_not_run()
+        self._tried.add(arguments)
+        with self._traced() if is_telling else nullcontext():
+            for link in self.links:
+                called = getattr(made, link.method) if link.method else made
+                made = called(**{name: inputs[name] for name in link.names if name in inputs})
+                made = asyncio.run(made) if link.is_async else made
+        return made
 
     def lines_not_run(self) -> list[tuple[str, int]]:
         """In the user's functions that build the crew, the first line of each stretch that no build ran."""
@@ -82,6 +86,32 @@ class Builder:
             yield
         finally:
             sys.settrace(before)
+
+
+def _links(target: Target) -> Iterator[Link]:
+    from crewai import Crew
+
+    value, method = target.value, target.method
+    if method is None and isinstance(value, Crew):
+        return
+    if method is None and getattr(value, "is_crew_class", False):
+        method = _crew_method(value)
+    function = getattr(value, method) if method else value
+    if not _is_written(function):
+        raise Failed(
+            f"{target.spec} is of type {type(function).__name__}. Name a Crew, a @CrewBase class, "
+            "a Flow class, or a function or Class.method that returns a crew or runs one."
+        )
+    declared = _parameters(function)
+    if method and inspect.isclass(value) and inspect.isfunction(inspect.getattr_static(value, method)):
+        yield Link(None, _parameters(value.__init__)[1:] if _is_written(value.__init__) else [])
+        declared = declared[1:]
+    yield Link(method, declared, inspect.iscoroutinefunction(inspect.unwrap(function)))
+
+
+def _is_written(function: Any) -> bool:
+    """In Python. A class with no `__init__` has that of `object`."""
+    return inspect.isfunction(inspect.unwrap(getattr(function, "__func__", function)))
 
 
 def _crew_method(kind: type) -> str:

@@ -99,6 +99,12 @@ class CrewClass:
             if names
         ]
 
+    def kind_made_by(self, call: cst.Call) -> str | None:
+        """`Task` for `self.research()`, where that method has `@task`."""
+        owner, _, name = self._source.code(call.func).partition(".")
+        marks = (mark for mark in ("agent", "task", "crew") if owner == "self" and name in self._marked(mark))
+        return next(map(str.title, marks), None)
+
     def as_plain_class(self, updated: cst.ClassDef) -> cst.ClassDef:
         pairs = zip(self._node.body.body, updated.body.body, strict=True)
         body = [self._member(written, now) for written, now in pairs if not self._is_wiring(written)]

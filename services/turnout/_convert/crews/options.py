@@ -66,7 +66,12 @@ def advice(kind: str, option: str) -> str:
 def is_kept(kind: str, option: str, value: object = UNKNOWN) -> bool:
     values = value if isinstance(value, list) else [value]
     is_in_words = option.startswith("guardrail") and any(isinstance(each, str) for each in values)
-    return option in _runtime_fields()[kind] and not is_in_words
+    return option in _runtime_members(ast.AnnAssign)[kind] and not is_in_words
+
+
+def has_member(kind: str, name: str) -> bool:
+    """Whether the runtime's class has this field or method."""
+    return name in _runtime_members(ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef)[kind]
 
 
 def is_idle(kind: str, option: str, value: object = UNKNOWN) -> bool:
@@ -82,12 +87,14 @@ def is_idle(kind: str, option: str, value: object = UNKNOWN) -> bool:
 
 
 @cache
-def _runtime_fields() -> dict[str, set[str]]:
+def _runtime_members(*kinds: type[Any]) -> dict[str, set[str]]:
     """Read from its source, since the runtime cannot be imported before its wording is captured."""
     folder = Path(template.__file__).with_name("runtime")
     trees = [ast.parse((folder / name).read_bytes()) for name in ("definitions.py", "models.py")]
     return {
-        kind.name: {ast.unparse(field.target) for field in kind.body if isinstance(field, ast.AnnAssign)}
+        kind.name: {
+            getattr(each, "name", None) or each.target.id for each in kind.body if isinstance(each, kinds)
+        }
         for tree in trees
         for kind in tree.body
         if isinstance(kind, ast.ClassDef)

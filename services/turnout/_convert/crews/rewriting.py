@@ -16,6 +16,12 @@ from turnout._convert.moving.sources import Source, find, is_crewai_tool
 from turnout._convert.refusals import Refusal
 
 HELPERS = ("configured", "once", "staff")
+_TAKE_OUT = "Take it out of the code that the graph needs."
+_INSTEAD = {
+    "output": "Read a callback's argument, or `tasks_output` of the crew's result.",
+    "usage_metrics": "Count tokens with LangChain's UsageMetadataCallbackHandler.",
+    **dict.fromkeys(("execute_sync", "execute_task"), "Use `agent.kickoff(text)`, or a crew of one task."),
+}
 _TIGHT = cst.AssignEqual(cst.SimpleWhitespace(""), cst.SimpleWhitespace(""))
 
 
@@ -67,6 +73,19 @@ class _Rewriter(cst.CSTTransformer):
     def leave_Subscript(self, original_node: cst.Subscript, updated_node: cst.Subscript) -> Any:
         owner = self._owner(original_node)
         return (owner and owner.setting(original_node)) or updated_node
+
+    def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.Attribute:
+        """No run would show that it is missing, if it is read in the body of a tool or a callback."""
+        made, name = self._source.assigned(original_node.value), original_node.attr.value
+        if not isinstance(made, cst.Call):
+            return updated_node
+        owner = self._owner(original_node)
+        kind = kind_of(self._source, made) or (owner and owner.kind_made_by(made))
+        is_written = getattr(self._source.parents[original_node], "target", None) is original_node
+        if kind and not is_written and not options.has_member(kind, name):
+            advice = f"The graph's {kind} has none. {_INSTEAD.get(name, _TAKE_OUT)}"
+            self._refuse(original_node, self._source.code(original_node), advice)
+        return updated_node
 
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         match original_node.func:

@@ -10,8 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import libcst as cst
+
 from turnout._convert import inputs
 from turnout._convert.crews.building import Builder
+from turnout._convert.moving import Mover
+from turnout._convert.moving.sources import find
 from turnout._convert.target import Target
 
 _MOST_TESTED = 8
@@ -30,6 +34,12 @@ def sample_arguments(target: Target, builder: Builder) -> list[dict[str, Any]]:
     tested = dict.fromkeys(_tested(Path(target.module.__file__ or ""), builder))
     found += [ordinary | {name: value} for name, value in list(tested)[:_MOST_TESTED]]
     return distinct(found)
+
+
+def sample_answers(mover: Mover) -> list[str]:
+    """The texts that moved code compares anything with, since that may be a crew's answer."""
+    texts = (each for _, test in mover.moved(cst.Comparison) for each in find(test, cst.SimpleString))
+    return list(dict.fromkeys(filter(None, (str(each.evaluated_value) for each in texts))))[:_MOST_TESTED]
 
 
 def placeholders(crew: Any) -> list[str]:

@@ -10,6 +10,7 @@ from turnout._convert.crews.shape import Node
 from turnout._convert.moving import Ref
 
 NAMES = (
+    *("asyncio", "AgentOutput", "kickoff"),
     *("operator", "Annotated", "Any", "TypedDict", "UntrackedValue", "END", "START", "StateGraph"),
     *("Run", "TaskOutput", "TASKS", "Input", "Output", "State", "prepare", "finish", "perform_tasks"),
     *("builder", "graph", "state", "inputs", "outputs", "output", "structured", "run", "arguments", "result"),
@@ -17,6 +18,7 @@ NAMES = (
 
 _HEAD = '''"""Converted from {origin}. {layout}"""
 
+import asyncio
 import operator
 from typing import Annotated, Any, TypedDict
 
@@ -54,6 +56,48 @@ def {name}(state: State) -> State:
 
 builder = StateGraph(State, input_schema=Input, output_schema=Output)
 """
+_RUNNER = '''"""Converted from {origin}. It runs its own crews, and the tasks of each are a subgraph."""
+
+import asyncio
+from typing import Any, TypedDict
+
+from langgraph.graph import END, START, StateGraph
+
+from .runtime import AgentOutput
+{imports}
+
+class Input(TypedDict, total=False):
+    inputs: dict[str, Any]
+
+class Output(TypedDict, total=False):
+    output: Any
+    structured: Any
+
+class State(Input, Output, total=False):
+    pass
+
+def kickoff(state: State) -> State:
+{calling}
+    if isinstance(result, AgentOutput):
+        return {{"output": result.raw, "structured": result.structured}}
+    return {{"output": result, "structured": None}}
+
+builder = StateGraph(State, input_schema=Input, output_schema=Output)
+builder.add_node(kickoff)
+
+builder.add_edge(START, "kickoff")
+builder.add_edge("kickoff", END)
+
+graph = builder.compile()
+'''
+
+
+def runner_text(origin: str, source: Ref, builder: Builder) -> str:
+    """For a function or a method that runs crews, and does not return one."""
+    *lines, call = _calling(source, builder)
+    lines = ['inputs = state.get("inputs", {})', *lines] if lines else []
+    calling = "\n".join(f"    {line}" for line in [*lines, f"result: Any = {call}"])
+    return _RUNNER.format(origin=origin, imports="\n".join(source.imports), calling=calling)
 
 
 def graph_text(
@@ -85,18 +129,32 @@ def graph_text(
 
 
 def _preparing(source: Ref, builder: Builder, has_nodes: bool, only_built: Sequence[str]) -> Iterator[str]:
-    crew, inputs, options = source.code, "inputs", ["TASKS"] if has_nodes else []
-    if not builder.is_instance:
-        crew += "(**arguments)" if builder.parameters else "()"
-        crew += f".{builder.method}()" if builder.method else ""
+    *lines, crew = _calling(source, builder)
+    yield from lines
+    inputs, options = "inputs", ["TASKS"] if has_nodes else []
     if builder.parameters:
-        names = json.dumps([each.name for each in builder.parameters], ensure_ascii=False)
-        yield f"arguments = {{name: inputs[name] for name in {names} if name in inputs}}"
         options.append("arguments=arguments")
     if only_built:
         others = "arguments" if len(only_built) == len(builder.parameters) else json.dumps(only_built)
         yield f"inputs = {{name: value for name, value in inputs.items() if name not in {others}}}"
     yield f'return {{"run": Run({", ".join([crew, inputs, *options])})}}'
+
+
+def _calling(source: Ref, builder: Builder) -> Iterator[str]:
+    """The lines that pick `arguments` from `inputs`, and last the expression that calls the source."""
+
+    def picked(names: list[str], given: str) -> str:
+        listed = json.dumps(names, ensure_ascii=False)
+        return f"{{name: {given}[name] for name in {listed} if name in {given}}}"
+
+    code, names = source.code, [each.name for each in builder.parameters]
+    if names:
+        yield f"arguments = {picked(names, 'inputs')}"
+    for link in builder.links:
+        given = "**arguments" if link.names == names else f"**{picked(link.names, 'arguments')}"
+        code += f"{f'.{link.method}' if link.method else ''}({given if link.names else ''})"
+        code = f"asyncio.run({code})" if link.is_async else code
+    yield code
 
 
 def _edges(nodes: Sequence[Node]) -> Iterator[str]:

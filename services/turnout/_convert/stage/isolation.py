@@ -11,6 +11,7 @@ import pkgutil
 import shutil
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial, wraps
@@ -30,6 +31,7 @@ _DRIVERS = {"psycopg": ("connect", "Connection.connect", "AsyncConnection.connec
 NO_CALL = "turnout convert makes no outside call"
 
 _active: list[Overlay] = []
+_trusted: set[int] = set()
 
 
 class Overlay:
@@ -54,7 +56,7 @@ class Overlay:
             self._files = below
 
     def is_real(self, file: Any) -> bool:
-        if not isinstance(file, str | bytes | os.PathLike):
+        if threading.get_ident() in _trusted or not isinstance(file, str | bytes | os.PathLike):
             return False
         path = Path(os.fsdecode(file)).resolve()
         return not (
@@ -103,10 +105,21 @@ def isolated(overlay: Overlay, scratch: Path) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def lifted() -> Iterator[None]:
+    """For this thread alone, to write the package. The threads that the user's code began stay isolated."""
+    _trusted.add(threading.get_ident())
+    try:
+        yield
+    finally:
+        _trusted.remove(threading.get_ident())
+
+
 def around(name: str, wrapper: Callable[..., Any]) -> Any:
     """Patch a function or method, so that `wrapper` gets the real one and then the call's arguments."""
     real = pkgutil.resolve_name(name)
-    if inspect.isbuiltin(real):  # a class that keeps one as an attribute expects it not to bind
+    if inspect.isbuiltin(real) or isinstance(real, partial):
+        # a class that keeps one as an attribute expects it not to bind
         return mock.patch(name, partial(wrapper, real))
     return mock.patch(name, wraps(real)(lambda *args, **options: wrapper(real, *args, **options)))
 
@@ -117,7 +130,7 @@ def _add_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if not _active or event not in _WATCHED:
+    if not _active or event not in _WATCHED or threading.get_ident() in _trusted:
         return
     if event in _CALLS:
         raise ConnectionRefusedError(f"{NO_CALL} ({event})")

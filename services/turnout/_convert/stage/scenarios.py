@@ -104,6 +104,8 @@ def _all_at_once(asked: Asked) -> list[Call]:
 
 def _badly(asked: Asked) -> list[Call]:
     bad: list[Call] = [("no_such_tool", {})]
+    for name in _own_tools(asked)[:1]:  # as a task's text might spell it
+        bad.append((name.replace("_", " ").capitalize(), _arguments(asked, name, asked.mark)))
     for name, schema in asked.tools.items():
         fields = schema.get("properties", {})
         bad += [(name, {}), (name, {field: [[]] for field in fields})] if name in _own_tools(asked) else []

@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Collection, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -85,6 +85,10 @@ class Stage:
             yield
         finally:
             self._is_importing = False
+
+    def forgetting(self) -> AbstractContextManager[object]:
+        """What is written inside is gone afterwards, so that a play which writes it again is compared."""
+        return self._overlay.layer()
 
     @contextmanager
     def watching(self, package: str) -> Iterator[None]:

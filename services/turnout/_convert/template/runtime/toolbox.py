@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import inspect
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.runnables.config import ContextThreadPoolExecutor
@@ -55,6 +57,8 @@ class Toolbox:
 
     def chosen(self, reply: AIMessage) -> AIMessage:
         """The calls to perform: all, or perhaps only the first if one of them may end the task."""
+        for call in reply.tool_calls:
+            call["name"] = self._offered_name(call["name"])
         if (
             WORDING.ending_tool_drops_calls
             and reply.tool_calls
@@ -77,6 +81,11 @@ class Toolbox:
                 self.final_answer = text
                 break
         return messages
+
+    def _offered_name(self, name: str) -> str:
+        """A model may spell a tool as a task's text does: "Find order" for find_order."""
+        alike = (offered for offered in self._tools if _letters(offered) == _letters(name))
+        return name if name in self._tools else next(alike, name)
 
     def _ends_task(self, call: Call) -> bool:
         return call.name in self._tools and self._tools[call.name].return_direct
@@ -114,6 +123,10 @@ class Toolbox:
         if self._cache is not None:
             self._cache[key] = text
         return text, True
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", normalize("NFKD", name).lower())
 
 
 def _spec(tool: BaseTool) -> ToolSpec:

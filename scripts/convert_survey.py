@@ -29,7 +29,7 @@ ELSEWHERE = re.compile(r"`cd (.+)`, and convert (\S+)\.$")
 VERDICTS = {
     "identical": "converted and identical",
     "different": "different",
-    "unverified": "converted, but no run reaches its end offline",
+    "unverified": "converted, but not verified offline",
     "refused": "refused",
     "failed": "does not import or build offline",
 }

@@ -52,7 +52,7 @@ _FILES = {
 _WITHOUT_CREWAI = """
 import sys
 sys.modules["crewai"] = None  # importing it fails, as if it were uninstalled
-from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout import ConversationKey, Dispatcher, Turn
 {route}
 dispatcher = Dispatcher(legacy=None, routes=[route])
 print(dispatcher.dispatch(Turn(ConversationKey("acme", "shop", "last"), "SUPPORT", "And order 8?")).message)
@@ -100,10 +100,9 @@ def play(folder: Path) -> Iterator[str]:
         report = converted()
         _require(not model.requests, "converting asked the model")
         yield f"convert   identical in {report['runs']} runs against crewai {report['crewai']}"
-        app, route = example("README.md"), report["route"].replace("Route(", "route = Route(")
-        _require(
-            all(part in app for part in route.split("\n\n")), f"the README has another route than {route}"
-        )
+        app, route = example("README.md"), report["route"]
+        first, last = route.split("\nfrom turnout import Route\n\n")
+        _require(first in app and last in app, f"the README has another route than {route}")
         for name, text in {"shop/app.py": app, **_FILES}.items():
             Path(name).parent.mkdir(exist_ok=True)
             Path(name).write_text(dedent(text), "utf-8")

@@ -155,7 +155,19 @@ def test_a_factory_is_identical_in_every_scenario_and_nothing_real_ran(shop):
     assert shop.called == []
     assert not (shop.root / "replies").exists()
     assert [note.split()[0] for note in report.notes] == ["shop.crew.CALLED", "shop/crew.py:57:"]
-    assert '"message": turn.user_input, "history": list(turn.history)' in report.route
+    assert '"history": [each["content"] for each in turn.history]' in report.route
+
+
+def test_a_call_with_no_inputs_or_from_a_checkpoint_says_what_is_wrong(shop):
+    importlib.import_module("shop.support")
+    graph = sys.modules["shop.support.graph"].builder.compile(InMemorySaver(), interrupt_after=["prepare"])
+    config = {"configurable": {"thread_id": "1"}}
+
+    with pytest.raises(ValueError, match="Give the graph its inputs as"):
+        graph.invoke(INPUTS["inputs"], config)
+    graph.invoke(INPUTS, config)
+    with pytest.raises(LookupError, match="cannot resume"):
+        graph.invoke(None, config)
 
 
 def test_the_package_keeps_the_code_and_freezes_nothing(shop):
@@ -390,7 +402,7 @@ def test_a_crewbase_class_with_yaml_hooks_and_two_providers(project):
     assert (report.verdict, report.notes) == ("identical", []), "\n".join(report.problems)
     assert report.finished == report.runs
     assert 'TASKS = ["gather", "sum_up", "rate", "polish"]' in project.files()["graph.py"]
-    assert '{"name": turn.context["name"], "topic": turn.context["topic"]}' in report.route
+    assert '"topic": turn.context["topic"]' in report.route
     assert "yaml" not in project.files()["news.py"]
 
 

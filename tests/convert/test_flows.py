@@ -6,6 +6,7 @@ import sys
 from textwrap import dedent
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
 
 from turnout._convert import flows
@@ -297,3 +298,29 @@ def test_parallel_writes_that_the_source_hides_are_an_error_and_not_a_lost_updat
     )
     with pytest.raises(InvalidUpdateError, match=r"Two parallel steps changed \['a'\]"):
         project.graph.invoke({"inputs": {}})
+
+
+def test_tests_and_labels_are_tried_as_answers_and_a_checkpointer_keeps_no_run_for_the_next(project):
+    project.convert("""
+        class Desk(Flow):
+            max_method_calls: int = 2
+
+            @start()
+            def read(self):
+                return "order" if self.state["text"].startswith("ORDER") else self.state["text"]
+
+            @router(read)
+            def sort(self, label):
+                return label
+
+            @listen("chat")
+            def talk(self):
+                return "Hello."
+    """)
+    graph = sys.modules["out.graph"].builder.compile(InMemorySaver())
+
+    for key in "abc":
+        values = graph.invoke({"inputs": {"text": "chat", key: 1}}, {"configurable": {"thread_id": "1"}})
+
+    assert values == {"output": "Hello.", "structured": {"text": "chat", "c": 1}}
+    assert project.plan.answers == ["ORDER", "chat"]

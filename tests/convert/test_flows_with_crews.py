@@ -5,7 +5,8 @@ import pickle
 
 import pytest
 
-from turnout import ConversationKey, Dispatcher, Route, Turn
+from turnout import ConversationKey, Dispatcher, Turn
+from turnout._convert.verification import Verifier
 from turnout.testing import ScriptedModel
 
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
@@ -80,8 +81,8 @@ def test_a_flow_converts_with_its_crew_and_agent_and_its_route_keeps_the_state(p
     assert not [note for note in report.notes if note.startswith("Not verified")]
     assert not [name for name, text in project.files().items() if "from crewai" in text]
 
-    names = {"Route": Route}
-    exec(report.route.replace("\nRoute(", "\nroute = Route("), names)
+    names = {}
+    exec(report.route, names)
     dispatcher = Dispatcher(None, [names["route"]])
     context = {}
     with ScriptedModel(["No.", "No."]) as model:
@@ -113,7 +114,50 @@ def test_a_flow_that_always_fails_is_not_verified_until_it_gets_inputs_that_work
     report = project.convert("desk:Desk")
     assert report.verdict == "unverified"
     assert "desk.py:6: KeyError" in report.problems[0]
-    assert project.convert("desk:Desk", inputs=[{"word": "ten"}]).verdict == "identical"
+    assert project.convert("desk:Desk", inputs=['{"word": "ten"}']).verdict == "identical"
+    assert project.check().verdict == "identical"
+
+
+def test_a_tool_that_no_run_made_is_not_verified_until_an_answer_leads_to_it(project, mocker):
+    mocker.patch.object(Verifier, "_harder", return_value=())
+    project.write(
+        desk="""
+        from crewai import LLM, Agent
+        from crewai.flow.flow import Flow, listen, router, start
+        from crewai.tools import BaseTool
+
+        class Find(BaseTool):
+            name: str = "find"
+            description: str = "Find."
+            region: str = "eu"
+            def _run(self): ...
+
+        class Pay(Find):
+            name: str = "pay"
+
+        class Desk(Flow):
+            @start()
+            def read(self):
+                return LLM("gpt-4o").call("Sort it.")
+
+            @router(read)
+            def sort(self, answer):
+                return answer.removeprefix("Label: ")[::-1]
+
+            @listen("yap")
+            def pay(self):
+                tools = [Find(region="us"), Pay(region=str(1))]
+                return Agent(role="Clerk", goal="g", backstory="b", tools=tools).kickoff("Go").raw
+        """
+    )
+
+    report = project.convert("desk:Desk")
+
+    assert report.verdict == "unverified"
+    assert [line.partition(", so")[0] for line in report.problems] == [
+        "desk.py:25: Pay: No run made this tool"
+    ]
+    assert project.convert("desk:Desk", answers=["Label: pay"]).verdict == "identical"
 
 
 @pytest.mark.thorough

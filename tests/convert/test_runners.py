@@ -2,6 +2,7 @@
 
 import pytest
 
+from turnout import ConversationKey, Turn
 from turnout._convert.verification import Verifier
 
 pytestmark = [pytest.mark.extras, pytest.mark.crewai_versions]
@@ -11,7 +12,7 @@ DESK = """
 
 
     class Desk:
-        def __init__(self, shop: str) -> None:
+        def __init__(self, shop: str = "Tea") -> None:
             self.clerk = Agent(role=f"Clerk of {shop}", goal="Help", backstory="Kind.")
 
         def crew(self, text: str) -> Crew:
@@ -44,6 +45,10 @@ def test_a_method_that_runs_a_crew_is_verified_on_each_way_that_the_answer_leads
 
     assert report.verdict == "identical", report.problems
     assert not [note for note in report.notes if "Not verified" in note]
+    names = {}
+    exec(report.route, names)
+    turn = Turn(ConversationKey("t", "a", "s"), "OUT", "Hi", {"shop": "Acme"})
+    assert names["route"].to_input(turn) == {"inputs": {"shop": "Acme", "message": "Hi"}}
     moved = project.out / "desk.py"
     moved.write_text(moved.read_text().replace("DONE", "OPEN"))
     assert project.check().problems[0].startswith('With the answer "REFUND"')

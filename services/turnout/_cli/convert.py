@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from dataclasses import asdict
 from pathlib import Path, PurePath
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from turnout._cli.output import JsonOption, Status, reporting
 from turnout._convert import process
+from turnout._convert.given import read_inputs
 from turnout._convert.refusals import Failed
 from turnout._convert.report import Found, Job, Report
 from turnout._core.errors import ConfigError
@@ -35,6 +35,9 @@ def convert(
     inputs: Annotated[
         list[str] | None, typer.Option(metavar="JSON|FILE", help="Inputs to verify on: an object, or a list.")
     ] = None,
+    answer: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="An answer of the model to verify on.")
+    ] = None,
     state: Annotated[str | None, typer.Option(help="The state in the route that is printed.")] = None,
     timeout: Annotated[float, typer.Option(min=0.1, max=86_400, help="Seconds for all of it.")] = 300,
     as_json: JsonOption = False,
@@ -48,9 +51,11 @@ def convert(
             out=str(out) if out else None,
             check=check,
             without=[name.strip() for each in without or () for name in each.split(",")],
-            inputs=[each for given in inputs or () for each in _inputs(given)],
+            inputs=inputs or [],
+            answers=answer or [],
             state=state,
         )
+        read_inputs(job.inputs)  # a mistake shows before crewai is imported
         what = job.spec.partition(":")[0] if job.spec else "each module that holds a crew"
         Output(sys.stderr).line(f"Importing {what}. No real model or tool is called.", "dim")
         try:
@@ -76,17 +81,6 @@ def _spec(source: str) -> str:
     if module.endswith(".py"):
         module = ".".join(PurePath(module.replace("\\", "/")).with_suffix("").parts).removeprefix("src.")
     return f"{module}:{name}"
-
-
-def _inputs(given: str) -> list[dict[str, Any]]:
-    try:
-        found = json.loads(given if given.lstrip().startswith(("{", "[")) else Path(given).read_bytes())
-    except (OSError, ValueError) as error:
-        raise ConfigError(f"--inputs takes JSON, or the name of a file that holds it: {error}") from None
-    found = found if isinstance(found, list) else [found]
-    if not all(isinstance(each, dict) for each in found):
-        raise ConfigError('--inputs takes an object such as {"topic": "tea"}, or a list of them.')
-    return list(found)
 
 
 def _print_listing(output: Output, found: list[Found]) -> None:
@@ -122,6 +116,8 @@ def _print_report(output: Output, report: Report, job: Job) -> None:
         output.line("Tools, callbacks and effects were stand-ins, so their bodies have not been tried.")
         if failed := report.runs - report.finished:
             output.line(f"In {failed} of the runs, both sides failed after doing the same.")
+    if report.verdict == "identical" and any("Not verified" in note for note in report.notes):
+        output.line("Some of your code was reached by no run, so nothing vouches for it.", "bold yellow")
     for note in report.notes:
         output.line(f"note: {note}", "yellow")
     if report.verdict == "identical" and not job.check:

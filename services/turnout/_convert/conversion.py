@@ -7,14 +7,17 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from turnout._convert import crews, flows, obstacles, route
 from turnout._convert.capture import TRAINING, capture
-from turnout._convert.moving import bridge, modules
+from turnout._convert.given import is_inline, read_inputs
+from turnout._convert.moving import bridge, modules, secrets
 from turnout._convert.moving.names import snake_case
-from turnout._convert.package import Package
+from turnout._convert.package import REMEMBERED, Package
 from turnout._convert.plan import Plan
 from turnout._convert.refusals import Failed, Refused
 from turnout._convert.report import Job, Report
@@ -22,6 +25,7 @@ from turnout._convert.stage.isolation import lifted
 from turnout._convert.stage.stage import Stage
 from turnout._convert.target import load
 from turnout._convert.verification import Verified, Verifier
+from turnout._core.errors import ConfigError
 
 _TESTED = ("1.14.4", "1.15.44")
 _MAY_DELEGATE = re.compile(r"(?m)^[^#\n]*(allow_delegation(?!\s*=\s*False)|hierarchical)")
@@ -39,7 +43,7 @@ def convert(job: Job, scratch: Path, progress: Progress = lambda step: None) -> 
         report = _convert(job, scratch, progress)
     except Refused as refused:
         report = Report("refused", problems=list(map(str, refused.refusals)))
-    except Failed as failed:
+    except (Failed, ConfigError) as failed:
         report = Report("failed", problems=[str(failed)])
     report.crewai = version("crewai")
     report.problems, report.notes = relative(report.problems), relative(report.notes)
@@ -55,25 +59,27 @@ def planned(stage: Stage, job: Job, out: Path, without: Collection[str]) -> Plan
     from crewai import Flow
 
     with stage.importing():
-        target = load(job.spec or "", job.inputs)
+        target = load(job.spec or "", read_inputs(job.inputs))
     if isinstance(target.value, type) and issubclass(target.value, Flow) and not target.method:
         plan = flows.plan(target, out, without)
     else:
         with stage.forgetting():
             plan = crews.plan(target, out, without)
     obstacles.require_none(plan.parts, stage.places, without)
-    return plan
+    return replace(plan, answers=list(dict.fromkeys([*job.answers, *plan.answers])))
 
 
 def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     assert job.spec and job.out  # noqa: PT018
-    package = Package(Path(job.out))
+    spec, package = job.spec, Package(Path(job.out))
     if job.check and not (package.folder / "__init__.py").exists():
         raise Failed(f"{job.out} holds no package to check. Convert first, without --check.")
     package.require_room()
     if not job.check:
-        package.require_no_other(job.spec)
-    without = sorted({*job.without, *(package.record()["without"] if job.check else ())})
+        package.require_no_other(spec)
+    if job.check:
+        job = _with_remembered(job, package.record())
+    without = sorted({*job.without})
     stage = Stage(scratch, without)
     with stage.set_up():
         progress(f"importing {job.spec} and building it")
@@ -87,7 +93,7 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
             delegates = stage.delegates or bool(_MAY_DELEGATE.search(code))
             files["wording.py"] = capture(stage, [*stage.parts, *plan.parts], delegates=delegates)
         with lifted():
-            written = [] if job.check else package.write(job.spec, files, without)
+            written = [] if job.check else package.write(spec, files, _to_remember(job))
         progress("verifying the graph")
         importlib.invalidate_caches()
         try:
@@ -98,15 +104,27 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
         with stage.watching(package.name) if has_crews else nullcontext():
             verified = verifier.compare(graph)
     report = _report(verified, verifier)
+    if report.verdict == "identical" and (unseen := crews.unseen_tools(plan.parts, stage.parts)):
+        report.verdict, report.problems = "unverified", unseen
     report.written, report.intended = written, _INTENDED if has_crews else []
     report.notes = [*plan.notes, *_notes(stage, package, without)]
     if report.verdict == "identical":
         report.notes += [*verifier.unfinished(), *plan.unchecked()]
-        options = plan.route or route.default_options(list(plan.inputs[0]))
         report.route = route.route_text(
-            package.name, job.state or snake_case(package.folder.name).upper(), options
+            package.name, job.state or snake_case(package.folder.name).upper(), plan.route
         )
     return report
+
+
+def _with_remembered(job: Job, record: dict[str, Any]) -> Job:
+    both: dict[str, Any] = {name: [*dict.fromkeys(record[name] + vars(job)[name])] for name in REMEMBERED}
+    return replace(job, **both)
+
+
+def _to_remember(job: Job) -> dict[str, list[str]]:
+    """The options that `--check` needs again. A file is kept by its name, and a secret not at all."""
+    inputs = [each for each in job.inputs if not (is_inline(each) and secrets.is_in(read_inputs([each]), ""))]
+    return {"without": sorted({*job.without}), "inputs": inputs, "answers": job.answers}
 
 
 def _report(verified: Verified, verifier: Verifier) -> Report:

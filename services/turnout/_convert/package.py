@@ -16,6 +16,7 @@ from turnout._convert.refusals import Failed, Refusal, Refused
 from turnout._privacy.checksums import sha256
 
 RECORD = "conversion.json"
+REMEMBERED = ("without", "inputs", "answers")
 _INIT = '"""Converted from {origin}."""\n\nfrom .graph import graph\n\n__all__ = ["graph"]\n'
 _TIDY = ("check", "--fix-only", "--extend-select", "I,F401,RUF100", "--no-unsafe-fixes")
 
@@ -62,16 +63,16 @@ class Package:
             return {
                 "source": record["source"],
                 "files": dict(record["files"]),
-                "without": list(record["without"]),
+                **{name: list(record.get(name, ())) for name in REMEMBERED},
             }
         except FileNotFoundError:
-            return {"source": None, "files": {}, "without": []}
+            return {"source": None, "files": {}, **{name: [] for name in REMEMBERED}}
         except (OSError, ValueError, LookupError, TypeError):
             raise Failed(
                 f"{self.folder / RECORD} is damaged. Restore it, or convert to a new folder."
             ) from None
 
-    def write(self, origin: str, own: Mapping[str, str], without: list[str]) -> list[str]:
+    def write(self, origin: str, own: Mapping[str, str], options: Mapping[str, list[str]]) -> list[str]:
         """Write all the files or, if one that is in the way has been edited, none."""
         files = {"__init__.py": _INIT.format(origin=origin), **own}
         if "wording.py" in own:
@@ -91,7 +92,7 @@ class Package:
             raise Refused(
                 *(Refusal("an edited file", str(self.folder / name), None, advice) for name in edited)
             )
-        record = {"source": origin, "crewai": version("crewai"), "without": without, "files": digests}
+        record = {"source": origin, "crewai": version("crewai"), **options, "files": digests}
         for name in present.keys() - files.keys():
             (self.folder / name).unlink()
         for name, text in {**files, RECORD: json.dumps(record, indent=2) + "\n"}.items():

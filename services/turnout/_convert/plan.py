@@ -19,7 +19,7 @@ class Plan:
         guard: Entered round each play of either side.
         answers: Texts for the model to answer with, because the code may branch on them.
         unchecked: After the plays, says what none of them reached.
-        route: The keyword arguments of the route to print, as source. By default they follow from the inputs.
+        route: The keyword arguments of the route to print, as source.
         ordered: The requests come one at a time, so their order is compared too.
         must_ask: A run that asks no model shows nothing, as when the source catches its crew's error.
         parts: Tools, output models and models that the source names, whether or not a play reaches them.
@@ -32,7 +32,7 @@ class Plan:
     guard: Callable[[], AbstractContextManager[Any]] = nullcontext
     answers: list[str] = field(default_factory=list)
     unchecked: Callable[[], list[str]] = list
-    route: list[str] | None = None
+    route: list[str] = field(default_factory=list)
     ordered: bool = False
     must_ask: bool = False
     parts: list[Any] = field(default_factory=list)

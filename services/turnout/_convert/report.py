@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,8 @@ class Job:
     out: str | None = None
     check: bool = False
     without: list[str] = field(default_factory=list)
-    inputs: list[dict[str, Any]] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)  # as typed: JSON, or a file's name
+    answers: list[str] = field(default_factory=list)
     state: str | None = None
 
 
@@ -22,7 +23,7 @@ class Job:
 class Report:
     """`problems` are the first difference, the refusals, or the failure.
 
-    "unverified" means that no run of the original reached its end.
+    "unverified" means that no run of the original reached its end, or a tool that the graph needs.
     """
 
     verdict: Literal["identical", "different", "unverified", "refused", "failed"]

@@ -11,7 +11,7 @@ from typing import Any
 
 import libcst as cst
 
-from turnout._convert import inputs, obstacles
+from turnout._convert import inputs, obstacles, route
 from turnout._convert.crews import moving, samples, shape
 from turnout._convert.crews.building import Builder
 from turnout._convert.crews.parts import named_parts
@@ -43,18 +43,20 @@ def plan(target: Target, out: Path, without: Collection[str]) -> Plan:
         raise Failed(f"{target.spec} returns a {type(first).__name__}. It must return a crew, or run one.")
 
     def unchecked() -> list[str]:
-        advice = "Not verified, because no input led here. Give --inputs that do."
+        advice = "Not verified, because no input led here. Give --inputs or an --answer that does."
         return [f"{file}:{line}: {advice}" for file, line in builder.lines_not_run()]
 
     starred = [
         f"Gap: the graph passes nothing to `{each}` of {target.spec}. Name each input as a parameter."
         for each in builder.starred
     ]
+    optional = [each.name for each in builder.parameters if each.default is not each.empty]
     return replace(
         found,
         files=found.files | files,
         notes=[*starred, *found.notes, *mover.notes],
         unchecked=unchecked,
+        route=route.default_options(found.inputs[0], optional),
         parts=[*named_parts(mover), *found.parts],
     )
 
@@ -73,7 +75,7 @@ def _of_crews(
         return _values(builder.build(given).kickoff({k: v for k, v in given.items() if k not in only_built}))
 
     return Plan(
-        files={"graph.py": graph_text(target.spec, source, builder, nodes, only_built)},
+        files={"graph.py": graph_text(target.spec, source, builder, nodes, only_built, bool(found[0]))},
         inputs=samples.distinct([*found, *inputs.variants(found[0])]),
         run=run,
         ordered=not any(task.async_execution for crew in crews for task in crew.tasks),

@@ -37,8 +37,10 @@ def sample_arguments(target: Target, builder: Builder) -> list[dict[str, Any]]:
 
 
 def sample_answers(mover: Mover) -> list[str]:
-    """The texts that moved code compares anything with, since that may be a crew's answer."""
-    texts = (each for _, test in mover.moved(cst.Comparison) for each in find(test, cst.SimpleString))
+    """The texts that moved code tests for, since that may be a crew's answer."""
+    forks: list[Any] = [node for kind in (cst.If, cst.IfExp, cst.While) for _, node in mover.moved(kind)]
+    tests = [node for kind in (cst.Comparison, cst.MatchValue) for _, node in mover.moved(kind)]
+    texts = (each for test in (*tests, *(f.test for f in forks)) for each in find(test, cst.SimpleString))
     return list(dict.fromkeys(filter(None, (str(each.evaluated_value) for each in texts))))[:_MOST_TESTED]
 
 

@@ -42,16 +42,19 @@ class State(Input, Output, total=False):
     outputs: Annotated[dict[str, TaskOutput], operator.or_]
 
 def prepare(state: State) -> State:
-    inputs = state.get("inputs", {{}})
+{reading}
 {preparing}
 '''
+_READING = """\
+    if (inputs := state.get("inputs")) is None:
+        raise ValueError('Give the graph its inputs as {"inputs": {...}}.')"""
 _TASK = """
 def {name}(state: State) -> State:
-    return {{"outputs": state["run"].perform("{name}", state["outputs"])}}
+    return {{"outputs": Run.of(state).perform("{name}", state["outputs"])}}
 """
 _LAST = """
 def {name}(state: State) -> State:
-    result = state["run"].{call}
+    result = Run.of(state).{call}
     return {{"output": result.raw, "structured": result.structured}}
 
 builder = StateGraph(State, input_schema=Input, output_schema=Output)
@@ -95,13 +98,18 @@ graph = builder.compile()
 def runner_text(origin: str, source: Ref, builder: Builder) -> str:
     """For a function or a method that runs crews, and does not return one."""
     *lines, call = _calling(source, builder)
-    lines = ['inputs = state.get("inputs", {})', *lines] if lines else []
+    lines = [_READING.lstrip(), *lines] if lines else []
     calling = "\n".join(f"    {line}" for line in [*lines, f"result: Any = {call}"])
     return _RUNNER.format(origin=origin, imports="\n".join(source.imports), calling=calling)
 
 
 def graph_text(
-    origin: str, source: Ref, builder: Builder, nodes: Sequence[Node] | None, only_built: Sequence[str]
+    origin: str,
+    source: Ref,
+    builder: Builder,
+    nodes: Sequence[Node] | None,
+    only_built: Sequence[str],
+    has_inputs: bool,
 ) -> str:
     """`only_built` are the inputs that go to the function or class, and fill no placeholder."""
     names = [node.name for node in nodes or ()]
@@ -111,6 +119,7 @@ def graph_text(
         layout="Each task is a node." if nodes else "Its tasks depend on its inputs, so they are a subgraph.",
         imports="\n".join(source.imports),
         constants=f"TASKS = {json.dumps(names, ensure_ascii=False)}" if nodes else "",
+        reading=_READING if has_inputs else '    inputs = state.get("inputs", {})',
         preparing="\n".join(f"    {line}" for line in _preparing(source, builder, bool(nodes), only_built)),
     )
     lines = [

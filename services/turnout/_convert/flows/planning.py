@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path as Folder
 
@@ -47,7 +47,7 @@ def plan(target: Target, out: Folder, without: Collection[str]) -> Plan:
         guard=player.guard,
         answers=sample_answers(flow),
         unchecked=player.unchecked,
-        route=_route(flow, [name for name in inputs[0] if name != "id"]),
+        route=_route(flow, {name: value for name, value in inputs[0].items() if name != "id"}),
         parts=crews.named_parts(mover),
     )
 
@@ -59,14 +59,14 @@ def _require_built(target: Target) -> None:
         raise Failed(f"{place_of(error)}{target.spec} cannot be built: {describe(error)}.") from None
 
 
-def _route(flow: FlowClass, names: Sequence[str]) -> list[str]:
+def _route(flow: FlowClass, sample: Mapping[str, object]) -> list[str]:
     """What `@persist` kept in CrewAI's database is kept in the host's context."""
     if not flow.persists:
-        return route.default_options(names)
-    given = ['**turn.context.get("flow", {})', '"id": turn.key.session_id', *route.entries(names)]
+        return route.default_options(sample)
+    given = ['**turn.context.get("flow", {})', '"id": turn.key.session_id', *route.entries(sample)]
     kept = '{**turn.context, "flow": values["saved"]}'
     return [
-        f'to_input=lambda turn: {{"inputs": {{{", ".join(given)}}}}}',
+        route.to_input(given),
         f'to_outcome=lambda values, turn: {{"message": values["output"], "context": {kept}}}',
     ]
 

@@ -71,7 +71,7 @@ class Player:
 
     def unchecked(self) -> list[str]:
         missed = ", ".join(step.name for step in self._flow.steps if step.name not in self._reached)
-        advice = "Give --inputs that lead there, or compare it in shadow."
+        advice = "Give --inputs or an --answer that leads there, or compare it in shadow."
         notes = [f"Not verified, because no run finished it: {missed}. {advice}"] if missed else []
         return notes if self._gives_text else [*notes, _NO_TEXT]
 

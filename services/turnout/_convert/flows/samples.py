@@ -9,9 +9,9 @@ import libcst as cst
 
 from turnout._convert import inputs
 from turnout._convert.flows.classes import FlowClass
-from turnout._convert.flows.steps import Method
+from turnout._convert.flows.steps import Method, events
 from turnout._convert.flows.usage import usage_of
-from turnout._convert.moving.sources import find
+from turnout._convert.moving.sources import UNKNOWN, find
 
 _ID = "00000000-0000-4000-8000-000000000001"  # or else each side would make up its own
 _MOST = 8
@@ -34,8 +34,11 @@ def sample_inputs(flow: FlowClass, given: Sequence[dict[str, Any]]) -> list[dict
 
 
 def sample_answers(flow: FlowClass) -> list[str]:
-    """Texts that the steps test for, and so perhaps look for in a model's answer."""
-    return [value for value in literals(flow.methods.values()) if isinstance(value, str)][:_MOST]
+    """Texts that the steps test for, and so perhaps look for in an answer; and labels, which may be one."""
+    tested = [value for value in literals(flow.methods.values()) if isinstance(value, str)]
+    is_computed = any(UNKNOWN in step.labels for step in flow.steps)
+    heard = [event for step in flow.steps for event in events(step.condition) if event not in flow.methods]
+    return list(dict.fromkeys([*tested[:_MOST], *(heard if is_computed else ())]))
 
 
 def literals(methods: Iterable[Method]) -> list[Any]:
@@ -45,7 +48,8 @@ def literals(methods: Iterable[Method]) -> list[Any]:
 
 def _literals(method: Method) -> Iterator[Any]:
     tests: list[cst.CSTNode] = [*find(method.node, cst.Comparison), *find(method.node, cst.MatchValue)]
-    tests += [each.test for each in find(method.node, cst.If)]
+    forks: list[Any] = [node for kind in (cst.If, cst.IfExp, cst.While) for node in find(method.node, kind)]
+    tests += [each.test for each in forks]
     for test in tests:
         found: list[Any] = [*find(test, cst.SimpleString), *find(test, cst.Integer), *find(test, cst.Float)]
         yield from (node.evaluated_value for node in found if not _is_key(method, node))

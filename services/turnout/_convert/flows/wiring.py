@@ -29,7 +29,7 @@ class Wiring:
         self._heard = [event for step in steps for event in events(step.condition)]
         self._stand_ins: dict[Condition, str] = {}
         self.begin = unused("begin", self.steps)
-        self.finish = unused("finish", self.steps)
+        self.finish = unused("end_of_flow" if "finish" in self.steps else "finish", self.steps)
         starts = [step for step in steps if step.is_start]
         self.first = [step.name for step in [step for step in starts if not step.condition] or starts]
         for step in steps:

@@ -13,6 +13,7 @@ from turnout._convert.moving.names import Ref, unused
 
 _HELPERS = (
     "OTHERWISE",
+    "Output",
     "State",
     "Steps",
     "branch",
@@ -50,7 +51,7 @@ class GraphWriter:
             *(self._node(step, functions[step.name], flow.code) for step in self.steps),
             f"def {functions[wiring.finish]}(state: State) -> State:",
             f"    return with_saved({result})" if persists else f"    return {result}",
-            "builder = StateGraph(State)",
+            "builder = StateGraph(State, output_schema=Output)",
             f'builder.add_node("{wiring.begin}", steps.begin)',
         ]
         for step in self.steps:

@@ -29,6 +29,8 @@ def refusals(
 def is_in(value: object, label: str) -> bool:
     if isinstance(value, dict):
         return any(is_in(each, str(key)) for key, each in value.items())
+    if isinstance(value, list):
+        return any(is_in(each, label) for each in value)
     if not isinstance(value, str) or len(value) < _SHORTEST:
         return False
     return _has_the_shape(value) or _is_labelled(value, label) or _is_set(value)

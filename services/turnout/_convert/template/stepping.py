@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import operator
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
 from contextlib import suppress
 from copy import deepcopy
@@ -39,14 +38,22 @@ class Fields(LastValue[dict[str, Any]]):
         return bool(values) and super().update([kept])
 
 
-class State(TypedDict, total=False):
-    inputs: dict[str, Any]
-    fields: Annotated[dict[str, Any], Fields]  # of `self.state`
-    attributes: Annotated[dict[str, Any], Fields]  # whatever else is set on `self`
-    done: Annotated[list[tuple[str, Any]], operator.add]  # each finished step, with what it returned
+def _extended(done: list[tuple[str, Any]], more: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """An empty update clears the list, which a checkpointer would keep from one run to the next."""
+    return [*done, *more] if more else []
+
+
+class Output(TypedDict, total=False):
     output: Any
     structured: dict[str, Any]
     saved: dict[str, Any]
+
+
+class State(Output, total=False):
+    inputs: dict[str, Any]
+    fields: Annotated[dict[str, Any], Fields]  # of `self.state`
+    attributes: Annotated[dict[str, Any], Fields]  # whatever else is set on `self`
+    done: Annotated[list[tuple[str, Any]], _extended]  # each finished step, with what it returned
 
 
 class FlowState(BaseModel):
@@ -84,7 +91,11 @@ class Steps:
         fields = dict(flow.state)
         fields |= {"id": fields.get("id") or str(uuid4()), **state.get("inputs", {})}
         fields = dict(self._model.model_validate(fields)) if self._model else fields
-        return {"fields": fields, "attributes": _attributes(flow)}
+        return {
+            "fields": dict.fromkeys(state.get("fields", ()), _REMOVED) | fields,
+            "attributes": dict.fromkeys(state.get("attributes", ()), _REMOVED) | _attributes(flow),
+            "done": [],
+        }
 
     def run(self, step: Callable[..., Any], state: State, *arguments: Any) -> State:
         flow = self._resume(step, state)
@@ -124,7 +135,9 @@ def with_saved(result: State) -> State:
     return {**result, "saved": to_jsonable_python(result["structured"])}
 
 
-def branch(builder: StateGraph[State], router: str, targets: dict[Hashable, str]) -> None:
+def branch(
+    builder: StateGraph[State, None, State, Output], router: str, targets: dict[Hashable, str]
+) -> None:
     """Add conditional edges that follow the label which a router returned."""
 
     def label(state: State) -> str:

@@ -60,6 +60,15 @@ class Run:
         self._agents = {agent: self._filled_agent(agent) for agent in crew.agents}
         self._cache: Cache | None = {} if crew.cache else None
 
+    @staticmethod
+    def of(state: Mapping[str, Any]) -> Run:
+        run: Run | None = state.get("run")
+        if run is None:
+            raise LookupError(
+                "A checkpoint does not hold the crew, so its run cannot resume. Invoke it anew."
+            )
+        return run
+
     def perform(self, name: str, outputs: Outputs) -> Outputs:
         """Do one task, given the outputs so far: answer, pass the guardrails, save, and call back."""
         task = self._tasks[name]

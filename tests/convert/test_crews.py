@@ -158,6 +158,22 @@ def test_a_factory_is_identical_in_every_scenario_and_nothing_real_ran(shop):
     assert '"history": [each["content"] for each in turn.history]' in report.route
 
 
+def test_check_names_the_code_that_has_changed_on_either_side_where_no_run_can_tell(shop, mocker):
+    mocker.patch.object(Verifier, "compare", return_value=Verified())
+    mocker.patch.object(Verifier, "original_ends", True)
+    edited = shop.as_written["crew.py"].replace('@effect(ignore=["self"])', "# a comment")
+    edited = (
+        edited.replace("< 500", "< 900").replace("Refund()]", "Refund(uses=1)]").replace("for the test", "")
+    )
+    (shop.out / "crew.py").write_text(edited)
+
+    report = shop.check()
+
+    assert report.verdict == "unverified"
+    assert [line.split()[1] for line in report.problems] == ["Refund._run", "short"]
+    assert any("build is not as in the original" in note for note in report.notes)
+
+
 def test_a_call_with_no_inputs_or_from_a_checkpoint_says_what_is_wrong(shop):
     importlib.import_module("shop.support")
     graph = sys.modules["shop.support.graph"].builder.compile(InMemorySaver(), interrupt_after=["prepare"])

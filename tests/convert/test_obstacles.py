@@ -49,6 +49,11 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project, monkeypatch
         reads=crew(then="def log(_): print(task.output, agent.role)\n    task.callback = log"),
         src__desk__script="import neighbour\n" + dedent(crew()),
         src__desk__neighbour="",
+        stateful=crew(
+            then="import contextvars as c\n    WHO, SEEN, FIXED, DB = c.ContextVar('who'), {}, {}, None\n"
+            "    task.callback = lambda _: (WHO, SEEN, FIXED, DB)"
+        ),
+        web="import stateful\nfrom stateful import FIXED, SEEN as S\nS['a'] = stateful.DB = FIXED.get(1)",
         config__agents_yaml="a:\n  role: a\n  knowledge_sources: [faq]\n",
         yamled="""
             from crewai import Agent, Crew
@@ -70,6 +75,7 @@ def test_the_listing_names_what_stops_each_by_file_and_line(project, monkeypatch
         "broken:crew": ["broken.py:2: broken cannot be imported"],
         "eager:crew": ["eager.py:5: eager calls kickoff when it is imported. Put that un"],
         "inside:App": ["It builds a crew, but no function or method here returns it or r"],
+        "stateful:crew": ["stateful.py:6: WHO", "stateful.py:6: SEEN", "stateful.py:6: DB"],
         "reads:crew": ["reads.py:5: task.output"],
         "desk.script:crew": ["src/desk/script.py:1: desk.script cannot be imported"],
         "late:crew": ["late.py:3: human_input"],
@@ -205,6 +211,7 @@ def test_one_graph_does_not_replace_another(project):
     (project.root / "out/conversion.json").write_text(json.dumps(record))
 
     assert project.convert("desk:crew").problems[0].startswith("out was converted from till:crew.")
+    assert project.convert("desk:crow").problems[0].startswith('desk has no "crow".')
     assert project.files()["graph.py"] == ""
 
 

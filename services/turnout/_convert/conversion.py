@@ -14,6 +14,7 @@ from typing import Any
 
 from turnout._convert import crews, flows, obstacles, route
 from turnout._convert.capture import TRAINING, capture
+from turnout._convert.drift import drifts
 from turnout._convert.given import is_inline, read_inputs
 from turnout._convert.moving import bridge, modules, secrets
 from turnout._convert.moving.names import snake_case
@@ -34,6 +35,8 @@ _INTENDED = [
     "CrewAI expands {braces} in a customer's text. The graph leaves them as they are.",
     "CrewAI shortens a very long conversation or tool result. The graph sends it whole.",
 ]
+_UNPLAYED = "{place}: {name} is not as in the original, and no run can vouch for it. Make the change in both."
+_PLAYED = "{place}: {name} is not as in the original. Not verified where runs cannot see: a tool's settings."
 
 Progress = Callable[[str], None]
 
@@ -75,8 +78,6 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     if job.check and not (package.folder / "__init__.py").exists():
         raise Failed(f"{job.out} holds no package to check. Convert first, without --check.")
     package.require_room()
-    if not job.check:
-        package.require_no_other(spec)
     if job.check:
         job = _with_remembered(job, package.record())
     without = sorted({*job.without})
@@ -84,6 +85,8 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
     with stage.set_up():
         progress(f"importing {job.spec} and building it")
         plan = planned(stage, job, package.folder, without)
+        if not job.check:
+            package.require_no_other(spec)
         verifier, code = Verifier(stage, plan), "\n".join(plan.files.values())
         has_crews, files = "from .runtime import" in code, dict(plan.files)
         if has_crews and not job.check:
@@ -104,10 +107,13 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
         with stage.watching(package.name) if has_crews else nullcontext():
             verified = verifier.compare(graph)
     report = _report(verified, verifier)
-    if report.verdict == "identical" and (unseen := crews.unseen_tools(plan.parts, stage.parts)):
-        report.verdict, report.problems = "unverified", unseen
+    drifted = list(drifts(package, plan.files)) if job.check and report.verdict == "identical" else []
+    unplayed = [_UNPLAYED.format_map(vars(each)) for each in drifted if not each.is_played]
+    if report.verdict == "identical" and (gaps := crews.unseen_tools(plan.parts, stage.parts) + unplayed):
+        report.verdict, report.problems = "unverified", gaps
     report.written, report.intended = written, _INTENDED if has_crews else []
     report.notes = [*plan.notes, *_notes(stage, package, without)]
+    report.notes += [_PLAYED.format_map(vars(each)) for each in drifted if each.is_played]
     if report.verdict == "identical":
         report.notes += [*verifier.unfinished(), *plan.unchecked()]
         report.route = route.route_text(

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import ast
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from turnout._convert.conversion import Progress, planned, relative
-from turnout._convert.package import RECORD
+from turnout._convert.moving.modules import app_files
 from turnout._convert.refusals import Failed, Refused
 from turnout._convert.report import Found, Job
 from turnout._convert.stage.stage import Stage
 
-_NOT_THE_APP = {"node_modules", "site-packages", "build", "dist", "tests"}
 _NOT_RETURNED = "It builds a crew, but no function or method here returns it or runs it. Move it into one."
 
 
 def survey(job: Job, scratch: Path, progress: Progress) -> list[Found]:
     """Imports each and plans its conversion, but plays and writes nothing."""
-    found = [each for file in _files(Path()) for each in _in_file(file) if job.spec in (None, each.spec)]
+    found = [each for file in app_files(Path()) for each in _in_file(file) if job.spec in (None, each.spec)]
     if job.spec and not found:
         found = [Found(job.spec, "unknown", "", 0)]
     stage = Stage(scratch, job.without)
@@ -33,13 +31,6 @@ def survey(job: Job, scratch: Path, progress: Progress) -> list[Found]:
                 each.problems = relative(str(error).splitlines())
                 each.verdict = "refused" if isinstance(error, Refused) else "failed"
     return found
-
-
-def _files(root: Path) -> Iterator[Path]:
-    for folder, folders, names in os.walk(root):
-        is_foreign = RECORD in names or "pyvenv.cfg" in names
-        folders[:] = sorted(n for n in folders if not (is_foreign or n.startswith(".") or n in _NOT_THE_APP))
-        yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py") and not is_foreign)
 
 
 def _in_file(file: Path) -> Iterator[Found]:

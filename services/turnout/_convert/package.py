@@ -12,10 +12,10 @@ from typing import Any
 
 from turnout._convert import template
 from turnout._convert.moving import modules
+from turnout._convert.moving.modules import RECORD
 from turnout._convert.refusals import Failed, Refusal, Refused
 from turnout._privacy.checksums import sha256
 
-RECORD = "conversion.json"
 REMEMBERED = ("without", "inputs", "answers")
 _INIT = '"""Converted from {origin}."""\n\nfrom .graph import graph\n\n__all__ = ["graph"]\n'
 _TIDY = ("check", "--fix-only", "--extend-select", "I,F401,RUF100", "--no-unsafe-fixes")
@@ -31,7 +31,9 @@ class Package:
         """As the user's code imports it."""
         root = max(self._roots, key=lambda root: len(root.parts), default=None)
         parts = self.folder.relative_to(root).parts if root else ()
-        if not parts or not all(part.isidentifier() for part in parts):
+        if odd := [part for part in parts if not part.isidentifier()]:
+            raise Failed(f'Python cannot import "{odd[0]}". Give --out a name of letters, digits and "_".')
+        if not parts:
             raise Failed(
                 f"Python cannot import {self.folder}. Give --out a folder below this one, such as shop/graph."
             )
@@ -78,7 +80,7 @@ class Package:
         if "wording.py" in own:
             runtime = Path(template.__file__).with_name("runtime").glob("*.py")
             files |= {f"runtime/{file.name}": file.read_text("utf-8") for file in runtime}
-        files = {name: self._formatted(name, text) for name, text in sorted(files.items())}
+        files = {name: self.formatted(name, text) for name, text in sorted(files.items())}
         before = self.record()["files"]
         before = {
             name: before[name] for name in before if self.folder in (self.folder / name).resolve().parents
@@ -86,6 +88,8 @@ class Package:
         present = {name: self._digest(name) for name in {*before, *files} if (self.folder / name).exists()}
         digests = {name: sha256(text) for name, text in files.items()}
         if edited := sorted(n for n in present if present[n] not in (before.get(n), digests.get(n))):
+            if not before:
+                raise Failed(f"{self.folder} has a {edited[0]} of your own. Give --out a new folder.")
             advice = (
                 "It is never overwritten. Verify it with --check, or convert to a new folder and compare."
             )
@@ -104,7 +108,7 @@ class Package:
         """The same if only an editor or git has changed the line ends, or added a byte order mark."""
         return sha256((self.folder / name).read_text("utf-8-sig", "replace"))
 
-    def _formatted(self, name: str, text: str) -> str:
+    def formatted(self, name: str, text: str) -> str:
         """With the settings that the user's project has for ruff, if any."""
         from ruff import find_ruff_bin  # type: ignore[import-untyped]
 

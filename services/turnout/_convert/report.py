@@ -23,7 +23,7 @@ class Job:
 class Report:
     """`problems` are the first difference, the refusals, or the failure.
 
-    "unverified" means that no run of the original reached its end, or a tool that the graph needs.
+    "unverified" means that no run of the original reached its end, or that `problems` are beyond any run.
     """
 
     verdict: Literal["identical", "different", "unverified", "refused", "failed"]

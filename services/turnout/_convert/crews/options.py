@@ -69,9 +69,15 @@ def is_kept(kind: str, option: str, value: object = UNKNOWN) -> bool:
     return option in _runtime_members(ast.AnnAssign)[kind] and not is_in_words
 
 
-def has_member(kind: str, name: str) -> bool:
-    """Whether the runtime's class has this field or method."""
-    return name in _runtime_members(ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef)[kind]
+def is_lost(kind: str, name: str) -> bool:
+    """Whether CrewAI's class has this field or method, and the runtime's does not."""
+    import crewai
+
+    theirs = getattr(crewai, kind)
+    is_theirs = name in (*getattr(theirs, "model_fields", ()), *dir(theirs))
+    return (
+        is_theirs and name not in _runtime_members(ast.AnnAssign, ast.FunctionDef, ast.AsyncFunctionDef)[kind]
+    )
 
 
 def is_idle(kind: str, option: str, value: object = UNKNOWN) -> bool:

@@ -82,7 +82,7 @@ class _Rewriter(cst.CSTTransformer):
         owner = self._owner(original_node)
         kind = kind_of(self._source, made) or (owner and owner.kind_made_by(made))
         is_written = getattr(self._source.parents[original_node], "target", None) is original_node
-        if kind and not is_written and not options.has_member(kind, name):
+        if kind and not is_written and options.is_lost(kind, name):
             advice = f"The graph's {kind} has none. {_INSTEAD.get(name, _TAKE_OUT)}"
             self._refuse(original_node, self._source.code(original_node), advice)
         return updated_node

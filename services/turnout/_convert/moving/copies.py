@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import libcst as cst
 
-from turnout._convert.moving import modules, setup
+from turnout._convert.moving import modules, setup, sharing
 from turnout._convert.moving.names import Ref, unused
 from turnout._convert.moving.rewriting import Rewriter
 from turnout._convert.moving.sources import Imported, Source, find
+from turnout._convert.refusals import Refusal
 
 if TYPE_CHECKING:
     from turnout._convert.moving.mover import Mover
@@ -106,6 +107,9 @@ class Copy:
 
     def refuse(self, node: cst.CSTNode, feature: str, advice: str) -> None:
         self.mover.refusals.append(self.source.refusal(node, feature, advice))
+
+    def shared(self) -> list[Refusal]:
+        return list(sharing.refusals(self.source, self._needed))
 
     def text(self) -> str:
         source = self.source

@@ -2,6 +2,7 @@
 
 import ast
 import importlib.util
+import os
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -9,6 +10,8 @@ from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+RECORD = "conversion.json"
+_NOT_THE_APP = {"node_modules", "site-packages", "build", "dist", "tests"}
 _INSTALLED = tuple(Path(sysconfig.get_path(kind)).resolve() for kind in ("stdlib", "purelib", "platlib"))
 _LIBRARY = Path(__file__).resolve().parents[2]
 
@@ -28,6 +31,14 @@ def is_users(file: str | Path) -> bool:
     path = Path(file).resolve()
     installed = "site-packages" in path.parts or any(map(path.is_relative_to, (*_INSTALLED, _LIBRARY)))
     return path.suffix == ".py" and not installed
+
+
+def app_files(root: Path) -> Iterator[Path]:
+    """Without tests, virtualenvs and converted packages."""
+    for folder, folders, names in os.walk(root):
+        is_foreign = RECORD in names or "pyvenv.cfg" in names
+        folders[:] = sorted(n for n in folders if not (is_foreign or n.startswith(".") or n in _NOT_THE_APP))
+        yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py") and not is_foreign)
 
 
 def file_of(module: str) -> Path | None:

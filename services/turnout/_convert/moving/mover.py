@@ -58,6 +58,7 @@ class Mover:
     def files(self) -> dict[str, str]:
         """The moved code, unformatted. Raises `Refused` with everything in it that cannot move."""
         files = {f"{copy.name}.py": copy.text() for copy in self._copies.values()}
+        self.refusals += [each for copy in self._copies.values() for each in copy.shared()]
         if self.refusals:
             raise Refused(*sorted(self.refusals, key=lambda each: (each.file or "", each.line or 0)))
         if self.bridged:

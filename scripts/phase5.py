@@ -45,11 +45,19 @@ EDITS = (
     (f"{GATEWAY}/configuration.py", IF_NO_CREWAI, ""),
     (f"{GATEWAY}/configuration.py", FIND_SPEC, ""),
     ("pyproject.toml", r"^crewai = .*\n", ""),
+    ("pyproject.toml", r"^crewai-[\d-]+ = \[(?s:.*?)\]\n", ""),
     ("pyproject.toml", r"turnout\[crewai,", "turnout["),
     ("requirements.txt", r"^crewai.*\n", ""),
 )
 # These belong to the library, which goes on serving other people's legacy.
-NOT_THE_SERVICE = ("services/turnout/_cli/template", "tests/library", "tests/store")
+NOT_THE_SERVICE = (
+    "services/turnout/_cli/template",
+    "services/turnout/_convert",
+    "tests/convert",
+    "tests/intercept",
+    "tests/library",
+    "tests/store",
+)
 # Only what Python and uv need: none of the operator's flags, stores, models or accounts.
 KEPT = re.compile(r"(?i)PATH|HOME|TMPDIR|LANG|LC_.*|XDG_.*|UV_.*|PIP_.*|SSL_.*|.*_PROXY|.*_CA_BUNDLE")
 
@@ -178,7 +186,7 @@ def converse(folder: Path, tools: Path) -> None:
 
 def main() -> None:
     print("Removing legacy from a temporary copy. The model is scripted, and the debtors are samples.")
-    print(f"The audits leave out the library's template and tests: {', '.join(NOT_THE_SERVICE)}.")
+    print(f"The audits leave out the library's template, converter and tests: {', '.join(NOT_THE_SERVICE)}.")
     with tempfile.TemporaryDirectory(prefix="turnout-phase5-") as name:
         folder = Path(name)
         copy = folder / "project"

@@ -17,6 +17,12 @@ def test_init_never_overwrites_a_file(project):
     assert not project.cases.exists()
 
 
+def test_an_app_under_src_is_found_without_being_installed(project):
+    (project.folder / "src").mkdir()
+    (project.folder / "migration.py").rename(project.folder / "src" / "migration.py")
+    assert project.json("status")["states"][0]["state"] == "AUTH"
+
+
 def test_status_shows_which_flag_holds_a_state_back(project, monkeypatch):
     project.edit("phase=1", 'phase=1, group="LOGIN"')
     monkeypatch.setenv("MIGRATE_AUTH_TO_LANGGRAPH", "true")

@@ -48,6 +48,8 @@ def _resolve(config: Config, key: str, reference: str) -> object:
     os.environ.update(_QUIET_CREWAI)
     if str(config.folder) not in sys.path:
         sys.path.insert(0, str(config.folder))
+    if str(config.folder / "src") not in sys.path:  # CrewAI's layout. An installed package comes first
+        sys.path.append(str(config.folder / "src"))
     try:
         with command_mode():
             return pkgutil.resolve_name(reference)

@@ -114,7 +114,9 @@ def load_config(path: str | Path = "turnout.toml") -> Config:
         settings = Settings.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except FileNotFoundError:
         raise ConfigError(
-            f"{path}: no such file. Run `turnout init` to write one, or name yours with --config."
+            f"{path}: no such file. Write one that names your Dispatcher, such as "
+            'app = "shop.app:dispatcher", or name yours with --config. '
+            "In an empty folder, `turnout init` writes a whole example."
         ) from None
     except OSError as error:
         raise ConfigError(f"{path}: cannot be read ({error.strerror}).") from None

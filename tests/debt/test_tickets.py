@@ -12,6 +12,7 @@ from debt_assistant.sandbox.server import Fault, Response, Sandbox, SandboxServe
 from debt_assistant.settings import Settings
 from debt_assistant.tickets.announcing import announce
 from tests.debt.conftest import Debtor
+from tests.debt.paying import Payer, webhook
 from turnout import ConfigError
 
 
@@ -62,6 +63,18 @@ def test_a_person_lists_shows_answers_and_closes(assistant, tickets):
     tickets("close", line[:8])
     assert tickets("list").splitlines() == [urgent]
     assert debtor.verify().next_state == "NEGOTIATION"
+
+
+def test_a_refund_s_ticket_shows_what_was_agreed_and_charged(assistant, tickets):
+    payer = Payer(assistant, "em 3x")
+    payer.say("pix")
+    charge = payer.pay()
+    webhook(assistant, charge)
+    payer.asaas.refund(charge["id"])
+    webhook(assistant, charge, event="PAYMENT_REFUNDED")
+    shown = tickets("show", "refund")
+    assert "Agreement of 2026-03-10: R$ 1.350,00 in 3x\n  Debt due " in shown
+    assert f"  Instalment 1: R$ 450,00, withdrawn or refunded (Asaas id {charge['id']})\n" in shown
 
 
 def test_an_opt_out_ends_only_when_a_person_says_so(debtor, clock):

@@ -1,5 +1,6 @@
 """Every contractor's tickets, as those who run the service see them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -39,6 +40,15 @@ class Letter:
 
 
 @dataclass(frozen=True)
+class Dossier:
+    """A debtor's rows, oldest first. Undone agreements are left out."""
+
+    debts: Sequence[sa.Row[Any]]
+    agreements: Sequence[sa.Row[Any]]
+    charges: Sequence[sa.Row[Any]]
+
+
+@dataclass(frozen=True)
 class TicketBook:
     _engine: sa.Engine
 
@@ -56,6 +66,19 @@ class TicketBook:
             return [
                 _case(row) for row in db.execute(t.tickets.select().where(*conditions).order_by("at", "id"))
             ]
+
+    def dossier(self, case: Case) -> Dossier:
+        def rows(table: sa.Table, owner: str) -> sa.Select[Any]:
+            theirs = table.c[owner] == case.debtor_id
+            return table.select().where(table.c.tenant_id == case.tenant_id, theirs)
+
+        standing = rows(t.agreements, "debtor_id").where(t.agreements.c.undone_at.is_(None))
+        with reading(self._engine) as db:
+            return Dossier(
+                debts=db.execute(rows(t.debts, "debtor_id").order_by("due", "id")).all(),
+                agreements=db.execute(standing.order_by("at")).all(),
+                charges=db.execute(rows(t.charges, "payer_id").order_by("number", "issue")).all(),
+            )
 
     def close(self, case: Case, status: Status, at: datetime) -> None:
         with self._engine.begin() as db:

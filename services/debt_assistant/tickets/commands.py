@@ -43,11 +43,12 @@ def list_tickets(
 
 @app.command()
 def show(ticket: Id, tenant: Tenant = None) -> None:
-    """Show a ticket, its debtor and its whole conversation."""
+    """Show a ticket, its debtor, what they owe and its whole conversation."""
     with _assistant() as assistant:
         case = assistant.tickets.find(ticket, tenant)
         conversation = assistant.tickets.conversation(case)
         debtor = assistant.records.of(case.tenant_id).debtor(case.debtor_id or "")
+        statement = assistant.tickets.statement(case)
     facts = {
         "Ticket": f"{case.id} ({case.reason}, {case.status})",
         "Contractor": case.tenant_id,
@@ -58,6 +59,8 @@ def show(ticket: Id, tenant: Tenant = None) -> None:
         "Conversation": f"{case.conversation} ({conversation.state if conversation else 'not in the store'})",
     }
     _print("\n".join(f"{name}: {value}" for name, value in facts.items() if value))
+    if statement:
+        _print(statement)
     for said in conversation.history if conversation else []:
         # Indented, so that no line of a message can pass for another speaker's.
         _print(f"{'customer' if said['role'] == 'user' else 'us'}>\n{indent(said['content'], '    ')}")
@@ -89,7 +92,8 @@ def close(
     with _assistant() as assistant:
         case = assistant.tickets.find(ticket, tenant)
         assistant.tickets.close(case, resume=resume)
-        cases = assistant.tickets.list(case.tenant_id, everything=True)
+        has_conversation = assistant.tickets.conversation(case) is not None  # an import's ticket has none
+        cases = assistant.tickets.list(case.tenant_id, everything=True) if has_conversation else []
     _print(f"Ticket {case.id} is closed{', and its conversation stays stopped' if resume is False else ''}.")
     for other in cases:
         if other.conversation == case.conversation and other.id != case.id and other.status != "closed":

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from debt_assistant.conversation import holds
 from debt_assistant.records.tickets import Case, Letter, TicketBook
+from debt_assistant.tickets.statement import statement
 from turnout import ConfigError, Conversation, ConversationKey, Conversations
 
 MAX_ANSWER_CHARACTERS = 4096
@@ -38,6 +39,10 @@ class Desk:
         """None if an import opened the ticket, or if the conversation was erased."""
         key = _key(case)
         return self._conversations.get(key) if key else None
+
+    def statement(self, case: Case) -> str:
+        """The debtor's debts, agreements and charges, a line each."""
+        return "\n".join(statement(self._book.dossier(case)))
 
     def answer(self, case: Case, text: str) -> None:
         """Add a person's words to the conversation, and keep them for `deliver_answers`."""

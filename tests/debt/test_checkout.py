@@ -39,7 +39,7 @@ def test_the_code_is_sent_untouched_and_a_look_up_settles_the_debt(payer, engine
     payer.pay()
     assert payer.say("já paguei").next_state == "DONE"
     assert webhook(payer.assistant, charge) == []
-    assert "nenhum valor em aberto" in Debtor(payer.assistant).verify().message
+    assert "nenhum valor em cobrança" in Debtor(payer.assistant).verify().message
     assert (len(payer.asaas.charges), payer.tickets()) == (1, [])
 
 
@@ -194,6 +194,19 @@ def test_a_fraud_hold_is_no_payment_until_it_is_released(payer):
     payer.asaas.pay(charge["id"])
     [notice] = webhook(payer.assistant, charge)
     assert ("quitado" in notice.message, len(payer.asaas.charges), payer.tickets()) == (True, 1, [])
+
+
+def test_a_payer_who_verified_again_hears_the_end_of_a_hold(payer, clock):
+    payer.say("pix")
+    [charge] = payer.asaas.charges
+    payer.asaas.hold(charge["id"])
+    clock.advance(hours=2)
+    assert payer.say("oi").next_state == "AUTH"
+    payer.verify()
+    assert "aviso quando" in payer.say("já paguei").message
+    payer.asaas.pay(charge["id"])
+    [notice] = webhook(payer.assistant, charge)
+    assert "quitado" in notice.message
 
 
 @pytest.mark.parametrize("heard", [True, False])

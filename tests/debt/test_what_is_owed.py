@@ -131,3 +131,4 @@ def test_a_lower_limit_voids_the_offer_on_the_table(assistant, monkeypatch):
     assert "From 180 days overdue: 4% at first, and up to 4%" in shown
     reply = debtor.say("sim")
     assert (reply.next_state, "R$ 1.440,00" in reply.message) == ("NEGOTIATION", True)
+    assert "a proposta anterior não vale mais" in reply.message

@@ -73,7 +73,7 @@
     - user: "demorou, tamo junto"
       calls: [{name: plan_reply, returns: "yes"}]
       expect: &unusable
-        message: "Desculpe, não entendi. Pode dizer com outras palavras? Para falar com uma pessoa, escreva ATENDENTE."
+        message: "Desculpe, não entendi. Pode dizer com outras palavras? Para ver as opções, escreva MENU. Para falar com uma pessoa, escreva ATENDENTE."
         telemetry: {path: template, planner_problem: unusable_reply}
         effects: []
 

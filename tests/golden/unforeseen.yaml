@@ -132,6 +132,24 @@
     - {user: "ok", calls: [*single], expect: *no_demand}
     - {user: "ja separei os remedio", calls: [*single, *down], expect: *handed_off}
 
+- name: a payer who was not understood finds the words that work
+  category: unforeseen
+  state: CHECKOUT
+  key: loja-exemplo:debt:golden
+  context: *verified
+  turns:
+    - {user: "bora quitar essa bagaça", calls: [*single, *down], expect: {contains: [MENU], not_contains: [PIX]}}
+    - {user: "Menu", calls: [*single], expect: {contains: [escreva PIX, escreva CANCELAR], effects: []}}
+
+- name: with no model, a debtor who waits for a person gets the CVV's number at the second unknown message
+  category: unforeseen
+  state: DONE
+  key: loja-exemplo:debt:golden
+  context: {debtor_id: maria, handoff_reason: human}
+  turns:
+    - {user: "ja separei os remedio", calls: [*down], expect: {handoff: true, not_contains: ["188"]}}
+    - {user: "foi bom enquanto durou", calls: [*down], expect: {handoff: true, contains: ["188"], effects: []}}
+
 - name: with no model, verification offers a person and then calls one
   category: unforeseen
   state: AUTH

@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from debt_assistant.conversation import holds, planner, replies
-from debt_assistant.conversation.answer import CHECKOUT, DONE, INGESTION, Answer, Context, hand_off
+from debt_assistant.conversation.answer import (
+    CHECKOUT,
+    DONE,
+    INGESTION,
+    NOT_UNDERSTOOD,
+    Answer,
+    Context,
+    hand_off,
+)
 from debt_assistant.conversation.contractor import onboarding
 from debt_assistant.conversation.figures import plain
 from debt_assistant.conversation.holds import Holds
@@ -82,12 +90,16 @@ def resume(manager: StateManager, context: Context) -> Answer:
     return replace(answer, changes={**answer.changes, "handoff_reason": None})
 
 
-def status(manager: StateManager, held: Holds) -> Answer:
+def status(manager: StateManager, back: Return, context: Context) -> Answer:
+    """Words that nobody has read may tell of distress, so the second in a row gets the CVV's number."""
+    held, unread = back.holds, back.read.problem is not None
     with_a_person = bool(held.waiting or held.lapsed)
     message = replies.WITH_A_PERSON if with_a_person else replies.FINISHED
     if (with_a_person or _is_contractor(manager)) and _may_go_on(manager, held):
         message += f" {_MAY_GO_ON}"
-    return Answer(message, DONE, handoff=with_a_person)
+    if unread and context.get(NOT_UNDERSTOOD):
+        message += f" {replies.CVV}"
+    return Answer(message, DONE, {NOT_UNDERSTOOD: True} if unread else {}, handoff=with_a_person)
 
 
 def _is_contractor(manager: StateManager) -> bool:

@@ -55,7 +55,7 @@ _TOPICS: dict[Topic, re.Pattern[str]] = {
     "instalments": re.compile(r"\b(?:parcel\w+|divid(?:ir|e|ido)|quantas vezes)\b"),
     "cash": re.compile(r"\b(?:a ?vista|desconto|proposta|oferta)\b"),
     "balance": re.compile(
-        r"\b(?:saldo|(?:quanto|qto|qnt)\b.*\b(?:devo|devendo|divida|fica)|qual\b.*\b(?:valor|divida))"
+        r"\b(?:saldo|menu|opcoes|(?:quanto|qto|qnt)\b.*\b(?:devo|devendo|divida|fica)|qual\b.*\b(?:valor|divida))"
     ),
     "willing": re.compile(r"\b(?:pagar|quitar|pix|boleto|negociar|resolver|regularizar|acertar|acordo)\b"),
 }

@@ -20,6 +20,8 @@ class Table:
     cash_cents: int
     """The best price for a single payment offered so far."""
     just_stated: bool = False
+    replaces_last_offer: bool = False
+    """The terms in the assistant's last message no longer stand."""
 
 
 def load_table(manager: StateManager, context: Context) -> Table | Answer:
@@ -34,12 +36,12 @@ def load_table(manager: StateManager, context: Context) -> Table | Answer:
     if account.balance_cents < policy.PIX_MINIMUM_CENTS:
         return hand_off("below_minimum")
     now, offer = manager.now(), context.get("offer")
+    fresh = bool(context.get("offer_stated_at"))
     # The creditor may have lowered its limit since the offer was made.
     allowed = offer and offer["cash_cents"] >= policy.lowest_price(account)
     if not (offer and allowed) or offer["balance_cents"] != account.balance_cents:
         price = policy.opening_price(account)
-        return Table(account, now, Terms(price), price)
-    fresh = bool(context.get("offer_stated_at"))
+        return Table(account, now, Terms(price), price, replaces_last_offer=fresh)
     return Table(account, now, Terms(offer["total_cents"], offer["instalments"]), offer["cash_cents"], fresh)
 
 
@@ -131,4 +133,6 @@ def _offer(table: Table, quote: policy.Quote, lead: str = "") -> Answer:
         "balance_cents": table.account.balance_cents,
     }
     changes = {"offer": offer, "offer_stated_at": table.now.isoformat()}
+    if table.replaces_last_offer:
+        lead = f"{replies.OFFER_REPLACED} {lead}"
     return Answer(lead + replies.offer(terms, limited=quote.limited), NEGOTIATION, changes)

@@ -15,7 +15,7 @@ BAD_DOCUMENT = "Esse número não é um CPF ou CNPJ válido. Confira e envie de 
 ASK_CODE = "Digite o código de 6 dígitos que enviamos. Se ele não chegou, escreva REENVIAR."
 USE_LAST_CODE = "Não posso enviar mais códigos agora. Digite o último que chegou ou escreva ATENDENTE."
 VERIFY_FIRST = "Antes de continuar, preciso confirmar quem você é. Informe seu CPF ou CNPJ."
-NO_DEBT = "Não há nenhum valor em aberto no seu cadastro."
+NO_DEBT = "Não há nenhum valor em cobrança no seu cadastro."
 ASK_FOR_A_PERSON = "Para falar com uma pessoa, escreva ATENDENTE."
 OTHER_TERMS = f"Se quiser, posso ver outras condições. {ASK_FOR_A_PERSON}"
 SUSPENDED = (
@@ -23,9 +23,13 @@ SUSPENDED = (
     "está suspensa. Não pague nenhum código anterior. Para falar com uma pessoa, escreva ATENDENTE."
 )
 NOTHING_DUE = "Não há nenhum valor vencido no seu cadastro. O que ainda vai vencer não é cobrado por aqui."
+OFFER_REPLACED = "A empresa atualizou os valores, e a proposta anterior não vale mais."
 DECLINED = f"Tudo bem, nada foi fechado. {OTHER_TERMS}"
 UNDONE = "O acordo foi desfeito, e nenhum código dele vale mais."
-NOT_UNDERSTOOD = f"Desculpe, não entendi. Pode dizer com outras palavras? {ASK_FOR_A_PERSON}"
+NOT_UNDERSTOOD = (
+    "Desculpe, não entendi. Pode dizer com outras palavras? Para ver as opções, escreva MENU. "
+    f"{ASK_FOR_A_PERSON}"
+)
 HARDSHIP = f"Sinto muito pela sua situação. Você não precisa decidir nada agora. {OTHER_TERMS}"
 COMPLAINT = f"Sinto muito pelo incômodo. {ASK_FOR_A_PERSON}"
 SMALL_TALK = f"Estou por aqui. Quando quiser ver o saldo e a proposta, escreva SALDO. {ASK_FOR_A_PERSON}"
@@ -33,12 +37,12 @@ VERIFIED_ONLY = f"Identidade confirmada. Não entendi o resto da sua mensagem. {
 WITH_A_PERSON = "Seu atendimento está com a nossa equipe. " + PERSON_FOLLOWS
 FINISHED = "Este atendimento foi encerrado. Se precisar de ajuda, escreva ATENDENTE."
 
-_CVV = "Se precisar de apoio emocional agora, o CVV atende de graça, dia e noite, pelo telefone 188."
+CVV = "Se precisar de apoio emocional agora, o CVV atende de graça, dia e noite, pelo telefone 188."
 HANDOFF = {
     "distress": "Sinto muito que você esteja passando por isso. Você importa mais do que qualquer conta. "
-    f"{_CVV} Em uma emergência, ligue 192. {PERSON_FOLLOWS}",
+    f"{CVV} Em uma emergência, ligue 192. {PERSON_FOLLOWS}",
     # Nobody has read these messages, and they may tell of distress.
-    "unclear": f"Desculpe, não consegui entender. {PERSON_FOLLOWS} {_CVV}",
+    "unclear": f"Desculpe, não consegui entender. {PERSON_FOLLOWS} {CVV}",
     "bereavement": f"Sinto muito pela sua perda. {PERSON_FOLLOWS}",
     "legal": f"Entendi. {PERSON_FOLLOWS}",
     "wrong_person": "Desculpe o engano. Um atendente vai revisar o cadastro.",

@@ -37,6 +37,7 @@ _BARGAINING = (
 )
 _ASKING = (
     r"fala|falando|cobrando|empresa|loja|credor|trata|referente|detalhes?|extrato|golpe|fraude|confiavel"
+    r"|menu|opcoes"
 )
 _MARKS = r"""[ _,.;:!?*"'()/%$👍✅🙏🤝😊🏻-🏿-]"""
 

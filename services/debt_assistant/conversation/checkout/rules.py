@@ -131,6 +131,15 @@ def send_pix(manager: StateManager, visit: Visit, standing: Standing) -> Answer:
 
 
 def remind(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
+    """A payer who had to verify again is still told what becomes of the charge that is out."""
+    answer = _reminder(manager, visit, standing, context)
+    if standing.status not in ("pending", "held"):
+        return answer
+    awaited = {"pix_reference": visit.bill.next.reference(standing.issue)}
+    return replace(answer, changes={**answer.changes, **awaited})
+
+
+def _reminder(manager: StateManager, visit: Visit, standing: Standing, context: Context) -> Answer:
     bill, pending, news = visit.bill, standing.status == "pending", _news(visit.bill, standing)
     if not reading.is_clear(visit.read, context):
         return reading.answer_unclear(visit.read, CHECKOUT, context)

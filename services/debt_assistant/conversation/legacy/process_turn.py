@@ -122,4 +122,4 @@ def _follow_up(manager: StateManager, turn: Turn, context: dict[str, Any]) -> An
         return _authenticate(manager, turn, context)
     if step == "escalate":
         return closing.escalate(back)
-    return closing.resume(manager, context) if step == "resume" else closing.status(manager, back.holds)
+    return closing.resume(manager, context) if step == "resume" else closing.status(manager, back, context)

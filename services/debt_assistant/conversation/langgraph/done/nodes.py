@@ -25,4 +25,4 @@ def resume(state: DoneState) -> TurnState:
 
 
 def status(state: DoneState) -> TurnState:
-    return finish(state, closing.status(state["state_manager_ref"], state["back"].holds))
+    return finish(state, closing.status(state["state_manager_ref"], state["back"], state["context"]))

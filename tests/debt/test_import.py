@@ -101,6 +101,8 @@ def test_an_unknown_status_pauses_a_debt_until_a_file_says_more(records):
         ("Vencido", 1),
         ("Contestado", 0),
         ("Em aberto", 1),
+        ("Pago parcial", 0),
+        ("Em aberto", 1),
         ("Acertado", 0),
         ("Pago", 0),
         ("Vencido", 0),
@@ -152,7 +154,8 @@ def test_a_debt_under_an_agreement_never_changes(records):
     ledger = records.of("t")
     debtor = ledger.find_debtor("document", JOAO.document)
     ledger.add_agreement("a", debtor, account(records).debt_ids, Terms(100_000), datetime.now(UTC))
-    assert load(records, "t", "file", [replace(NAMED, amount_cents=50)]) == Loaded(0, 0, 1)
+    assert load(records, "t", "file", [replace(NAMED, amount_cents=100_000)]) == Loaded(0, 0, 1)
+    assert load(records, "t", "file", [replace(NAMED, amount_cents=50)]) == Loaded(0, 0, 1, disputed=1)
     for _ in range(2):
         assert load(records, "t", "file", [], settled=[PAID]) == Loaded(0, 0, 0, disputed=1)
     assert [ticket.reason for ticket in ledger.tickets()] == ["settled_under_agreement"]

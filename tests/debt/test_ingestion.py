@@ -35,6 +35,7 @@ def test_nothing_goes_in_before_the_yes_and_nothing_twice(assistant, clock):
     upload(assistant, SHEET)
     assert "Novas: 0. Já cadastradas: 1." in assistant.send(KEY, "sim").message
     assert "De R$ 1.250,50 para R$ 150,00" in upload(assistant, SHEET.replace("1.250,50", "150,00")).message
+    assert "vencimento mudou" in upload(assistant, SHEET.replace("10/01", "10/02")).message
     assert "deixam de ser cobradas: 1" in upload(assistant, SHEET.replace("1.250,50", "0,00")).message
     assert (balance(assistant, clock), balance(assistant, clock, "loja-exemplo")) == (125050, None)
 

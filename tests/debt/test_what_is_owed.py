@@ -115,6 +115,24 @@ def test_the_other_debts_of_an_ended_agreement_are_collected_afresh(payer):
     assert "é de R$ 500,00" in Debtor(payer.assistant).verify().message
 
 
+def part_paid(amount):
+    return PAID.replace("Status", "Já pagou").replace("Pago", amount)
+
+
+def test_a_balance_under_what_the_agreement_asks_suspends_it_and_is_collected_afresh(payer):
+    assert ("suspenso" in import_in_chat(payer.assistant, part_paid("700,00")), payer.payable) == (True, [])
+    payer.assistant.tickets.close(*payer.assistant.tickets.list(), resume=False)
+    import_in_chat(payer.assistant, part_paid("700,00"))
+    assert "é de R$ 800,00" in Debtor(payer.assistant).verify().message
+
+
+def test_a_balance_that_fell_by_an_instalment_paid_here_suspends_nothing(assistant):
+    payer = Payer(assistant, "em 2x")
+    payer.say("pix")
+    webhook(assistant, payer.pay())
+    assert ("suspenso" in import_in_chat(assistant, part_paid("675,00")), payer.tickets()) == (False, [])
+
+
 def test_the_limit_in_the_accepted_terms_is_recorded(assistant):
     *_, signed = [
         assistant.send(OWNER, text)

@@ -1,7 +1,7 @@
 """Writes an import to one contractor's records. Running it again, even after a crash, adds nothing twice."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -14,8 +14,8 @@ from debt_assistant.records.repository import Records
 
 @dataclass(frozen=True)
 class Loaded:
-    """`closed` debts are no longer collected. `disputed` ones were settled at the source while under an
-    unpaid agreement: it is suspended, and a ticket asks a person to look."""
+    """`closed` debts are no longer collected. `disputed` ones were settled or lowered at the source
+    while under an unpaid agreement: it is suspended, and a ticket asks a person to look."""
 
     added: int
     updated: int
@@ -28,10 +28,11 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Forecast:
-    """`agreed` debts would be closed, but for an unpaid agreement."""
+    """`agreed` debts would be disputed. `added_to` debtors get a new debt beside one that is left out."""
 
     closed: int
     agreed: int
+    added_to: int
     repriced: list[tuple[int, int, date]]
     """Each amount on record, its replacement and its due date, the largest change first."""
 
@@ -58,16 +59,18 @@ def load(
     presumed = pair(rows, stored, source)
 
     new = [row for row in rows if not row.twin and not row.settled]
-    changed = [row for row in rows if _changes_its_debt(row)]
     gone = _gone(stored, source, set(unread))
     _assign_ids(new, {debt.id for debt in stored})
     new.sort(key=lambda row: row.id)  # so that Postgres cannot deadlock, and a batch rewrites few pages
 
     # Conversations make and undo agreements meanwhile, so what `stored` says of them is not trusted here.
     closed = sum(map(writer.close, batches(gone)))
-    disputed = writer.dispute(gone, source)
+    disputed = writer.dispute(_reports(writer, stored, gone), source)
     closed += sum(map(writer.close, batches(gone)))
-    writer.forget_reports({debt.id for debt in stored if debt.twin and not debt.twin.settled})
+    agreed = writer.agreed_debts()
+    for debt in stored:
+        debt.agreement_id = agreed[debt.id].agreement_id if debt.id in agreed else None
+    changed = [row for row in rows if _changes_its_debt(row)]
     writer.make_final([debt for debt in stored if debt.paused and debt.twin and _is_final(debt.twin)])
     done = unchanged = len(debts) - len(new) - len(changed)
     for write, entries in (writer.update, changed), (writer.add, new):
@@ -84,7 +87,9 @@ def foresee(records: Records, tenant_id: str, source: str, batch: Batch) -> Fore
     writer = Writer(records.engine, tenant_id)
     rows, stored = _entries(writer.debtor_ids(), source, batch.debts, batch.settled), writer.stored()
     pair(rows, stored, source)
-    gone, paid_here = _gone(stored, source, set(batch.unread)), writer.paid_up_agreements()
+    gone = _gone(stored, source, set(batch.unread))
+    with_new_debts = {row.debtor_id for row in rows if not (row.twin or row.settled)}
+    unlisted = [debt for debt in stored if not (debt.twin or debt.settled or _is_gone(debt, source))]
     repriced = [
         (row.twin.cents, row.cents, row.due)
         for row in rows
@@ -92,7 +97,8 @@ def foresee(records: Records, tenant_id: str, source: str, batch: Batch) -> Fore
     ]
     return Forecast(
         closed=sum(not debt.agreement_id for debt in gone),
-        agreed=sum(debt.agreement_id not in paid_here for debt in gone if debt.agreement_id),
+        agreed=sum(map(bool, _reports(writer, stored, gone).values())),
+        added_to=len(with_new_debts & {debt.debtor_id for debt in unlisted if not debt.agreement_id}),
         repriced=sorted(repriced, key=lambda change: -abs(change[0] - change[1])),
     )
 
@@ -117,6 +123,28 @@ def _gone(stored: Sequence[Entry], source: str, still_open: set[str]) -> list[En
     return [debt for debt in stored if _is_gone(debt, source) and debt.reference not in still_open]
 
 
+def _reports(writer: Writer, stored: Sequence[Entry], gone: Sequence[Entry]) -> dict[str, str | None]:
+    """By a debt's id, what the import says against its unpaid agreement: None if it says nothing."""
+    agreed, paid_here, closing = writer.agreed_debts(), writer.paid_up_agreements(), set(gone)
+    covered: dict[str, list[Entry]] = defaultdict(list)
+    for debt in stored:
+        if debt.id in agreed and agreed[debt.id].agreement_id not in paid_here:
+            covered[agreed[debt.id].agreement_id].append(debt)
+    reports: dict[str, str | None] = {}
+    for agreement_id, debts in covered.items():
+        listed = {debt: debt.twin.cents for debt in debts if debt.twin and not debt.twin.settled}
+        lowered = [debt for debt, cents in listed.items() if cents < debt.cents]
+        # An instalment that was paid here lowers both sides, and so is no news.
+        balance = sum(listed.get(debt, debt.cents) for debt in debts)
+        excess = writer.left_to_pay(agreement_id) - balance if lowered else 0
+        for debt in debts:
+            if debt in closing:
+                reports[debt.id] = "paused" if debt.twin and debt.twin.paused else "closed"
+            elif debt in listed:
+                reports[debt.id] = f"lowered: {excess}" if debt in lowered and excess > 0 else None
+    return reports
+
+
 def _changes_its_debt(row: Entry) -> bool:
     debt = row.twin
     if debt is None or row.settled or debt.agreement_id:
@@ -125,7 +153,7 @@ def _changes_its_debt(row: Entry) -> bool:
         if debt.paused:
             return True
         news = row.cents != debt.cents or row.reference not in (None, debt.reference)
-        return news and debt.source == FILE and not debt.settled
+        return news and debt.source in (FILE, None) and not debt.settled
     return not debt.paused and (debt.settled or values_of(row) != values_of(debt))  # a person's word stands
 
 

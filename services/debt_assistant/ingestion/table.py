@@ -32,6 +32,10 @@ _CLOSED = {
         "A dívida foi cancelada e não foi importada.",
     ),
     "zero": ("The amount is zero: nothing is left to collect.", "O valor é zero: não há o que cobrar."),
+    "partly": (
+        "The debt is partly paid, and is not collected until a column gives the balance. Name it Saldo.",
+        "A dívida foi paga em parte, e só será cobrada com o saldo. Inclua uma coluna chamada Saldo.",
+    ),
     "unknown": (
         'The status is not known, so the debt is not collected. To collect it, write "Em aberto".',
         'Não conheço essa situação, então a dívida não será cobrada. Para cobrar, escreva "Em aberto".',
@@ -88,7 +92,7 @@ class Table:
                 document, due = self._document(), read_date(self._cell("due"))
                 worth = self._legible("balance") or self._legible("face")
                 self._batch.settled.append(
-                    Settled(document, worth, due, self._reference(), closed == "unknown")
+                    Settled(document, worth, due, self._reference(), closed in ("unknown", "partly"))
                 )
             self._column = column
             raise BadValue(*_CLOSED[closed])
@@ -120,10 +124,7 @@ class Table:
         knows_balance = self._layout.amount == "balance" or self._received()
         if partly and not knows_balance:
             self._column = self._layout.columns["status"][0]
-            raise BadValue(
-                "The debt is partly paid, and no column gives the balance. Add one named Saldo.",
-                "A dívida foi paga em parte, e nenhuma coluna traz o saldo. Inclua uma chamada Saldo.",
-            )
+            return "partly"
         dated = re.search("[1-9]", self._words("paid_on")) or self._paid_cell_is_a_date()
         if dated and not (knows_balance and self._open_cents()):
             return "paid"

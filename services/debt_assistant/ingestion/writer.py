@@ -1,7 +1,7 @@
 """An import's reads and writes of one contractor's debts."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
@@ -100,27 +100,29 @@ class Writer(Charges):
                 db.execute(self._insert(t.settled_debts).on_conflict_do_nothing(), rows)
         return len(rows)
 
-    def dispute(self, debts: Sequence[Entry], source: str) -> int:
-        """Count those whose agreement is suspended. One that a person ended is undone if nothing was paid."""
-        now, disputed, paid_here = datetime.now(UTC), 0, self.paid_up_agreements()
-        agreed = {row.id: row for row in self._rows(t.debts, t.debts.c.agreement_id.is_not(None))}
-        for debt in debts:
-            row = agreed.get(debt.id)
-            if row is None or row.agreement_id in paid_here:
-                continue
-            report = "paused" if debt.twin and debt.twin.paused else "closed"
-            self.suspend(row.agreement_id, debt.debtor_id, source, now, news=report != row.reported)
-            self._set_report(debt.id, report)
-            suspension = self.suspension(row.agreement_id)
-            disputed += suspension == "open"
-            if suspension == "stopped":
-                self.undo_agreement(row.agreement_id, now)
-        return disputed
+    def agreed_debts(self) -> dict[str, sa.Row[Any]]:
+        return {row.id: row for row in self._rows(t.debts, t.debts.c.agreement_id.is_not(None))}
 
-    def forget_reports(self, listed_as_open: set[str]) -> None:
-        for row in self._rows(t.debts, t.debts.c.reported.is_not(None)):
-            if row.id in listed_as_open:
-                self._set_report(row.id, None)
+    def left_to_pay(self, agreement_id: str) -> int:
+        [agreement] = self._rows(t.agreements, t.agreements.c.id == agreement_id)
+        paid = self._rows(t.charges, t.charges.c.bill_id == agreement_id, t.charges.c.status == "paid")
+        return int(agreement.total_cents - sum(charge.cents for charge in paid))
+
+    def dispute(self, reports: Mapping[str, str | None], source: str) -> int:
+        """Count the debts that suspend an agreement. One that a person ended is undone if nothing is paid."""
+        now, disputed = datetime.now(UTC), 0
+        for debt in self.agreed_debts().values():
+            report = reports.get(debt.id)
+            news = debt.id in reports and report != debt.reported
+            if report:
+                self.suspend(debt.agreement_id, debt.debtor_id, source, now, news=news)
+                suspension = self.suspension(debt.agreement_id)
+                disputed += suspension == "open"
+                if suspension == "stopped":
+                    self.undo_agreement(debt.agreement_id, now)
+            if news:
+                self._set_report(debt.id, report)
+        return disputed
 
     def make_final(self, paused: Sequence[Entry]) -> None:
         for batch in batches(paused):

@@ -54,7 +54,8 @@ debts = _table(
     sa.Column("agreement_id", sa.Text),
     sa.Column("source", sa.Text),
     sa.Column("reference", sa.Text),
-    # What its source last said of it under an agreement, "closed" or "paused", so that news can be told.
+    # What its source last said of it under an agreement, so that news can be told: "closed", "paused", or
+    # "lowered: N" if the agreement then asks for N cents more than is owed.
     sa.Column("reported", sa.Text),
     sa.Index("debt_debts_debtor", "tenant_id", "debtor_id"),
 )

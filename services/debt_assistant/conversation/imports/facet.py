@@ -40,6 +40,7 @@ class Preview:
     closing: int = 0
     closing_agreed: int = 0
     repriced: int = 0
+    added_to: int = 0
     largest_changes: list[tuple[int, int, date]] = field(default_factory=list)
 
 
@@ -118,5 +119,6 @@ class Imports:
             closing=forecast.closed,
             closing_agreed=forecast.agreed,
             repriced=len(forecast.repriced),
+            added_to=forecast.added_to,
             largest_changes=forecast.repriced[:_EXAMPLES],
         )

@@ -48,6 +48,12 @@ def preview(found: Preview, *, confirm: bool) -> str:
     if found.rejected:
         lines += [f"Fora da importação: {_count(found.rejected, 'linha', 'linhas')}.", *found.examples]
     lines += _changes(found)
+    if found.added_to:
+        lines.append(
+            "Com dívida nova somada a outra já cadastrada, que não veio agora: "
+            f"{_count(found.added_to, 'devedor', 'devedores')}. "
+            "Se só o vencimento mudou, inclua a linha antiga com a situação Cancelado."
+        )
     if found.debts:
         lines.append(f"{discounts.summary(found.max_discount)} Para ver ou mudar, escreva DESCONTOS.")
     if found.approval in ("pending", "rejected"):
@@ -56,9 +62,9 @@ def preview(found: Preview, *, confirm: bool) -> str:
     return "\n".join([*lines, *found.notes, last])
 
 
-def policy(max_discount: int | None, *, changed: bool, preview_waits: bool) -> str:
+def policy(max_discount: int | None, *, missed: bool, preview_waits: bool) -> str:
     lines = [discounts.describe(max_discount), "Acordos já fechados não mudam.", discounts.HOW_TO_LIMIT]
-    if not changed:
+    if missed:
         lines.insert(0, discounts.UNCHANGED)
     return "\n".join([*lines, ASK_CONFIRMATION] if preview_waits else lines)
 

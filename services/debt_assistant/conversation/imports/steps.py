@@ -84,7 +84,11 @@ def discount(imports: Imports, text: str, context: Context) -> Answer:
     else:
         imports.limit_discounts(context["contractor_id"], limit)
     return Answer(
-        replies.policy(limit, changed=asked is not None, preview_waits=bool(context.get("import_id"))),
+        replies.policy(
+            limit,
+            missed=asked is None and len(text.split()) > 1,
+            preview_waits=bool(context.get("import_id")),
+        ),
         INGESTION,
     )
 

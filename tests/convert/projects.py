@@ -9,6 +9,7 @@ import pytest
 from turnout._convert.conversion import convert
 from turnout._convert.finding import survey
 from turnout._convert.report import Job
+from turnout._convert.stage.isolation import Overlay, isolated
 
 
 class Project:
@@ -26,7 +27,8 @@ class Project:
     def convert(self, spec, out="out", **options):
         self.forget()
         self.spec, self.out = spec, self.root / out
-        return convert(Job(spec, out, **options), self.scratch)
+        with isolated(Overlay(self.scratch), self.scratch):  # as in the command's process
+            return convert(Job(spec, out, **options), self.scratch)
 
     def check(self):
         return self.convert(self.spec, str(self.out), check=True)

@@ -107,7 +107,8 @@ def _convert(job: Job, scratch: Path, progress: Progress) -> Report:
         with stage.watching(package.name) if has_crews else nullcontext():
             verified = verifier.compare(graph)
     report = _report(verified, verifier)
-    drifted = list(drifts(package, plan.files)) if job.check and report.verdict == "identical" else []
+    with lifted():
+        drifted = list(drifts(package, plan.files)) if job.check and report.verdict == "identical" else []
     unplayed = [_UNPLAYED.format_map(vars(each)) for each in drifted if not each.is_played]
     if report.verdict == "identical" and (gaps := crews.unseen_tools(plan.parts, stage.parts) + unplayed):
         report.verdict, report.problems = "unverified", gaps

@@ -30,7 +30,7 @@ class Scenario:
         says: The text of the answers, round `{mark}`, which tells one from another.
         high: Which way booleans, numbers and choices go in a structured answer.
         guardrails: Their real verdicts are always compared. This says which verdict the task gets.
-        days: How far the clock is ahead.
+        days_ago: How far the clock is set back. Never ahead: LangGraph's checkpoint ids would stay there.
     """
 
     name: str
@@ -41,7 +41,7 @@ class Scenario:
     tools_fail: bool = False
     coworkers_call: bool = False
     guardrails: Literal["accept", "real", "reject once", "reject"] = "accept"
-    days: int = 0
+    days_ago: int = 0
 
     def but(self, other: Scenario) -> Scenario:
         """The other scenario, with the answers that decide which way this one goes."""
@@ -141,7 +141,7 @@ PLAIN = Scenario("plain answers")
 TOOL_CALLS = Scenario("tool calls", _each_in_turn)
 DELEGATION = Scenario("delegation", _each_coworker, coworkers_call=True)
 EMPTY = Scenario("empty answers", first="")
-ANOTHER_DAY = Scenario("another day", days=40)
+ANOTHER_DAY = Scenario("another day", days_ago=40)
 OTHER_WAY = Scenario("other structured answers", high=False)
 BROKEN = Scenario("broken structured answers", first='Here it is: {"broken": ')
 WITH_TOOLS = (

@@ -115,7 +115,7 @@ class Stage:
         transcript = Transcript()
         self._transcript, self._seen, self.scenario, self._model = transcript, set(), scenario, model
         random.seed(0)
-        clock = time_machine.travel(self._now + scenario.days * _DAY, tick=False)
+        clock = time_machine.travel(self._now - scenario.days_ago * _DAY, tick=False)
         with clock, self._overlay.layer() as written:
             try:
                 self.record("output", side())

@@ -119,6 +119,21 @@ def part_paid(amount):
     return PAID.replace("Status", "Já pagou").replace("Pago", amount)
 
 
+@pytest.mark.parametrize(
+    ("sheet", "told"),
+    [
+        (PAID, "reports as paid or cancelled"),
+        (PAID.replace("Pago", "Falecido"), "reports with a status that is not collected"),
+        (part_paid("700,00"), "has lowered: the agreement asks for R$ 550,00 too much"),
+    ],
+    ids=["paid", "unknown", "lowered"],
+)
+def test_a_suspension_s_ticket_says_what_the_creditor_reported(payer, sheet, told):
+    import_in_chat(payer.assistant, sheet)
+    desk = payer.assistant.tickets
+    assert f"Debt due 2025-11-10: R$ 1.000,00, which the creditor {told}" in desk.statement(*desk.list())
+
+
 def test_a_balance_under_what_the_agreement_asks_suspends_it_and_is_collected_afresh(payer):
     assert ("suspenso" in import_in_chat(payer.assistant, part_paid("700,00")), payer.payable) == (True, [])
     payer.assistant.tickets.close(*payer.assistant.tickets.list(), resume=False)

@@ -5,10 +5,6 @@ from collections.abc import Iterator
 from debt_assistant.amounts import money
 from debt_assistant.records.tickets import Dossier
 
-_REPORTS = {
-    "closed": ", which the creditor reports as paid or cancelled",
-    "paused": ", which the creditor reports with a status that is not collected",
-}
 _CHARGES = {"open": "not paid", "withdrawn": "withdrawn or refunded", "paid": "paid"}
 
 
@@ -27,4 +23,15 @@ def statement(dossier: Dossier) -> Iterator[str]:
 def _debts(dossier: Dossier, agreement_id: str | None) -> Iterator[str]:
     for debt in dossier.debts:
         if debt.agreement_id == agreement_id:
-            yield f"Debt due {debt.due}: {money(debt.cents)}{_REPORTS.get(debt.reported, '')}"
+            yield f"Debt due {debt.due}: {money(debt.cents)}{_report(debt.reported)}"
+
+
+def _report(reported: str | None) -> str:
+    match (reported or "").split(": "):
+        case ["closed"]:
+            return ", which the creditor reports as paid or cancelled"
+        case ["paused"]:
+            return ", which the creditor reports with a status that is not collected"
+        case ["lowered", excess]:
+            return f", which the creditor has lowered: the agreement asks for {money(int(excess))} too much"
+    return ""

@@ -3,8 +3,8 @@
     python scripts/convert_survey.py FOLDER [--only PROJECT ...]
 
 Run it with the Python that has the projects' packages. Each project is converted in a temporary copy, with no
-settings but those of its `.env.example`. A crew that imports only from its own folder is converted there.
-Exits 1 if a graph differs from its original.
+settings but those of its `.env.example` or `.env_example`. A crew that imports only from its own folder
+is converted there. Exits 1 if a graph differs from its original.
 """
 
 import argparse
@@ -57,7 +57,8 @@ def projects(folder: Path) -> Iterator[Path]:
 def survey(project: Path, timeout: int) -> Iterator[Result]:
     with tempfile.TemporaryDirectory(prefix="turnout-survey-") as scratch:
         copy = Path(shutil.copytree(project, Path(scratch, "project"), ignore=shutil.ignore_patterns(".*")))
-        examples = dotenv_values(project / ".env.example", interpolate=False)
+        file = min(project.glob(".env?example"), default=project / ".env.example")
+        examples = dotenv_values(file, interpolate=False)
         environment = {name: value or "placeholder" for name, value in examples.items()}
         environment |= {name: os.environ[name] for name in INHERITED if name in os.environ}
 

@@ -35,7 +35,8 @@ DESK = """
 
 
 @pytest.fixture(autouse=True)
-def desk(project, mocker):
+def desk(project, mocker, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORGANIZATION", "read by LangChain alone")
     mocker.patch.object(Verifier, "_harder", return_value=())
     project.write(desk=DESK)
 

@@ -51,7 +51,7 @@ def _is_labelled(text: str, label: str) -> bool:
 
 
 def _is_set(text: str) -> bool:
-    return any(value == text and _names_a_secret(name) for name, value in os.environ.items())
+    return any(value == text != name and _names_a_secret(name) for name, value in os.environ.items())
 
 
 def _label(source: Source, literal: cst.CSTNode) -> str:

@@ -142,7 +142,10 @@ def _client(
         return ChatAnthropic(max_retries=max_retries, **settings)
     from langchain_openai import ChatOpenAI
 
-    return ChatOpenAI(max_retries=max_retries, use_responses_api=False, **settings)
+    client = ChatOpenAI(max_retries=max_retries, use_responses_api=False, **settings)
+    # LangChain also reads OPENAI_ORGANIZATION, and would bill an account that the crew did not.
+    client.root_client.organization = _setting("OPENAI_ORG_ID")
+    return client
 
 
 def _for_anthropic(messages: Sequence[BaseMessage], spec: ModelSpec, *, has_tools: bool) -> dict[str, Any]:

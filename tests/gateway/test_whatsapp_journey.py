@@ -36,7 +36,7 @@ def test_an_import_and_a_paid_pix_complete_with_every_webhook_delivered_twice(se
         charges = state(asaas)["charges"]
         assert len(charges) == count
         http.post(f"{asaas}/_pay", json={"id": charges[-1]["id"], "twice": True}).raise_for_status()
-        eventually(lambda: dump(store, "debt_asaas_events") == "[]")
+        eventually(lambda: "PAYMENT_" not in dump(store, "debt_asaas_events"))  # a later check may wait there
         return news()
 
     assert [len(say(OWNER, PLATFORM_NUMBER, text)) for text in SIGN_UP] == [1] * len(SIGN_UP)

@@ -26,7 +26,7 @@ test-thorough: $(INSTALLED) ## Convert each shape of crew through every scenario
 	$(BIN)/pytest -q -m thorough tests/convert
 
 test-install: $(INSTALLED) ## Install the built distribution elsewhere and use it; needs a package index
-	$(BIN)/pytest -q -m install
+	$(BIN)/pytest -q -n 2 -m install
 
 # deepeval and crewai lift the library's floors, so the first virtualenv goes without them.
 OLDEST := $(VENV)/oldest

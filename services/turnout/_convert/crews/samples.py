@@ -15,7 +15,7 @@ import libcst as cst
 from turnout._convert import inputs
 from turnout._convert.crews.building import Builder
 from turnout._convert.moving import Mover
-from turnout._convert.moving.sources import find
+from turnout._convert.moving.sources import conditions, find
 from turnout._convert.target import Target
 
 _MOST_TESTED = 8
@@ -38,9 +38,8 @@ def sample_arguments(target: Target, builder: Builder) -> list[dict[str, Any]]:
 
 def sample_answers(mover: Mover) -> list[str]:
     """The texts that moved code tests for, since that may be a crew's answer."""
-    forks: list[Any] = [node for kind in (cst.If, cst.IfExp, cst.While) for _, node in mover.moved(kind)]
-    tests = [node for kind in (cst.Comparison, cst.MatchValue) for _, node in mover.moved(kind)]
-    texts = (each for test in (*tests, *(f.test for f in forks)) for each in find(test, cst.SimpleString))
+    tests = conditions(lambda kind: [node for _, node in mover.moved(kind)])
+    texts = (each for test in tests for each in find(test, cst.SimpleString))
     return list(dict.fromkeys(filter(None, (str(each.evaluated_value) for each in texts))))[:_MOST_TESTED]
 
 

@@ -11,7 +11,7 @@ from turnout._convert import inputs
 from turnout._convert.flows.classes import FlowClass
 from turnout._convert.flows.steps import Method, events
 from turnout._convert.flows.usage import usage_of
-from turnout._convert.moving.sources import UNKNOWN, find
+from turnout._convert.moving.sources import UNKNOWN, conditions, find
 
 _ID = "00000000-0000-4000-8000-000000000001"  # or else each side would make up its own
 _MOST = 8
@@ -47,10 +47,7 @@ def literals(methods: Iterable[Method]) -> list[Any]:
 
 
 def _literals(method: Method) -> Iterator[Any]:
-    tests: list[cst.CSTNode] = [*find(method.node, cst.Comparison), *find(method.node, cst.MatchValue)]
-    forks: list[Any] = [node for kind in (cst.If, cst.IfExp, cst.While) for node in find(method.node, kind)]
-    tests += [each.test for each in forks]
-    for test in tests:
+    for test in conditions(lambda kind: find(method.node, kind)):
         found: list[Any] = [*find(test, cst.SimpleString), *find(test, cst.Integer), *find(test, cst.Float)]
         yield from (node.evaluated_value for node in found if not _is_key(method, node))
 

@@ -204,6 +204,12 @@ def find(tree: cst.CSTNode, kind: type[N]) -> list[N]:
     return [node for node in collector.nodes if isinstance(node, kind)]
 
 
+def conditions(nodes_of: Callable[[type[Any]], Sequence[Any]]) -> list[cst.CSTNode]:
+    """What some code branches on. `nodes_of` gives that code's nodes of one kind."""
+    tests = [*nodes_of(cst.Comparison), *nodes_of(cst.MatchValue)]
+    return tests + [fork.test for kind in (cst.If, cst.IfExp, cst.While) for fork in nodes_of(kind)]
+
+
 class _Collector(cst.CSTVisitor):
     def __init__(self) -> None:
         self.nodes: list[cst.CSTNode] = []

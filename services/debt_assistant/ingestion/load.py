@@ -66,7 +66,7 @@ def load(
     # Conversations make and undo agreements meanwhile, so what `stored` says of them is not trusted here.
     closed = sum(map(writer.close, batches(gone)))
     disputed = writer.dispute(_reports(writer, stored, gone), source)
-    closed += sum(map(writer.close, batches(gone)))
+    closed += sum(map(writer.close, batches(gone)))  # those whose agreement has been undone since
     agreed = writer.agreed_debts()
     for debt in stored:
         debt.agreement_id = agreed[debt.id].agreement_id if debt.id in agreed else None

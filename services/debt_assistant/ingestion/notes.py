@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from debt_assistant.ingestion.batch import Note
@@ -34,12 +34,7 @@ def unknown_statuses(counts: Counter[str]) -> Iterator[Note]:
 
 
 def unread_money(layout: Layout, rows: Sequence[Row]) -> Iterator[Note]:
-    unread = [
-        header or f"#{index + 1}"
-        for index, header in enumerate(layout.headers)
-        if not layout.reads(index) and _holds_money(header, (cells[index] for _, cells in rows))
-    ]
-    if unread:
+    if unread := _unread_columns(layout, rows, _holds_money):
         named, amount = _listed(unread), _listed([layout.headers[layout.columns[layout.amount][0]]])
         yield Note(
             f"The amount is taken from {amount}. These columns look like money and were not read: {named}. "
@@ -50,18 +45,23 @@ def unread_money(layout: Layout, rows: Sequence[Row]) -> Iterator[Note]:
 
 
 def unread_statuses(layout: Layout, rows: Sequence[Row]) -> Iterator[Note]:
-    unread = [
-        header or f"#{index + 1}"
-        for index, header in enumerate(layout.headers)
-        if not layout.reads(index) and _holds_a_status(header, (cells[index] for _, cells in rows))
-    ]
-    if unread:
+    if unread := _unread_columns(layout, rows, _holds_a_status):
         yield Note(
             "These columns may say that a debt is not to be collected, and were not read: "
             f'{_listed(unread)}. If one does, put that in a column named "Situação".',
             "Estas colunas talvez digam que uma dívida não deve ser cobrada, e não foram lidas: "
             f'{_listed(unread)}. Se for o caso, ponha isso em uma coluna chamada "Situação".',
         )
+
+
+def _unread_columns(
+    layout: Layout, rows: Sequence[Row], matters: Callable[[str, Iterable[object]], bool]
+) -> list[str]:
+    return [
+        header or f"#{index + 1}"
+        for index, header in enumerate(layout.headers)
+        if not layout.reads(index) and matters(header, (cells[index] for _, cells in rows))
+    ]
 
 
 def _holds_a_status(header: str, cells: Iterable[object]) -> bool:

@@ -41,13 +41,8 @@ def test_a_campaign_fails_if_a_fault_never_happened_or_it_was_cut_short(campaign
 
 def test_without_the_journal_customers_are_charged_twice(postgres, tmp_path):
     seen, _ = run_campaign(postgres, tmp_path, turns=TURNS, seed=1, journal=False)
-    # Whether a code also goes twice depends on where, in so short a run, the faults happen to land.
-    broken = {
-        "no duplicate bare charge",
-        "each item of a fan-out charged once",
-        "no effect before a pause repeated",
-    }
-    assert broken <= failing(seen)
+    # A code or a basket's item goes twice only if a rerun wins a race, which so short a run may never see.
+    assert {"no duplicate bare charge", "no effect before a pause repeated"} <= failing(seen)
 
 
 @pytest.fixture

@@ -265,13 +265,13 @@ def test_promote_walks_the_ladder_one_step_for_each_lot_of_evidence(world):
 
 def test_promote_says_what_a_canary_waits_for(world):
     def told():
-        return " ".join(check["evidence"] for check in world.run("promote", "AUTH")[1]["checks"])
+        return str(world.run("promote", "AUTH")[1]["checks"])
 
     world.configure('[promote]\nladder = ["99.9%", "true"]')
     world.run("set", "AUTH", "99.9%")
     world.talk(100, hours=1)
     world.talk(7)
-    assert "7 more are scored when their window of 900 s closes" in told()
+    assert "7 more will be, 900 s after each began" in told()
     needed = max(map(int, re.findall(r"about (\d+) conversations", told())))
     world.talk(needed - 200, hours=1)
     assert promote(world) == (3, "true", False)

@@ -70,7 +70,11 @@ class Shop:
     def checks(self, *words):
         """The result and the evidence of the checks of shadow runs."""
         found = self.report(*words or ["promote", "RETURNS", "--dry-run"])["checks"]
-        return {c["name"]: f"{c['result']}: {c['evidence']}" for c in found if "golden" not in c["name"]}
+        return {
+            c["name"]: f"{c['result']}: {c['evidence']} {c['next_step']}"
+            for c in found
+            if "golden" not in c["name"]
+        }
 
     def promote(self):
         """The exit status, and where the state stands afterwards."""
@@ -235,7 +239,7 @@ def test_a_noisy_argument_holds_until_the_floor_is_known_well_enough(shop, conso
     shop.talk(40 - RUNS)
     told = shop.checks()["shadow"]
     assert "effects.open_ticket.urgent is within" in told
-    assert "with 99% confidence the excess is at most +24.4% (margin 30.0%)" in told
+    assert "with 99% confidence the gap is at most +24.4% (30.0% is allowed)" in told
     assert shop.run("diffs").stdout.count("20 of 40 (50.0%)") == 2
     assert console().section("noise").count("20 of 40 (50.0%)") == 2
     assert shop.promote() == (0, "5%")

@@ -91,3 +91,5 @@ def _print_checks(out: Output, checks: Iterable[Check]) -> None:
     for check in checks:
         subject = f"{check.subject} " if check.subject else ""
         out.line(f"{check.result.upper()}  {subject}{check.name}: {check.evidence}", _STYLES[check.result])
+        if check.next_step:
+            out.line(f"      Next: {check.next_step}")

@@ -65,7 +65,7 @@ class Project:
         verdicts = [run_gate(config, app, store, phase, golden=report, verdicts=STORED) for phase in every]
         if doubt is None:
             return verdicts
-        held = Check("golden suite", None, "hold", doubt)
+        held = Check("golden suite", None, "hold", doubt, "Run the golden suite from this page.")
         return [
             replace(each, checks=tuple(held if check.name == held.name else check for check in each.checks))
             for each in verdicts

@@ -17,6 +17,7 @@ _BETTER = (0.25, 0.5, 0.75)
 _TOLERATED_RATIO = 2.0
 _TOLERATED_RATE = 0.05
 _MOST_TIMES = 1000
+_DID = {"failed": "failed", "handoff": "handed off to a person", "slow": "was slow"}
 
 
 class Tally(NamedTuple):
@@ -48,10 +49,12 @@ class Reading:
         return self.safe >= self.needs
 
     def __str__(self) -> str:
-        counts = f"{self.metric} in {self.graph_bad} of {self.graph_conversations} conversations on the graph"
+        counts = (
+            f"the graph {_DID[self.metric]} in {self.graph_bad} of {self.graph_conversations} conversations"
+        )
         if self.metric == "failed":
             return counts
-        return f"{counts} and {self.legacy_bad} of {self.legacy_conversations} on legacy"
+        return f"{counts}, and legacy in {self.legacy_bad} of {self.legacy_conversations}"
 
 
 def read(tallies: Sequence[Tally], max_failure_rate: float) -> list[Reading]:

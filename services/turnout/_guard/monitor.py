@@ -154,7 +154,7 @@ class Monitor:
             )
             worst = max(readings, key=lambda reading: reading.worse)
             if worst.worse >= canary.ROLL_BACK_AT:
-                reason = f"{str(worst).capitalize()}: evidence {worst.worse:.3g}, where 100 rolls back."
+                reason = f"{str(worst).capitalize()}, which is too many to be chance."
                 self._verdicts.setdefault(state, _Verdict(epoch, reason, asdict(worst)))
             self._unread.discard(state)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from turnout._core.errors import ConfigError
@@ -15,12 +16,37 @@ Result = Literal["pass", "hold", "fail"]
 
 @dataclass(frozen=True)
 class Check:
-    """`subject` is the state or file that it is about. A hold means that there is not enough evidence yet."""
+    """`subject` is the state or file that it is about. A hold means that there is not enough evidence yet.
+
+    `next_step` tells the operator what to do. Every hold and every fail has one, and a pass has None.
+    """
 
     name: str
     subject: str | None
     result: Result
     evidence: str
+    next_step: str | None
+
+    def __post_init__(self) -> None:
+        if (self.result == "pass") == bool(self.next_step):
+            raise ValueError(f'Check "{self.name}": give a next step for a hold or a fail, and for no pass.')
+
+
+def passed(name: str, subject: str | None, evidence: str) -> Check:
+    return Check(name, subject, "pass", evidence, None)
+
+
+def held(name: str, subject: str | None, evidence: str, next_step: str) -> Check:
+    return Check(name, subject, "hold", evidence, next_step)
+
+
+def failed(name: str, subject: str | None, evidence: str, next_step: str) -> Check:
+    return Check(name, subject, "fail", evidence, next_step)
+
+
+def moment(at: float) -> str:
+    """A Unix time, as a next step gives it."""
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def overall(checks: Iterable[Check]) -> Result:
@@ -39,20 +65,35 @@ def play_golden(config: Config) -> Report | ConfigError:
         return error
 
 
+def unplayed_golden_checks(config: Config) -> Iterator[Check]:
+    """What is wrong with the suite that shows without playing it, such as that there is none."""
+    from turnout._release.golden.cases import load_cases
+
+    try:
+        load_cases(config)
+    except ConfigError as error:
+        yield from golden_checks(error, [])
+
+
 def golden_checks(report: Report | ConfigError, states: Iterable[str]) -> Iterator[Check]:
     if isinstance(report, ConfigError):
-        yield Check("golden suite", None, "fail", f"it cannot run: {report}")
+        then = "Put that right, and run `turnout golden` until it passes. Every gate and promotion needs it."
+        yield failed("golden suite", None, f"it cannot run: {report}", then)
         return
-    red = [case.name for case in report.failed]
-    told = f"{len(report.cases) - len(red)} of {len(report.cases)} conversations pass"
-    first = f'; the first that fails is "{red[0]}"' if red else ""
-    yield Check("golden suite", None, "pass" if report.passed else "fail", told + first)
+    told = f"{len(report.cases) - len(report.failed)} of {len(report.cases)} conversations pass"
+    if report.passed:
+        yield passed("golden suite", None, told)
+    else:
+        told += "".join(f'; the first that fails is "{case.name}"' for case in report.failed[:1])
+        then = "Run `turnout golden` to see what differs, and fix the graph or the case."
+        yield failed("golden suite", None, told, then)
     covered = {coverage.state: coverage for coverage in report.coverage}
     for state in states:
-        of = covered[state]
-        edges = f"{len(of.edges_taken)} of {len(of.edges_taken) + len(of.edges_missed)} edges"
-        none = "no case reaches its graph" + (
-            ", perhaps as it fails first. Run `turnout golden`" if red else ""
-        )
-        told = f"{of.turns} turns on its graph, over {edges}" if of.turns else none
-        yield Check("golden coverage", state, "pass" if of.turns else "fail", told)
+        if (of := covered[state]).turns:
+            edges = f"{len(of.edges_taken)} of its {len(of.edges_taken) + len(of.edges_missed)} edges"
+            yield passed("golden coverage", state, f"{of.turns} turns ran on its graph, and took {edges}")
+        else:
+            then = f"Add a golden case with `state: {state}`."
+            if report.failed:
+                then = f"Fix the failing cases, which may stop before {state}. If none goes there, add one."
+            yield failed("golden coverage", state, "no golden case reaches its graph", then)

@@ -6,12 +6,22 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from turnout._core.errors import ConfigError
-from turnout._release.checks import Check, Result, golden_checks, overall, play_golden
+from turnout._release.checks import (
+    Check,
+    Result,
+    failed,
+    golden_checks,
+    held,
+    moment,
+    overall,
+    passed,
+    play_golden,
+)
 from turnout._release.config import Config
 from turnout._release.golden.report import Report
 from turnout._release.noise.checks import wording_checks
@@ -36,7 +46,15 @@ _STATUS = re.compile(r"(?im)^[^\w\n]*_*status[*_ \t]*(?:[:|=]|$)[\W_]*([^\W_]+)(
 _UNSAID = re.compile(r"(?s:<!--.*?-->)|~~.*?~~|\[ \].*|\[[xX]\]")
 _DOUBTED = re.compile(r"(?i)supersed|deprecat|reject|propos|withdraw|draft|pending|\?")
 _REPLACED = re.compile(r"(?im)^[^\w\n]*superseded by\b[^\w\n]*\w.*")
-_NO_STORE = "no store is set, so there is no record: set TURNOUT_STORE_URL"
+_NO_STORE = (
+    "no store is set, so there is no record to read",
+    "Set TURNOUT_STORE_URL, or pass --store, to name the store that the workers use.",
+)
+_DECLINED = ("declined", "turns")
+WORKER_BEHIND = (
+    "a worker has not yet read the latest change to its flags",
+    "Run this again in a few seconds. If it lasts, `turnout status` shows which worker is behind.",
+)
 
 
 @dataclass(frozen=True)
@@ -82,7 +100,7 @@ def run_gate(
     checks = list(_fully_on(config, app, store, earlier, now))
     for state in earlier:
         if store is None:
-            checks.append(Check("stable", state, "hold", _NO_STORE))
+            checks.append(held("stable", state, *_NO_STORE))
         else:
             limits = gate.for_state(state)
             evidence = Evidence(store, app.name, state, now, max(limits.stable_days, 1))
@@ -98,7 +116,7 @@ def run_gate(
         if phase == "final" or number <= phase:
             checks += (_accepted(config.folder, name) for name in needs.requires)
     if any(gate.for_state(state).require_drill for state in [*earlier, *own] or [""]):
-        checks.append(_drilled(app, store))
+        checks.append(_drilled(app, store, [*earlier, *own]))
     return Verdict(phase, tuple(checks))
 
 
@@ -112,66 +130,75 @@ def _fully_on(
         flags = app.routes[state].flags
         days = max(config.settings.gate.for_state(state).stable_days, 1)
         standings = [reported_standing(each, state) for each in reports]
+        evidence = store and Evidence(store, app.name, state, now, days)
         if behind := [standing for standing in standings if standing.summary != "graph"]:
-            why = behind[0].decided_by or behind[0].reason
             some = f"on {len(behind)} of {live} live worker(s)" if live else where
-            yield Check("fully on", state, "fail", f"it is {behind[0].summary} {some}: {why}")
+            told = f"it is {behind[0].summary} {some}: {behind[0].decided_by or 'no flag turns it on'}"
+            then = f"Move {state} onto its graph for everyone: run `turnout promote {state}` for each step."
+            yield failed("fully on", state, told, then)
         elif runtime and any(runtime.unread_by(standing, flags) for standing in standings):
-            yield Check("fully on", state, "fail", "a worker has not yet read the latest change to its flags")
-        elif store and (
-            declined := Evidence(store, app.name, state, now, days).period()["declined", "turns"]
-        ):
+            yield failed("fully on", state, *WORKER_BEHIND)
+        elif evidence and (declined := evidence.period()[_DECLINED]):
             told = f"its graph declined {declined} turn(s) in the last {days} day(s)"
-            yield Check("fully on", state, "fail", f"{told}; `turnout diffs {state}` shows why")
+            then = (
+                f"Run `turnout diffs {state}` to see why, and make the graph answer such turns. "
+                f"The earliest that this can pass is {moment(evidence.counts_until(_DECLINED))}."
+            )
+            yield failed("fully on", state, told, then)
         else:
-            yield Check("fully on", state, "pass", f"graph {where}")
+            yield passed("fully on", state, f"it is on its graph {where}")
 
 
 def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> Check:
     if store is None:
-        return Check("every state routed", None, "hold", _NO_STORE)
-    unrouted = {}
+        return held("every state routed", None, *_NO_STORE)
+    kinds = [(side, "turns") for side in ("no_route", "legacy", "graph", "fallback", "declined")]
+    unrouted, until = {}, now
     for state in set(states_seen(store, app.name, now - days * DAY)) - app.routes.keys():
-        period = Evidence(store, app.name, state, now, days).period()
-        if turns := sum(
-            period[side, "turns"] for side in ("no_route", "legacy", "graph", "fallback", "declined")
-        ):
-            unrouted[state] = turns
+        evidence = Evidence(store, app.name, state, now, days)
+        period = evidence.period()
+        if turns := sum(period[kind] for kind in kinds):
+            unrouted[state], until = turns, max(until, evidence.counts_until(*kinds))
     if unrouted:
         told = ", ".join(f"{state} ({turns} turns)" for state, turns in sorted(unrouted.items()))
-        return Check(
-            "every state routed", None, "fail", f"seen in the last {days} day(s) with no route: {told}"
+        then = f"Give each a Route and promote it. If they are no longer used, wait until {moment(until)}."
+        return failed(
+            "every state routed", None, f"seen in the last {days} day(s) with no route: {told}", then
         )
     told = f"every state seen in the last {days} day(s) has a route"
     if unseen := sorted((app.states or set()) - app.routes.keys()):
         told += f"; declared with no route, and not seen: {', '.join(unseen)}"
-    return Check("every state routed", None, "pass", told)
+    return passed("every state routed", None, told)
 
 
 def _accepted(folder: Path, name: str) -> Check:
+    refuse = partial(failed, "decision record", name)
+    listed = "`requires` under [phases] in turnout.toml"
+    accept = 'Once the decision is accepted, give the file the line "Status: accepted".'
     try:
         text = _UNSAID.sub("", as_text((folder / name).read_bytes()))
     except (OSError, ValueError) as error:
         why = getattr(error, "strerror", error)
-        return Check("decision record", name, "fail", f"it cannot be read: {why}")
+        return refuse(f"it cannot be read: {why}", f"Write the record, or correct its path in {listed}.")
     if replaced := _REPLACED.search(text):
-        return Check("decision record", name, "fail", replaced[0].strip())
+        return refuse(replaced[0].strip(), f"Name the record that replaces it in {listed}.")
     if (status := _STATUS.search(text)) is None:
-        return Check("decision record", name, "fail", 'it has no line such as "Status: accepted"')
-    accepted = status[1].lower() == "accepted" and not _DOUBTED.search(status[2])
-    return Check(
-        "decision record", name, "pass" if accepted else "fail", f"status: {(status[1] + status[2]).strip()}"
-    )
+        return refuse("it gives no status", accept)
+    told = f"status: {(status[1] + status[2]).strip()}"
+    if status[1].lower() != "accepted" or _DOUBTED.search(status[2]):
+        return refuse(told, accept)
+    return passed("decision record", name, told)
 
 
-def _drilled(app: Dispatcher, store: Store | None) -> Check:
-    drill = store and last_drill(store, app.name)
-    if not drill:
-        return Check(
-            "drill", None, "hold", "none has passed: run `turnout drill STATE`" if store else _NO_STORE
-        )
-    when = f"{datetime.fromtimestamp(drill.at, UTC):%Y-%m-%d}"
+def _drilled(app: Dispatcher, store: Store | None, states: Sequence[str]) -> Check:
+    if store is None:
+        return held("drill", None, *_NO_STORE)
+    if not (drill := last_drill(store, app.name)):
+        state = next(iter([*states, *app.routes]), "STATE")
+        then = f"With a worker running, run `turnout drill {state}`."
+        return held("drill", None, "no rollback has been rehearsed yet", then)
+    told = f"{drill.state} was rolled back as a drill on {moment(drill.at)}"
     if not drill.passed:
-        return Check("drill", None, "hold", f"the latest, of {drill.state} on {when}, failed: run it again")
-    told = f"{drill.state} on {when}: {drill.confirmed} worker(s) confirmed in {drill.seconds:.2f} s"
-    return Check("drill", None, "pass", told)
+        then = f"Find the stuck worker with `turnout status`, then run `turnout drill {drill.state}` again."
+        return held("drill", None, f"{told}, and only {drill.confirmed} of {drill.workers} confirmed", then)
+    return passed("drill", None, f"{told}: {drill.confirmed} worker(s) confirmed in {drill.seconds:.2f} s")

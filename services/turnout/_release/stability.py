@@ -5,65 +5,78 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from turnout._release.checks import Check
+from turnout._release.checks import Check, failed, held, moment, passed
 from turnout._release.config import Thresholds
 from turnout._store.evidence import Counts, Evidence
 
 _CHANCE = 0.01
+_ON_LEGACY = (("legacy", "turns"), ("no_route", "turns"))
+_LOST = ("ledger dropped", "turns")
+# A graph turn that failed outright had no fallback, and is no better than one that had.
+_BROKEN = (("fallback", "turns"), ("graph", "failed"))
+# Legacy's baseline has every intent, so the turns that the graph declined count among its handoffs too.
+_TRIED = ("graph", "fallback", "declined")
 
 
 def stability_checks(state: str, evidence: Evidence, limits: Thresholds) -> Iterator[Check]:
     period = evidence.period()
     yield _stable(state, evidence, period, limits)
-    yield _fallbacks(state, period, limits)
+    yield _fallbacks(state, evidence, period, limits)
     yield _handoffs(state, evidence, period)
 
 
 def _stable(state: str, evidence: Evidence, period: Counts, limits: Thresholds) -> Check:
     if not limits.stable_days:
-        return Check("stable", state, "pass", "stable_days is 0, so no days are asked for")
-    days = evidence.graph_turns_by_day(limits.min_turns_per_day)
-    on_legacy = period["legacy", "turns"] + period["no_route", "turns"]
-    lost = period["ledger dropped", "turns"]
-    told = f"graph turns in each of the last {len(days)} days: {', '.join(map(str, days))}"
-    told += f" (each needs {limits.min_turns_per_day}); {on_legacy} sent to legacy by a flag"
-    if lost:
-        told += f"; the ledger dropped {lost} events"
-    stable = min(days) >= limits.min_turns_per_day and not on_legacy and not lost
-    if not stable:
-        told += f"; keep it on its graph for {limits.stable_days} such day(s) in a row"
-    return Check("stable", state, "pass" if stable else "hold", told)
+        return passed("stable", state, "stable_days is 0, so no days are asked for")
+    needed = limits.min_turns_per_day
+    days = evidence.graph_turns_by_day(needed)
+    told = f"its graph answered {', '.join(map(str, days))} turns on the last {len(days)} day(s)"
+    told += f", oldest first (each day needs {needed})"
+    if on_legacy := sum(period[kind] for kind in _ON_LEGACY):
+        told += f"; a flag sent {on_legacy} turn(s) to legacy (none is allowed)"
+    if lost := period[_LOST]:
+        told += f"; {lost} turn(s) went unrecorded, because the store was down or too slow"
+    if min(days) >= needed and not on_legacy and not lost:
+        return passed("stable", state, told)
+    earliest = evidence.first_with_full_days(
+        needed, max(evidence.counts_until(*_ON_LEGACY, _LOST), evidence.now)
+    )
+    then = f"Keep {state} on its graph for everyone, with at least {needed} turns a day."
+    return held("stable", state, told, f"{then} The earliest that this can pass is {moment(earliest)}.")
 
 
-def _fallbacks(state: str, period: Counts, limits: Thresholds) -> Check:
-    # A graph turn that failed outright had no fallback, and is no better than one that had.
+def _fallbacks(state: str, evidence: Evidence, period: Counts, limits: Thresholds) -> Check:
     tried = period["graph", "turns"] + period["fallback", "turns"]
-    bad = period["fallback", "turns"] + period["graph", "failed"]
+    bad = sum(period[kind] for kind in _BROKEN)
     if not tried:
-        return Check("fallbacks", state, "pass", "no graph turns to judge")
+        return passed("fallbacks", state, "no graph turns to judge")
     told = f"{bad} of {tried} graph turns fell back or failed: {bad / tried:.2%}"
-    told += f" (at most {limits.max_fallback_rate:.2%})"
+    told += f" (at most {limits.max_fallback_rate:.2%} may)"
     if bad / tried <= limits.max_fallback_rate:
-        return Check("fallbacks", state, "pass", told)
-    days = max(limits.stable_days, 1)
-    return Check("fallbacks", state, "fail", f"{told}; each counts for {days} day(s), even after a fix")
+        return passed("fallbacks", state, told)
+    then = (
+        "Find the error in the workers' `turn.fell_back` and `turn.failed` log lines, and fix the graph. "
+        f"These turns count until {moment(evidence.counts_until(*_BROKEN))}, but enough good ones can "
+        "outweigh them sooner."
+    )
+    return failed("fallbacks", state, told, then)
 
 
 def _handoffs(state: str, evidence: Evidence, period: Counts) -> Check:
-    # Legacy's baseline has every intent, so the turns that the graph declined count too.
-    tried, handoffs = (
-        sum(period[side, measure] for side in ("graph", "fallback", "declined"))
-        for measure in ("turns", "handoffs")
-    )
+    tried, handoffs = (sum(period[side, measure] for side in _TRIED) for measure in ("turns", "handoffs"))
     legacy_turns, legacy_handoffs = evidence.baseline()
-    told = f"{handoffs} in {tried} graph turns"
+    told = f"{handoffs} of {tried} graph turns were handed to a person"
     if not legacy_turns:
-        return Check("handoffs", state, "pass", f"{told}; no legacy baseline is on record, so not compared")
-    chance = _chance_of_so_many(handoffs, tried, legacy_handoffs, legacy_turns)
-    told += (
-        f", against {legacy_handoffs} in {legacy_turns} on legacy (p = {chance:.2g}; below {_CHANCE} fails)"
+        return passed("handoffs", state, f"{told}; there is no legacy baseline to compare that with")
+    told += f", against {legacy_handoffs} of {legacy_turns} on legacy"
+    if _chance_of_so_many(handoffs, tried, legacy_handoffs, legacy_turns) >= _CHANCE:
+        return passed("handoffs", state, f"{told}, which is no worse than chance explains")
+    then = (
+        f"Find out why the graph hands off more: run `turnout set {state} shadow`, and later read "
+        f"`turnout diffs {state}`. These handoffs count until "
+        f"{moment(evidence.counts_until(*((side, 'handoffs') for side in _TRIED)))}."
     )
-    return Check("handoffs", state, "fail" if chance < _CHANCE else "pass", told)
+    return failed("handoffs", state, f"{told}, which is too many to be chance", then)
 
 
 def _chance_of_so_many(bad: int, total: int, other_bad: int, other_total: int) -> float:

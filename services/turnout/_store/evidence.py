@@ -62,6 +62,21 @@ class Evidence:
             found.append(count)
         return found
 
+    def counts_until(self, *kinds: tuple[str, str]) -> float:
+        """The whole hour by which every turn of these kinds will have left the period."""
+        found = [hour for hour, counts in self._by_hour.items() if any(counts[kind] for kind in kinds)]
+        return (max(found) + 1) * 3600 + self._days * DAY if found else self.now
+
+    def first_with_full_days(self, enough: int, not_before: float) -> float:
+        """The first whole hour at which each day can have `enough` graph turns, if those to come do."""
+        hour = math.ceil(not_before / 3600)
+        while any(
+            end * 3600 <= self.now and self._whole_hours(end - 24, end)["graph", "turns"] < enough
+            for end in range(hour, hour - self._days * 24, -24)
+        ):
+            hour += 1
+        return hour * 3600
+
     def baseline(self) -> tuple[int, int]:
         """Legacy's turns and handoffs in this state, ever, without those where it stood in for the graph."""
         query = (

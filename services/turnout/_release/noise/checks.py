@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from turnout._dispatch.route import Route
 from turnout._parity.compare import free_wording
-from turnout._release.checks import Check, overall
+from turnout._release.checks import Check, held, moment, overall
 from turnout._release.config import Thresholds
 from turnout._release.noise.fields import Finding, weigh_fields
 from turnout._release.noise.verdicts import Verdicts
@@ -22,35 +22,40 @@ def shadow_checks(record: Runs, route: Route, verdicts: Verdicts, limits: Thresh
     needed = max(limits.min_shadow_runs, 1)
     recent = record.window(needed)
     if recent.runs < needed:
-        when = "from the first whole hour after its rollback was lifted" if record.since else "so far"
-        told = f"{recent.runs} of {needed} comparisons {when}, and {recent.differ} differ"
-        return [Check("shadow", route.state, "hold", f"{told}{_not_compared(recent)}; keep it in shadow")]
+        told = (
+            f"{recent.runs} of {needed} comparisons so far, and {recent.differ} differ{_not_compared(recent)}"
+        )
+        then = f"Keep it in shadow until {needed - recent.runs} more turn(s) have been compared."
+        if record.since:
+            first = moment(math.ceil(record.since / 3600) * 3600)
+            then += f" It was rolled back, so only turns from {first} on count."
+        return [held("shadow", route.state, told, then)]
     return _widening(record, recent, lambda window: _weigh_window(window, route, verdicts, limits))
 
 
 def _weigh_window(window: Window, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
     """For a window that has `min_shadow_runs`. The judge is asked only once the rest has passed."""
     fields = weigh_fields(window, limits, plays_baseline=route.baseline > 0)
-    checks = [Check("shadow", route.state, fields.result, fields.evidence + _not_compared(window))]
+    checks = [fields.as_check("shadow", route.state, _not_compared(window))]
     wording = Wording(window, verdicts, limits, failed_too="message" in fields.excused)
     rules = free_wording(route.compare)
     if fields.result != "pass" or not (rules or wording.reworded(window.graph).count):
         return checks
     found = _too_few(window, limits) or wording.weigh()
     if found.unjudged and "meaning" not in rules:
-        found = _opting_out(found.evidence, limits)
-    return [*checks, Check("wording", route.state, found.result, found.evidence)]
+        found = _opting_out(found, limits)
+    return [*checks, found.as_check("wording", route.state)]
 
 
 def _not_compared(window: Window) -> str:
     return f"; the graph declined {window.declined} more, which were not compared" if window.declined else ""
 
 
-def _opting_out(unjudged: str, limits: Thresholds) -> Finding:
+def _opting_out(unjudged: Finding, limits: Thresholds) -> Finding:
     if limits.accept_unjudged:
-        return Finding("pass", f"accept_unjudged is set, so this does not hold it: {unjudged}")
-    how = "To go on without a verdict, set accept_unjudged = true under [gate]"
-    return Finding("hold", f"{unjudged.removesuffix('.')}. {how}")
+        return Finding("pass", f"accept_unjudged is set, so this does not hold it: {unjudged.evidence}", None)
+    how = "Or, to go on without a verdict, set accept_unjudged = true under [gate]."
+    return replace(unjudged, next_step=f"{unjudged.next_step} {how}")
 
 
 def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thresholds) -> list[Check]:
@@ -63,9 +68,10 @@ def wording_checks(record: Record, route: Route, verdicts: Verdicts, limits: Thr
     def weigh(window: Window) -> list[Check]:
         found, needed = Wording(window, verdicts, limits).weigh(), _needed_in_sample(limits)
         if found.result == "pass" and len(window.graph) < needed:
-            told = f"{len(window.graph)} of {needed} shadow runs are on record: put it back in shadow"
-            found = _opting_out(told, limits)
-        return [Check("wording", route.state, found.result, found.evidence)]
+            told = f"{len(window.graph)} of {needed} shadow runs are on record"
+            then = f"Run `turnout set {route.state} shadow`, and promote it again once there are enough."
+            found = _opting_out(Finding("hold", told, then), limits)
+        return [found.as_check("wording", route.state)]
 
     return _widening(record, record.window(max(limits.min_shadow_runs, 1)), weigh)
 
@@ -91,7 +97,7 @@ def _too_few(window: Window, limits: Thresholds) -> Finding | None:
     return Finding(
         "hold",
         f"only {len(window.graph)} of the {window.runs} comparisons kept their wording, and {needed} are "
-        "needed: the rest were stored by an earlier release, or erased. Upgrade the workers, and keep it "
-        "in shadow",
+        "needed: the rest were stored by an earlier release, or erased",
+        "Upgrade the workers, and keep it in shadow.",
         unjudged=True,
     )

@@ -54,7 +54,7 @@ class Excess:
         weighed = f", which counts as {self._noise:.1%} on so few rewordings" if self.weight < 0.95 else ""
         return (
             f"the graph {self.graph}, legacy against itself {self.floor}{weighed}; with {CONFIDENCE:.0%} "
-            f"confidence the excess is {shown} (margin {self.margin:.1%})"
+            f"confidence the gap is {shown} ({self.margin:.1%} is allowed)"
         )
 
     @property
@@ -86,11 +86,13 @@ class Excess:
     def next_step(self) -> str:
         """For a hold."""
         if self.seen >= self.margin:
-            return "so far it looks worse: read `turnout diffs`, or keep it in shadow for more evidence"
+            return (
+                "So far the graph looks worse. Read `turnout diffs`, or keep it in shadow for more evidence."
+            )
         plays = self.floor.of * ((self.bounds[1] - self.seen) / (self.margin - self.seen)) ** 2
         return (
-            f"keep it in shadow: at these rates that takes about {math.ceil(plays)} baseline plays, "
-            "and a higher Route(baseline=) gets them sooner"
+            f"Keep it in shadow. At these rates it takes about {math.ceil(plays)} baseline plays, "
+            "and a higher Route(baseline=) gets them sooner."
         )
 
     @property

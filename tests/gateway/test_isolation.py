@@ -109,3 +109,12 @@ def test_personal_data_reaches_neither_the_store_nor_a_model(tmp_path):
         key = server.say(f"meu cpf é {CPF}", context={"note": CPF, "email": "bia@example.com"})["session_id"]
         seen = [repr(model.requests), dump(store(server)), repr(checkpoints(server, key))]
     assert [("[cpf]" in text, CPF in text or "bia@" in text) for text in seen] == [(True, False)] * 3
+
+
+def test_the_example_requests_find_their_samples_and_no_other_tenant_does(shared, session):
+    for agent, owner, other, text, context, found in [
+        ("telecom_contas", "tim", "loja", "Explique a minha fatura", {"invoice_id": "FAT-001"}, "R$ 149,90"),
+        ("retail_orders", "loja", "tim", "Cadê o meu pedido?", {"order_id": "PED-001"}, "saiu para entrega"),
+    ]:
+        assert found in shared.say(text, agent, owner, session, context=context)["text"]
+        assert "não encontrad" in shared.say(text, agent, other, session, context=context)["text"]

@@ -8,16 +8,17 @@ from agent_gateway.models import chat_model
 from agent_gateway.template import supervisor, tools
 from agent_gateway.template.graph import build_graph
 from agent_gateway.template.orders import Orders
+from agent_gateway.template.own_tools import load_own_tools
 from agent_gateway.template.prompts import GENERAL
 from agent_gateway.template.refunds import Refunds
-from agent_gateway.template.specialist import MAX_STEPS
+from agent_gateway.template.specialist import MAX_STEPS, MAYBE_ACTED
 from service_commons.replies import APOLOGY
-from turnout import ConfigError, ConversationKey, Conversations, Dispatcher, Outcome, Route, TurnFailed
+from turnout import ConversationKey, Conversations, Dispatcher, Outcome, Route, TurnFailed
 
 STATE = "CHAT"
 
 _TURN_SECONDS = 120
-_MAYBE_REFUNDED = " Não sei se a solicitação de reembolso foi registrada. Pedir de novo não a duplica."
+_MAYBE_REFUNDED = "Não sei se a solicitação de reembolso foi registrada. Pedir de novo não a duplica."
 _log = logging.getLogger(__name__)
 
 
@@ -35,14 +36,13 @@ class TemplateAgent:
     reads: frozenset[str] = frozenset()
 
     def __init__(self, setup: Setup) -> None:
-        allowed = tools.NAMES if setup.tools is None else setup.tools
-        if unknown := [name for name in allowed if name not in tools.NAMES]:
-            raise ConfigError(f'"{unknown[0]}" is not a tool. Use {", ".join(tools.NAMES)}.')
+        listed = tools.NAMES if setup.tools is None else setup.tools
+        own = load_own_tools(listed)
         model = chat_model(setup.settings)
         self._refunds = Refunds(setup.store_url)
         self._orders = Orders(setup.settings.erp_base_url, tools.SECONDS)
-        offered = [tool for tool in tools.build_tools(self._orders, self._refunds) if tool.name in allowed]
-        graph = build_graph(setup.system_prefix, model, offered)
+        built_in = [tool for tool in tools.build_tools(self._orders, self._refunds) if tool.name in listed]
+        graph = build_graph(setup.system_prefix, model, [*built_in, *own])
         dispatcher = Dispatcher(
             legacy=None,
             routes=[Route(STATE, graph, timeout=_TURN_SECONDS, step_limit=2 * MAX_STEPS + 2)],
@@ -69,8 +69,9 @@ class TemplateAgent:
             )
         except TurnFailed as failure:
             _log.error("A turn failed with %s.", type(failure.__cause__ or failure).__name__)
-            acted = any(call.status in ("performed", "in_doubt") for call in failure.effects)
-            apology = APOLOGY + (_MAYBE_REFUNDED if acted else "")
+            acted = [call.name for call in failure.effects if call.status in ("performed", "in_doubt")]
+            warnings = (_MAYBE_REFUNDED if name == "request_refund" else MAYBE_ACTED for name in acted)
+            apology = " ".join([APOLOGY, *dict.fromkeys(warnings)])
             return Outcome(apology, STATE, handoff=True, telemetry={"failed": True}, effects=failure.effects)
 
     def close(self) -> None:

@@ -13,6 +13,7 @@ from langgraph.runtime import Runtime
 
 from agent_gateway.template import prompts, supervisor
 from agent_gateway.template.specialist import build_specialist, tool_results
+from agent_gateway.template.tools import NAMES, may_act
 from agent_gateway.wording import order_ids
 from service_commons.model import reconnecting
 from turnout import Outcome, Turn
@@ -48,7 +49,7 @@ def build_graph(
     graph.add_node("supervisor", supervise).add_edge(START, "supervisor")
     graph.add_conditional_edges("supervisor", lambda state: state["route"], list(prompts.SPECIALISTS))
     for name, specialist in prompts.SPECIALISTS.items():
-        own = [tool for tool in tools if tool.name in specialist.tools]
+        own = [tool for tool in tools if tool.name in specialist.tools or tool.name not in NAMES]
         loop = build_specialist(name, prompts.specialist_prompt(prefix, name), model, own)
         graph.add_node(name, _consulting(loop)).set_finish_point(name)
     return graph.compile(name="template")
@@ -59,12 +60,12 @@ def _consulting(loop: CompiledStateGraph[Any, Turn, Any, Any]) -> Any:
         turn = runtime.context
         end = loop.invoke({"messages": _messages(state, turn), "steps": 0, "stopped": None}, context=turn)
         tools = tool_results(end["messages"])
-        refunds = [
-            f"request_refund {order_ids(tool['result'])[0]}"
+        acts = [
+            " ".join([tool["name"], *order_ids(tool["result"])])
             for tool in tools
-            if tool["name"] == "request_refund" and tool["ok"]
+            if may_act(tool["name"]) and tool["ok"]
         ]
-        performed = sorted({*state["context"].get("performed", ()), *refunds})
+        performed = sorted({*state["context"].get("performed", ()), *acts})
         outcome = Outcome(
             str(end["messages"][-1].text),
             turn.state,

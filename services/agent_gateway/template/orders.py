@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import httpx
 
-from agent_gateway.template.samples import OrderSandbox
+from agent_gateway.template.samples import TENANT_HEADER, OrderSandbox
 from service_commons.sandbox import SandboxServer
 
 
@@ -19,10 +19,11 @@ class Orders:
             base_url = f"{self._sandbox.url}/orders"
         self._client = httpx.Client(base_url=base_url, timeout=seconds, trust_env=self._sandbox is None)
 
-    def get(self, order_id: str, *, items: bool = False) -> dict[str, Any] | None:
+    def get(self, tenant_id: str, order_id: str, *, items: bool = False) -> dict[str, Any] | None:
         """The order as the service words it; None when there is no such order."""
         path = f"/pedidos/{quote(order_id, safe='')}"
-        response = self._client.get(path, params={"incluir_itens": "true"} if items else None)
+        asker = {TENANT_HEADER: quote(tenant_id, safe="")}
+        response = self._client.get(path, params={"incluir_itens": "true"} if items else None, headers=asker)
         if response.status_code == httpx.codes.NOT_FOUND:
             return None
         order = response.raise_for_status().json()

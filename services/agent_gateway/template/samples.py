@@ -2,7 +2,10 @@
 
 from service_commons.sandbox import Request, Response, Sandbox
 
+TENANT_HEADER = "X-Tenant-Id"
+
 _LABEL = {"origem": "dados de exemplo"}
+# Every tenant can try these.
 _ORDERS: dict[str, dict[str, object]] = {
     "PED-000123": {
         "status": "em transporte",
@@ -17,7 +20,16 @@ _ORDERS: dict[str, dict[str, object]] = {
     },
     "PED-000789": {"status": "cancelado", "total": "R$ 45,50", "itens": []},
 }
+_OWN_ORDERS: dict[tuple[str, str], dict[str, object]] = {
+    ("loja", "PED-000001"): {
+        "status": "saiu para entrega",
+        "previsao": "hoje",
+        "total": "R$ 349,90",
+        "itens": [{"produto": "Cafeteira", "quantidade": 1, "preco": "R$ 349,90"}],
+    },
+}
 _INVOICES = {
+    ("tim", "FAT-000001"): {"situacao": "em aberto", "valor": "R$ 149,90", "vencimento": "dia 15"},
     ("tim", "FAT-000123"): {"situacao": "em aberto", "valor": "R$ 119,90", "vencimento": "dia 10"},
     ("tim", "FAT-000122"): {"situacao": "paga", "valor": "R$ 99,90", "vencimento": "dia 10"},
     ("loja", "FAT-000456"): {"situacao": "paga", "valor": "R$ 89,00", "vencimento": "dia 5"},
@@ -34,7 +46,8 @@ class OrderSandbox(Sandbox):
     """Stands in for ERP_BASE_URL."""
 
     def handle(self, request: Request) -> Response:
-        order = _ORDERS.get(request.path.removeprefix("/pedidos/"))
+        tenant_id, order_id = request.headers.get(TENANT_HEADER, ""), request.path.removeprefix("/pedidos/")
+        order = _OWN_ORDERS.get((tenant_id, order_id)) or _ORDERS.get(order_id)
         if request.method != "GET" or order is None:
             return Response(404, {"erro": "pedido não encontrado"})
         with_items = request.query.get("incluir_itens") == ["true"]

@@ -1,6 +1,8 @@
 """The scripted stand-in for a model: rules over the tools that it is offered and their real results."""
 
+import json
 import re
+from contextlib import suppress
 from decimal import Context, Decimal
 from textwrap import shorten
 
@@ -53,11 +55,21 @@ class _Turn:
         self._results = (texts[at] for at in range(now, len(roles)) if roles[at] == "tool")
 
     def answer(self) -> str:
+        if (result := self._spelt_out()) is not None:
+            return result
         answers = [self._word(), self._refund() or self._order(), self._invoice(), self._sum()]
         own = shorten(self.prefix, 600, placeholder="…")
         return " ".join(filter(None, answers)) or f"Não tenho ferramenta para isso. Minhas instruções: {own}"
 
-    def _call(self, name: str, **arguments: object) -> str:
+    def _spelt_out(self) -> str | None:
+        """`stock {"sku": "A1"}` calls that tool, which lets an operator try one that no rule here knows."""
+        call = re.fullmatch(r"([\w-]+) *(\{.*\})", self.text.strip(), re.DOTALL)
+        if call and call[1] in self._offered:
+            with suppress(json.JSONDecodeError):
+                return self._call(call[1], **json.loads(call[2]))
+        return None
+
+    def _call(self, name: str, /, **arguments: object) -> str:
         if (result := next(self._results, None)) is None:
             raise _Interruption(ToolCall(name, arguments))
         return result

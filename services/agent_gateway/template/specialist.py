@@ -12,12 +12,13 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.prebuilt import ToolNode
 
 from agent_gateway.template.prompts import trimmed
-from agent_gateway.template.tools import bounded
+from agent_gateway.template.tools import NAMES, bounded
 from service_commons.model import reconnecting
 from service_commons.replies import APOLOGY_ALONE
 from turnout import Turn
 
 MAX_STEPS = 12
+MAYBE_ACTED = "Parte do que você pediu pode já ter sido feita."
 
 _GAVE_UP = "Não consegui concluir isso dentro do meu limite de passos. Pode pedir uma parte de cada vez?"
 _log = logging.getLogger(__name__)
@@ -71,6 +72,8 @@ def _after_model(state: _Loop) -> Literal["tools", "__end__"]:
 
 
 def _stop(state: _Loop, why: str, reply: str) -> dict[str, Any]:
-    """End without the model. The customer still hears of a refund that was, or may have been, requested."""
-    refunds = [tool["result"] for tool in tool_results(state["messages"]) if tool["name"] == "request_refund"]
-    return {"messages": [AIMessage(" ".join([*dict.fromkeys(refunds), reply]))], "stopped": why}
+    """End without the model. The customer still hears of what was, or may have been, done."""
+    tools = tool_results(state["messages"])
+    refunds = [tool["result"] for tool in tools if tool["name"] == "request_refund"]
+    others = [MAYBE_ACTED for tool in tools if tool["name"] not in NAMES]
+    return {"messages": [AIMessage(" ".join([*dict.fromkeys(refunds + others), reply]))], "stopped": why}

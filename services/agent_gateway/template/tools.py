@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 import httpx
 from langchain_core.messages import ToolMessage
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool, ToolException, tool
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import get_runtime
 from pydantic import Field
@@ -30,28 +30,32 @@ _CUT = f" [saída cortada em {MAX_CHARACTERS} caracteres]"
 _UNCERTAIN = (
     "Resultado incerto: não sei se a solicitação de reembolso foi registrada. Pedir de novo não a duplica."
 )
+_UNFINISHED = "Resultado incerto: a ferramenta não concluiu, e não sei se ela chegou a fazer algo."
 _SIGNS = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/"}
 _Operand = Annotated[Decimal, Field(max_digits=60, description="Número com ponto decimal, como 1234.5")]
 _OrderId = Annotated[str, Field(description="Número do pedido, como PED-000123")]
 _log = logging.getLogger(__name__)
 
 
-class _Problem(Exception):
-    """The tool certainly did nothing. The text is for the model and the customer."""
+def may_act(name: str) -> bool:
+    """Whether a tool may change something. Nothing is known of an operator's own, so it may."""
+    return name == "request_refund" or name not in NAMES
 
 
 def build_tools(orders: Orders, refunds: Refunds) -> list[BaseTool]:
     def find_order(given: str, *, items: bool = False) -> tuple[str, dict[str, Any]]:
         if not re.fullmatch(r"ped[- ]?[0-9]{1,12}", fold(given).strip()):
-            raise _Problem("Número de pedido inválido. O formato é PED-000123.")
+            raise ToolException("Número de pedido inválido. O formato é PED-000123.")
         (order_id,) = order_ids(given)
         try:
-            order = orders.get(order_id, items=items)
+            order = orders.get(get_runtime(Turn).context.key.tenant_id, order_id, items=items)
         except (httpx.HTTPError, ValueError, AttributeError) as error:
             _log.error("The order service failed with %s. Check ERP_BASE_URL.", type(error).__name__)
-            raise _Problem("O sistema de pedidos está indisponível. Tente de novo mais tarde.") from error
+            raise ToolException(
+                "O sistema de pedidos está indisponível. Tente de novo mais tarde."
+            ) from error
         if order is None:
-            raise _Problem(f"Pedido {order_id} não encontrado.")
+            raise ToolException(f"Pedido {order_id} não encontrado.")
         return order_id, order
 
     @tool
@@ -81,7 +85,7 @@ def look_up_invoice(
     invoice_id = next(iter(invoice_ids(invoice_id)), "")
     invoice = sample_invoice(get_runtime(Turn).context.key.tenant_id, invoice_id)
     if invoice is None:
-        raise _Problem("Fatura não encontrada nos dados de exemplo. O formato do número é FAT-000123.")
+        raise ToolException("Fatura não encontrada nos dados de exemplo. O formato do número é FAT-000123.")
     return f"Fatura {invoice_id}: {_in_words(invoice)}."
 
 
@@ -89,7 +93,7 @@ def look_up_invoice(
 def calculator(operation: Literal["add", "subtract", "multiply", "divide"], a: _Operand, b: _Operand) -> str:
     """Faz uma operação com dois números. Use em toda conta: uma chamada por operação, pela precedência."""
     if operation == "divide" and not b:
-        raise _Problem("Não é possível dividir por zero.")
+        raise ToolException("Não é possível dividir por zero.")
     arithmetic = Context(prec=40)
     result = arithmetic.normalize(arithmetic.plus(getattr(arithmetic, operation)(a, b)))
     return f"{a:f} {_SIGNS[operation]} {b:f} {'≈' if arithmetic.flags[Inexact] else '='} {result:f}"
@@ -103,19 +107,22 @@ def word_length(word: Annotated[str, Field(description="A palavra, sem aspas")])
 
 
 def bounded(request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> ToolMessage:
-    """Run one call for a `ToolNode`: within the time limit, with any error as text, and cut to size."""
+    """Run one call for a `ToolNode`: within the time limit, with any error as text, and cut to size.
+
+    A `ToolException` says that the tool did nothing, and its text is for the model and the customer.
+    """
     name, status = request.tool_call["name"], "error"
-    acts = name == "request_refund"
+    doubt = _UNCERTAIN if name == "request_refund" else _UNFINISHED if may_act(name) else None
     try:
         answer = in_thread(partial(execute, request), may_hang=True).result(SECONDS)
         text, status = answer.text, answer.status
-    except _Problem as problem:
+    except ToolException as problem:
         text = str(problem)
     except TimeoutError:
-        text = _UNCERTAIN if acts else f"A consulta não respondeu em {SECONDS:g} s. Tente de novo mais tarde."
+        text = doubt or f"A consulta não respondeu em {SECONDS:g} s. Tente de novo mais tarde."
     except Exception as error:  # noqa: BLE001 - only the type: its text can quote the customer
         _log.error("The tool %s failed with %s.", name, type(error).__name__)
-        text = _UNCERTAIN if acts else "A consulta falhou. Tente de novo mais tarde."
+        text = doubt or "A consulta falhou. Tente de novo mais tarde."
     if len(text) > MAX_CHARACTERS:
         text = text[: MAX_CHARACTERS - len(_CUT)] + _CUT
     return ToolMessage(str(text), name=name, tool_call_id=request.tool_call["id"], status=status)

@@ -1,7 +1,7 @@
 """Reads `agents.yaml` and each agent's three files. A mistake names its file, line and key."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,11 +10,23 @@ from typing import Annotated, Any, Generic, TypeVar
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
 
 from agent_gateway import guardrails, judges
-from agent_gateway.template.tools import NAMES as TOOLS
+from agent_gateway.template.own_tools import check_spelling
 from turnout import ConfigError
 from turnout.hosting import Section, as_data, first_mistake, read_entries, suggest
 
 SHIPPED = Path(__file__).parent / "config" / "agents.yaml"
+
+# Keys of the gateway whose file format this one follows.
+_WHY_UNUSED = {
+    "routing_config_path": "the agent's own rules route a message",
+    "tools_config_path": "list an agent's tools under tools",
+    "mcp_servers_config_path": "no MCP server is called. Wrap one in a tool of your own",
+    "profile": "judges use ASSISTANT_MODEL",
+    "fallback_on_block": "a judge never blocks or replaces a reply",
+    "type": "a judge is llm or, for groundedness alone, deterministic. The model judges instead",
+    "fail_on_negative": "only the sentiment judge reads it",
+    "threshold": "the sentiment judge reads it only with fail_on_negative",
+}
 
 
 def _one_of(known: Collection[str]) -> AfterValidator:
@@ -76,14 +88,43 @@ class _Guardrails(_Part):
     output: Annotated[list[_Output], _once_each("code")] = Field(default_factory=list)
 
 
-class _Judge(_Part):
-    name: Annotated[str, _one_of(judges.NAMES)]
+class _Judging(_Part):
+    """What the judges file may say of all its judges, and each judge of itself."""
+
     enabled: bool = True
-    threshold: float = Field(default=0.7, ge=0, le=1)
+    fail_closed: bool = False
+    max_context_chars: int | None = Field(default=None, ge=1)
+    profile: str | None = None
+    fallback_on_block: bool = False
 
 
-class _Judges(_Part):
+class _Judge(_Judging):
+    name: Annotated[str, _one_of(judges.NAMES)]
+    threshold: float | None = Field(default=None, ge=0, le=1)
+    type: str = "llm"
+    fail_on_negative: bool = False
+
+    def spec(self, panel: _Judging) -> judges.Judge:
+        threshold = 0.7 if self.threshold is None else self.threshold
+        if self.name == "sentiment":
+            threshold = (self.threshold or judges.NEUTRAL) if self.fail_on_negative else 0
+        return judges.Judge(
+            self.name,
+            threshold,
+            fail_closed=(self if "fail_closed" in self.model_fields_set else panel).fail_closed,
+            max_context_chars=self.max_context_chars or panel.max_context_chars,
+            by_rule=self.type == "deterministic" and self.name == "groundedness",
+        )
+
+
+class _Judges(_Judging):
     judges: Annotated[list[_Judge], _once_each("name")] = Field(default_factory=list)
+
+
+def _with_a_text_prefix(metadata: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(metadata.get("system_prefix") or "", str):
+        raise ValueError("has a system_prefix that is not text. Put it in quotes")
+    return metadata
 
 
 class AgentEntry(_Part):
@@ -93,9 +134,14 @@ class AgentEntry(_Part):
     judges_config_path: str
     name: str = ""
     description: str = ""
-    metadata: Annotated[dict[str, Any], BeforeValidator(as_data)] = Field(default_factory=dict)
-    tools: list[Annotated[str, _one_of(TOOLS)]] | None = None
+    metadata: Annotated[dict[str, Any], BeforeValidator(as_data), AfterValidator(_with_a_text_prefix)] = (
+        Field(default_factory=dict)
+    )
+    tools: list[Annotated[str, AfterValidator(check_spelling)]] | None = None
     app: Annotated[str, _shaped(r"[\w.]+:[\w.]+", "must read module:attribute")] | None = None
+    routing_config_path: str | None = None
+    tools_config_path: str | None = None
+    mcp_servers_config_path: str | None = None
 
 
 class _Agents(_Part):
@@ -105,7 +151,10 @@ class _Agents(_Part):
 
 @dataclass(frozen=True)
 class AgentConfig:
-    """One agent's entry, with what its files enable. `place` says where the entry is, for errors."""
+    """One agent's entry, with what its files enable. `place` says where the entry is, for errors.
+
+    `unused` are the keys that it gives and that have no effect here.
+    """
 
     entry: AgentEntry
     place: str
@@ -114,7 +163,8 @@ class AgentConfig:
     system_prefix: str
     input_codes: Sequence[str]
     output_codes: Sequence[str]
-    judges: Sequence[tuple[str, float]]
+    judges: Sequence[judges.Judge]
+    unused: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -158,7 +208,7 @@ def load_configuration(path: Path | None) -> Configuration:
     if default not in ids:
         place = listing.place(("default_agent_id",))
         raise ConfigError(f'{place}: default_agent_id "{default}" is not an agent. {suggest(default, ids)}')
-    notes = []
+    notes = list(_notes_on_unused(agents))
     if path is None and find_spec("crewai") is None:
         agents = [agent for agent in agents if agent.entry.agent_id != "debt"]
         notes.append('debt is left out: its legacy engine needs crewai. pip install "turnout[crewai]"')
@@ -178,13 +228,36 @@ def _agent(listing: _File[_Agents], number: int, root: Path) -> AgentConfig:
     prompt = read("prompt_policy_path", _Prompt)
     rails = read("guardrails_config_path", _Guardrails)
     panel = read("judges_config_path", _Judges)
+    active = [judge for judge in panel.judges if panel.enabled and judge.enabled]
+    prefixes = filter(None, [entry.metadata.get("system_prefix"), prompt.system_prefix])
     return AgentConfig(
         entry=entry,
         place=listing.place(("agents", number, "app")),
         prompt_id=prompt.id,
         prompt_version=prompt.version,
-        system_prefix=prompt.system_prefix,
+        system_prefix="\n".join(dict.fromkeys(prefixes)),
         input_codes=[rail.code for rail in rails.input if rail.enabled],
         output_codes=[rail.code for rail in rails.output if rail.enabled],
-        judges=[(judge.name, judge.threshold) for judge in panel.judges if judge.enabled],
+        judges=[judge.spec(panel) for judge in active],
+        unused=set(_unused(entry, panel, active)),
     )
+
+
+def _unused(entry: AgentEntry, panel: _Judges, active: Sequence[_Judge]) -> Iterator[str]:
+    paths = ("routing_config_path", "tools_config_path", "mcp_servers_config_path")
+    yield from (key for key in paths if getattr(entry, key))
+    for part in (panel, *active):
+        yield from (key for key in ("profile", "fallback_on_block") if getattr(part, key))
+    for judge in active:
+        if judge.type != "llm" and not judge.spec(panel).by_rule:
+            yield "type"
+        if judge.name != "sentiment" and judge.fail_on_negative:
+            yield "fail_on_negative"
+        if judge.name == "sentiment" and judge.threshold and not judge.fail_on_negative:
+            yield "threshold"
+
+
+def _notes_on_unused(agents: Sequence[AgentConfig]) -> Iterator[str]:
+    for key, why in _WHY_UNUSED.items():
+        if ids := [agent.entry.agent_id for agent in agents if key in agent.unused]:
+            yield f"{key} is not used ({', '.join(ids)}): {why}."

@@ -54,7 +54,7 @@ class Routes:
                 "name": hosted.config.entry.name or agent_id,
                 "description": hosted.config.entry.description,
                 "guardrails": {"input": hosted.config.input_codes, "output": hosted.config.output_codes},
-                "judges": [name for name, _ in hosted.config.judges],
+                "judges": [judge.name for judge in hosted.config.judges],
             }
             for agent_id, hosted in self._gateway.agents.items()
         ]

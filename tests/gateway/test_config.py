@@ -7,6 +7,7 @@ import pytest
 from agent_gateway import configuration
 from agent_gateway.configuration import load_configuration
 from agent_gateway.gateway import Gateway
+from agent_gateway.judges import Judge
 from agent_gateway.settings import Settings
 from tests.gateway.folders import add_agent, shipped_copy
 from turnout import ConfigError
@@ -35,7 +36,14 @@ RAILS, JUDGES, PROMPT = (
         (RAILS, "VLOOP", "VLOP", r'guardrails.yaml:4: input\[3\].code "VLOP".*"VLOOP"'),
         (RAILS, "REVPREC", "VLOOP", r'guardrails.yaml:6: output\[1\].code "VLOOP"'),
         (RAILS, "enabled: true", "enabled: talvez", r"input\[1\].enabled must"),
-        (JUDGES, "groundedness", "tone", r'judges.yaml:3: judges\[2\].name "tone"'),
+        (JUDGES, "groundedness", "tom", r'judges.yaml:3: judges\[2\].name "tom"'),
+        (JUDGES, "judges:", "fail_close: true\njudges:", 'judges.yaml:1: fail_close is not.*"fail_closed"'),
+        (
+            "agents.yaml",
+            "name: Pedidos da loja",
+            "metadata: {system_prefix: [a]}",
+            "system_prefix that is not",
+        ),
         (JUDGES, "0.7", "70", r"judges\[2\].threshold must"),
         (PROMPT, "system_prefix", "prefix", "prompt_policy.yaml:4: prefix is not a known key"),
     ],
@@ -62,6 +70,48 @@ def test_what_is_disabled_does_not_run(tmp_path):
     (config.parent / JUDGES).write_text("judges:\n- {name: groundedness, enabled: no}\n")
     retail = load_configuration(config).agents[1]
     assert (retail.input_codes, retail.output_codes, retail.judges) == (["VLOOP"], [], [])
+
+
+def test_the_judges_file_sets_defaults_that_each_judge_may_override(tmp_path):
+    config = shipped_copy(tmp_path)
+    panel = """
+fail_closed: true
+max_context_chars: 900
+judges:
+- {name: groundedness, type: deterministic, fail_closed: false}
+- {name: tone, max_context_chars: 10}
+- {name: sentiment, fail_on_negative: %s}
+"""
+    for strict, threshold in (("true", 0.5), ("false", 0)):
+        (config.parent / JUDGES).write_text(panel % strict)
+        found = load_configuration(config)
+        assert found.notes == []
+        assert found.agents[1].judges == [
+            Judge("groundedness", 0.7, fail_closed=False, max_context_chars=900, by_rule=True),
+            Judge("tone", 0.7, fail_closed=True, max_context_chars=10),
+            Judge("sentiment", threshold, fail_closed=True, max_context_chars=900),
+        ]
+    (config.parent / JUDGES).write_text("enabled: false" + panel % "true")
+    assert load_configuration(config).agents[1].judges == []
+
+
+def test_each_key_with_no_effect_is_said_once_and_the_entrys_prefix_leads(tmp_path):
+    config = shipped_copy(tmp_path)
+    paths = dict.fromkeys(["routing_config_path", "tools_config_path", "mcp_servers_config_path"], "a.yaml")
+    for name in ("one", "two"):
+        add_agent(config, name, "Seja breve.", metadata={"system_prefix": "Você é a Lia."}, **paths)
+    (config.parent / JUDGES).write_text(
+        "profile: strict\nfallback_on_block: true\njudges:\n"
+        "- {name: tone, type: deterministic, fail_on_negative: true, profile: mild}\n"
+        "- {name: sentiment, threshold: 0.2}\n"
+    )
+    found = load_configuration(config)
+    of_judges = ["profile", "fallback_on_block", "type", "fail_on_negative", "threshold"]
+    assert [note.partition(":")[0] for note in found.notes] == [
+        *(f"{key} is not used (one, two)" for key in paths),
+        *(f"{key} is not used (retail_orders)" for key in of_judges),
+    ]
+    assert found.agents[-1].system_prefix == "Você é a Lia.\nSeja breve."
 
 
 def test_every_shipped_agent_masks():

@@ -1,6 +1,8 @@
+import json
+
 import pytest
 
-from agent_gateway.judges import Judges
+from agent_gateway.judges import Judge, Judges
 from tests.gateway.template_support import settings
 from turnout import Outcome
 from turnout.testing import ModelError, ScriptedModel
@@ -32,6 +34,16 @@ def test_a_judge_that_could_not_run_says_so_and_has_no_score(reply, delay, why):
     with ScriptedModel([reply], delay=delay) as model:
         (score,) = Judges(BOTH[:1], settings(model), seconds=0.1 if delay else 30).score("oi", Outcome("olá"))
     assert (score["score"], score["passed"], why in score["error"]) == (None, None, True)
+
+
+def test_a_judge_may_use_the_rule_read_less_or_fail_when_it_cannot_run():
+    panel = [Judge("groundedness", 1, by_rule=True), Judge("tone", 0, fail_closed=True, max_context_chars=5)]
+    with ScriptedModel(["no figure"]) as model:
+        rule, tone = Judges(panel, settings(model)).score("2 x 3", Outcome("6", telemetry=TOOLS))
+    assert (rule["passed"], rule["method"][:4]) == (True, "rule")
+    assert (tone["score"], tone["passed"]) == (None, False)
+    (request,) = model.requests
+    assert json.loads(request.messages[-1]["content"])["tool_results"] == ["2 * 3"]
 
 
 @pytest.mark.parametrize(("reply", "share"), [("Dá 6.", 1), ("Dá 6 ou 7.", 0.5), ("Olá!", None)])

@@ -79,5 +79,5 @@ def test_the_command_serves_on_loopback_with_nothing_but_a_store(tmp_path):
             page = httpx.get(address, trust_env=False, timeout=60).text
         finally:
             process.terminate()
-    assert "No worker has reported" in page
+    assert "No worker has ever reported here" in page
     assert "turnout.toml: no such file" in page

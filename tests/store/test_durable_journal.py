@@ -250,6 +250,7 @@ def test_a_journal_from_the_first_revision_is_still_claimed(worker, store_url):
     worker(legacy=lambda turn: charge(10)).dispatch(turn(message_id="m-1"))
     with open_database(store_url).begin() as db:
         db.exec_driver_sql("ALTER TABLE turnout_calls DROP COLUMN state")
+        db.exec_driver_sql("ALTER TABLE turnout_calls DROP COLUMN message_id")
         db.exec_driver_sql("ALTER TABLE turnout_visits DROP COLUMN declined")
         db.exec_driver_sql("DROP TABLE turnout_samples")
         db.exec_driver_sql("DROP TABLE turnout_unmarked")

@@ -57,7 +57,10 @@ def test_a_call_that_raised_is_listed_masked(doubted, store_url):
     _, keys, call = doubted
     assert (call["conversation"], call["cause"], call["idempotency_key"]) == (str(KEY), "raised", keys[0])
     assert call["arguments"] == {"cpf": "[cpf]", "amount": 1250}
-    assert "TimeoutError: [bold]no answer" in run(store_url, "effects").stdout
+    said = run(store_url, "effects").stdout
+    assert "TimeoutError: [bold]no answer" in said
+    assert (call["message_id"], "message id       m-1" in said) == ("m-1", True)
+    assert f"--reason TEXT --store {store_url}" in said
     assert report(store_url, "effects", "--dispatcher", "other") == {"effects": []}
 
 
@@ -74,6 +77,7 @@ def test_the_next_turn_follows_the_settlement(doubted, store_url, how, reply, ru
     assert (again.exit_code, "ana recorded it" in again.stdout) == (1, True)
     assert (app.dispatch(turn(message_id=message_id)).message, len(keys)) == (reply, runs)
     assert "No effect is in doubt" in run(store_url, "effects").stdout
+    assert message_id not in dump(store_url, "turnout_calls")
 
 
 def test_a_result_that_was_left_out_can_be_added(doubted, store_url):
@@ -178,9 +182,10 @@ def test_what_a_failed_turn_owes_is_listed_until_it_is_settled(worker, store_url
     charge, _ = recorder([OSError()])
     app = worker(says(effects=[charge.defer(1), charge.defer(2)]))
     with pytest.raises(TurnFailed):
-        Conversations(app, "AUTH").send(KEY, "oi")
+        Conversations(app, "AUTH").send(KEY, "oi", message_id="m-1")
     raised, owed = report(store_url, "effects")["effects"]
     assert (raised["cause"], owed["cause"], owed["arguments"]["amount"]) == ("raised", "owed", 2)
+    assert owed["message_id"] == "m-1"
     settle(store_url, owed, "--performed")
     assert [call["id"] for call in report(store_url, "effects")["effects"]] == [raised["id"]]
 

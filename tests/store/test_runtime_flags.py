@@ -33,6 +33,26 @@ def test_a_change_reaches_pre_forked_workers_and_is_on_record(fleet):
     assert "[red]ramp" in fleet.run("history").stdout
 
 
+def test_the_history_has_the_value_that_was_in_force(fleet):
+    def replaced_by_a_rollback():
+        fleet.run("set", "AUTH", "true")
+        fleet.run("set", "AUTH", "25%", "--dispatcher", "default")
+        fleet.run("rollback", "--all")
+        return fleet.json("history", "AUTH")["changes"][0]["before"]
+
+    with build(store=fleet.url):
+        assert replaced_by_a_rollback() == "25%"
+        with build(store=fleet.url, name="other"):
+            assert replaced_by_a_rollback() == "25% for default; true for other"
+
+
+@pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
+def test_a_script_that_sets_1_is_told_that_it_means_everyone(fleet):
+    ran = fleet.run("set", "AUTH", "acme=1,0")
+    assert "acme=1,0 means acme=true,0. For a share, write acme=1%,0." in ran.stderr
+    assert f"Stored {AUTH}=acme=1,0" in ran.stdout
+
+
 def test_a_paused_worker_is_named_and_a_killed_one_is_not_waited_for(fleet):
     worker = fleet.start()
     with build(store=fleet.url):
@@ -124,6 +144,7 @@ def test_a_drill_is_recorded_and_leaves_the_flag_as_it_was(fleet):
         ran = fleet.run("drill", "auth")
         assert (ran.exit_code, worker.standing("AUTH").summary) == (0, "25%")
         assert "meanwhile" not in ran.stdout
+        assert "held on legacy for a drill" in fleet.run("history").stdout
     recorded = [(row.dispatcher, row.confirmed, row.passed) for row in fleet.rows(schema.drills)]
     assert recorded == [("*", 0, False), ("default", 1, True)]
 

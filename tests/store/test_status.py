@@ -6,7 +6,7 @@ from tests.library.support import dispatcher
 from tests.release.project import project
 from tests.store.fleet import fleet
 from tests.store.fleet_worker import build
-from turnout import ConversationKey, Turn, effect
+from turnout import ConversationKey, Turn, TurnFailed, effect
 from turnout._store import schema
 
 __all__ = ["fleet", "project"]
@@ -51,6 +51,15 @@ def test_traffic_is_counted_from_the_hourly_roll_up_alone(fleet):
     assert max(map(len, said.splitlines())) <= 100
 
 
+def test_a_turn_that_nobody_answered_is_a_failure_and_no_fallback(fleet):
+    with build(lambda turn: 1 / 0, store=fleet.url) as worker:
+        fleet.run("set", "AUTH", "true")
+        with suppress(TurnFailed):
+            play(worker, "crash")
+    traffic = fleet.json("status")["states"][0]["traffic"]
+    assert (traffic["legacy"]["failed"], traffic["fallbacks"]) == (1, 0)
+
+
 def test_hours_and_dispatcher_narrow_the_count(fleet):
     def slow(turn):
         time.sleep(0.05)
@@ -85,7 +94,7 @@ def test_effects_in_doubt_are_counted(fleet):
 
 def test_with_no_live_worker_and_a_broken_app_the_stores_flags_still_show(fleet, project):
     project.append("raise RuntimeError('broken')")
-    assert "No worker has reported" in fleet.run("status").stdout
+    assert "No worker has ever reported here" in fleet.run("status").stdout
     build(store=fleet.url).close()
     fleet.run("set", "AUTH", "25%")
     status = fleet.json("status")

@@ -1,11 +1,9 @@
 """`turnout effects`."""
 
-import json
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict
-from datetime import timedelta
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,18 +11,12 @@ from turnout._cli.change_options import By, author
 from turnout._cli.output import JsonOption, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._core.errors import ConfigError
+from turnout._release.effects_report import describe_doubt, parse_result, print_settlement
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
-    from turnout._store.doubts import Doubt, Settlement
+    from turnout._store.doubts import Doubt
     from turnout._store.unmarked import Unmarked
-
-_CAUSES = {
-    "raised": "it ended without saying whether it acted",
-    "worker_silent": "its worker is silent, and may only be paused",
-    "worker_gone": "its worker is gone",
-    "owed": "a turn that was decided failed before performing it",
-}
 
 
 def effects(
@@ -48,6 +40,7 @@ def effects(
 ) -> None:
     """List the effects in doubt, or settle one, or list the writes that nobody marked."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
+        from turnout._store.address import store_option
         from turnout._store.doubts import CannotSettle, list_doubts, settle
         from turnout._store.unmarked import list_unmarked
 
@@ -66,18 +59,16 @@ def effects(
             if as_json:
                 out.json({"effects": list(map(asdict, doubts))})
             else:
-                _print_doubts(out, doubts)
+                _print_doubts(out, doubts, store_option(opened, store))
             return
         if call is None or performed == not_performed or not reason.strip():
             raise ConfigError("To settle a call, give its id, --performed or --not-performed, and --reason.")
-        if not_performed and result is not None:
-            raise ConfigError("A call that was not performed has no result. Leave out --result.")
         try:
             settled = settle(
                 opened,
                 call.strip(),
                 performed=performed,
-                result=_parse(result),
+                result=parse_result(result, performed=performed),
                 replace=replace,
                 author=author(by),
                 reason=reason,
@@ -92,31 +83,21 @@ def effects(
         if as_json:
             out.json(asdict(settled))
         else:
-            _print_settlement(out, settled, has_result=result is not None)
+            print_settlement(
+                out, settled, has_result=result is not None, store_option=store_option(opened, store)
+            )
 
 
-def _parse(result: str | None) -> Any:
-    try:
-        return None if result is None else json.loads(result)
-    except ValueError as error:
-        raise ConfigError(f"--result is not JSON: {error}. Text needs quotes, as in '\"pay-1\"'.") from None
-
-
-def _print_doubts(out: Output, doubts: "Sequence[Doubt]") -> None:
+def _print_doubts(out: Output, doubts: "Sequence[Doubt]", store_option: str) -> None:
     for doubt in doubts:
         out.line(f"{doubt.id[:12]}  {doubt.name}", "bold")
-        details = {
-            "conversation": f"{doubt.conversation} (dispatcher {doubt.dispatcher})",
-            "arguments": json.dumps(doubt.arguments, ensure_ascii=False),
-            "idempotency key": doubt.idempotency_key or "-",
-            "age": timedelta(seconds=int(doubt.age_seconds)),
-            "cause": doubt.error or _CAUSES[doubt.cause],
-        }
-        for label, value in details.items():
+        for label, value in describe_doubt(doubt).items():
             out.line(f"  {label:<16} {value}")
         out.line()
     if doubts:
-        out.line("Settle one with: turnout effects ID --performed|--not-performed --reason TEXT")
+        out.line(
+            f"Settle one with: turnout effects ID --performed|--not-performed --reason TEXT{store_option}"
+        )
     else:
         out.line("No effect is in doubt.")
 
@@ -134,17 +115,3 @@ def _print_unmarked(out: Output, writes: "Sequence[Unmarked]") -> None:
         ),
     )
     out.line("Mark each function with @effect. If a write is harmless to repeat, use Intercept(allow=).")
-
-
-def _print_settlement(out: Output, settled: "Settlement", *, has_result: bool) -> None:
-    out.line(f"{settled.name} in {settled.conversation} is settled as {settled.status.replace('_', ' ')}.")
-    if settled.status == "performed" and not has_result:
-        out.line("A turn that asks for its result gets None. If it needs more, repeat this with --result.")
-    elif has_result:
-        out.line(f"Keep its id, {settled.id[:12]}, which is no longer listed: --replace needs it.")
-    if settled.may_wake:
-        risk = " With a retry, it would then happen twice." if settled.status == "not_performed" else ""
-        out.line(
-            f"Its worker may only be paused, and could still finish the call.{risk} Stop that worker.",
-            "yellow",
-        )

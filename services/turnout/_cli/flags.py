@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict
@@ -15,10 +16,11 @@ from turnout._cli.change_options import By, Reason, Timeout, change_by
 from turnout._cli.output import JsonOption, Status, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._core.errors import ConfigError
-from turnout._flags.values import short_name
+from turnout._flags.values import readings, short_name
 from turnout._release.output import Output
 from turnout._release.rollout_report import (
     confirmation_json,
+    describe_change,
     print_confirmation,
     print_result,
     print_rollout,
@@ -46,6 +48,7 @@ def set_(
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._release.rollout import set_flag
 
+        _question_a_bare_one(value)
         _report(
             out, set_flag(opened, name, value, change_by("set", by, reason, dispatcher), timeout), as_json
         )
@@ -158,11 +161,22 @@ def history(
                         past.action,
                         short_name(past.flag),
                         past.dispatcher,
-                        *(text or None for text in (past.before, past.after, past.reason)),
+                        None if past.is_drill else past.before or None,
+                        describe_change(past) if past.is_drill else past.after or None,
+                        past.reason or None,
                     ]
                     for past in changes
                 ),
             )
+
+
+def _question_a_bare_one(value: str) -> None:
+    """A script is only told, since `1` has always been a way to write `true`."""
+    if len(meanings := readings(value)) == 2:
+        share, everyone = meanings
+        Output(sys.stderr).line(f"note: {value} means {everyone}. For a share, write {share}.", "yellow")
+        if sys.stdin and sys.stdin.isatty():
+            typer.confirm(f"Set it to {everyone}?", abort=True, err=True)
 
 
 @contextmanager

@@ -46,12 +46,13 @@ def status(
             _status_of_app(out, _load(config), as_json)
             return
         from turnout._release.status import read_status
+        from turnout._store.address import store_option
 
         found = read_status(opened, dispatcher, hours, lambda: _load(config))
         if as_json:
             out.json(status_document(found))
         else:
-            print_status(out, found)
+            print_status(out, found, store_option(opened, store))
 
 
 def explain(

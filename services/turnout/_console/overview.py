@@ -17,7 +17,7 @@ from turnout._release.gate import Verdict
 from turnout._release.noise.report import StateSample, read_samples
 from turnout._release.noise.wording import JUDGES_ERROR
 from turnout._release.status import MigrationStatus, StateStatus, read_status
-from turnout._release.status_report import describe_origin, status_document
+from turnout._release.status_report import describe_origin, never_reported, status_document
 from turnout._store.declines import Declined, list_declines
 from turnout._store.differences import Differences, find_differences
 from turnout._store.runtime_flags import PastChange, history
@@ -186,8 +186,8 @@ def _alerts(
     if unmarked:
         told = f"{len(unmarked)} write(s) that no @effect covers were seen in {status.hours} h"
         yield Alert(told, "A crash or a redelivery can repeat them. See Unmarked writes.", urgent=False)
-    if not status.dispatchers:
-        yield Alert("No worker has reported to this store", "Check that its URL is the workers' own.")
+    if warning := never_reported(status):
+        yield Alert(*warning)
     for each in status.dispatchers:
         if each.effects_in_doubt or each.effects_owed:
             yield Alert(

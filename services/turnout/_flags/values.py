@@ -24,6 +24,7 @@ ACCEPTED = (
 _PADDING = re.compile(r"""[\s"'“”‘’]+""")
 _EDGES = " \t\r\n\u00a0\"'“”‘’"
 _SHARE = re.compile(r"(shadow:)?([0-9]{1,3}(?:\.[0-9]+)?)%")
+_BARE_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)(?=[\s\"'“”‘’]*(?:,|$))")
 
 
 def flag_name(state_or_group: str) -> str:
@@ -72,6 +73,19 @@ def parse(value: str) -> tuple[Rule, ...] | None:
         return None
     rules = tuple(filter(None, map(_parse_rule, parts)))
     return rules if len(rules) == len(parts) else None
+
+
+def readings(value: str) -> tuple[str, ...]:
+    """What a value may have been meant as when a number in it lacks its % sign, the most cautious first.
+
+    `25` has one reading, and `1` has two, since it is also a word for `true`. A clear value has none.
+    """
+    shares = _BARE_NUMBER.sub(lambda number: "0" if number[1] == "0" else f"{number[1]}%", value)
+    if shares == value or not parse(shares):
+        return ()
+    if not parse(value):
+        return (shares,)
+    return shares, _BARE_NUMBER.sub(lambda number: "true" if number[1] == "1" else number[1], value)
 
 
 def _parse_rule(text: str) -> Rule | None:

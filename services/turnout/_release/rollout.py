@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
 
 from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import stand
 from turnout._flags.values import ACCEPTED, FLAG_NAME, MASTER_FLAG, flag_name, parse, short_name
 from turnout._release.positions import Position, known_routes, positions, require_dispatcher
+from turnout._release.rollout_report import how_to_lift
 from turnout._release.schema import suggest
+from turnout._store.address import address_of
 from turnout._store.fleet import Confirmation, confirm, past_reports
 from turnout._store.runtime_flags import Change, PastChange, change_flags, history
 from turnout._store.store import Store
@@ -22,12 +23,16 @@ MAX_NAME_LENGTH = 200
 
 @dataclass(frozen=True)
 class Rollout:
-    """A change that is stored. `problems` say why it may not be in effect on every worker."""
+    """A change that is stored. `problems` say why it may not be in effect on every worker.
+
+    `change_id` is the last of its entries in the history.
+    """
 
     values: Mapping[str, str]
     confirmation: Confirmation
     positions: tuple[Position, ...]
     problems: tuple[str, ...]
+    change_id: int = 0
 
     @property
     def succeeded(self) -> bool:
@@ -45,19 +50,23 @@ def set_flag(
 ) -> Rollout:
     """Give a state, a group or a flag a value. A bad name or value raises, and writes nothing.
 
-    With `since`, a change id, any later change to a flag that has a say on `name` raises `Superseded`.
+    With `since`, a change id, a later change to any flag of a state under `name` raises `Superseded`.
     """
     value = " ".join(value.split())
     if not parse(value) or not value.isprintable():
         raise ConfigError(f'"{value}" is not a flag value, so nothing was changed. {ACCEPTED}')
     values = {find_flag(store, name, change.scope): value}
-    unless_changed = None if since is None else (_flags_over(store, name, change.scope), since)
+    unless_changed = None if since is None else (flags_beside(store, name, change.scope), since)
     return roll_out(store, values, change, timeout, unless_changed=unless_changed)
 
 
-def unset_flag(store: Store, name: str, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
-    """Withdraw the store's opinion, which leaves the other sources to decide."""
-    return roll_out(store, {find_flag(store, name, change.scope): ""}, change, timeout)
+def unset_flag(
+    store: Store, name: str, change: Change, timeout: float = TIMEOUT_SECONDS, *, since: int | None = None
+) -> Rollout:
+    """Withdraw the store's opinion, which leaves the other sources to decide. `since` is as in `set_flag`."""
+    values = {find_flag(store, name, change.scope): ""}
+    unless_changed = None if since is None else (flags_beside(store, name, change.scope), since)
+    return roll_out(store, values, change, timeout, unless_changed=unless_changed)
 
 
 def roll_back_all(store: Store, change: Change, timeout: float = TIMEOUT_SECONDS) -> Rollout:
@@ -71,6 +80,12 @@ def flag_history(store: Store, name: str | None, dispatcher: str | None, limit: 
     require_dispatcher(dispatcher, past_reports(store))
     flags = None if name is None else _flags_over(store, name, dispatcher)
     return history(store, flags, dispatcher, limit=limit)
+
+
+def flags_beside(store: Store, name: str, dispatcher: str | None) -> set[str]:
+    """A name's flag, and every other that has a say on one of the same states."""
+    flag = find_flag(store, name, dispatcher)
+    return {flag}.union(*(flags for flags in known_routes(store, dispatcher).values() if flag in flags))
 
 
 def _flags_over(store: Store, name: str, dispatcher: str | None) -> set[str]:
@@ -112,7 +127,7 @@ def obstacles(found: tuple[Position, ...], wanted: Opinion) -> Iterator[str]:
         else:
             for other in standing.opinions:
                 if other in stand([wanted, other]).held_back_by:
-                    yield f"{where} is held back by {other}."
+                    yield f"{where} is held back by {other}. {how_to_lift(other)}"
 
 
 def roll_out(
@@ -123,12 +138,23 @@ def roll_out(
     *,
     unless_changed: tuple[Collection[str], int] | None = None,
 ) -> Rollout:
-    write = partial(change_flags, store, values, change, unless_changed)
+    change_id = 0
+
+    def write() -> int:
+        nonlocal change_id
+        change_id = change_flags(store, values, change, unless_changed)
+        return change_id
+
     confirmation = confirm(store, write, values, dispatcher=change.scope, timeout=timeout)
     problems = list(unconfirmed(confirmation))
     if not confirmation.workers:
-        problems.append("No live worker reads this flag. The change is stored, and applies when one starts.")
+        problems.append(
+            f"No live worker reads this flag in {address_of(store)}. "
+            "The change is stored, and applies when one starts."
+        )
     for flag, value in values.items():
         if value:
             problems += obstacles(positions(confirmation.confirmed, [flag]), Opinion(flag, "store", value))
-    return Rollout(values, confirmation, positions(confirmation.confirmed, values), tuple(problems))
+    return Rollout(
+        values, confirmation, positions(confirmation.confirmed, values), tuple(problems), change_id
+    )

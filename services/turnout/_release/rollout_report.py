@@ -6,12 +6,33 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from turnout._flags.decision import Opinion
+from turnout._flags.values import short_name
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._release.positions import Position
     from turnout._release.rollout import Rollout
     from turnout._store.fleet import Confirmation
+    from turnout._store.runtime_flags import PastChange
+
+
+def how_to_lift(opinion: Opinion) -> str:
+    """The next step for an operator whom this opinion holds back."""
+    if not opinion.answered:
+        return "Make that source readable to the workers."
+    return {
+        "store": f"Lift it with `turnout unset {short_name(opinion.flag)}`.",
+        "drill": "That is a drill, which ends by itself.",
+        "env": "Remove it from the workers' environment, and restart them.",
+        "file": "Remove it from the workers' flags file.",
+    }.get(opinion.source, f"Change it in {opinion.source}.")
+
+
+def describe_change(change: PastChange) -> str:
+    if change.is_drill:
+        return "held on legacy for a drill" if change.after else "drill ended"
+    return f"{change.before or 'unset'} → {change.after or 'unset'}"
 
 
 def rollout_json(rollout: Rollout) -> dict[str, Any]:

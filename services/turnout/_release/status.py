@@ -11,6 +11,7 @@ from turnout._app.dispatcher import Dispatcher, wiring_of
 from turnout._core.errors import ConfigError
 from turnout._release.positions import Position, require_dispatcher
 from turnout._release.status_report import ignored_settings
+from turnout._store.address import address_of
 from turnout._store.doubts import list_doubts
 from turnout._store.fleet import Member, members, past_reports
 from turnout._store.report import reported_standing
@@ -24,13 +25,17 @@ Origin = Literal["workers", "app", "last_report", "none"]
 
 @dataclass(frozen=True)
 class Routing:
-    """One dispatcher's routes and flags: a report for each live worker or, with none, the next best one."""
+    """One dispatcher's routes and flags: a report for each live worker or, with none, the next best one.
+
+    `ever_reported` is False when the store has never heard from a worker of it, and may be the wrong one.
+    """
 
     name: str
     origin: Origin
     reports: tuple[Report, ...] = ()
     live: tuple[Member, ...] = ()
     silent: tuple[Member, ...] = ()
+    ever_reported: bool = True
 
 
 @dataclass(frozen=True)
@@ -55,11 +60,12 @@ class DispatcherStatus:
 
 @dataclass(frozen=True)
 class MigrationStatus:
-    """`app_problem` is why the app could not stand in for live workers."""
+    """`app_problem` is why the app could not stand in for live workers. `store` is its address."""
 
     hours: int
     dispatchers: tuple[DispatcherStatus, ...]
     app_problem: str | None
+    store: str
 
 
 def read_routing(
@@ -70,7 +76,7 @@ def read_routing(
     stand_ins: dict[str, tuple[Origin, Report]] = {
         name: ("last_report", reports[-1]) for name, reports in past_reports(store).items()
     }
-    problem = None
+    reported, problem = set(stand_ins), None
     if load_app is not None and not any(worker.live for worker in present):
         try:
             app = load_app()
@@ -87,9 +93,8 @@ def read_routing(
             found.append(Routing(name, "workers", tuple(worker.report for worker in live), live, silent))
         else:
             origin, stand_in = stand_ins[name]
-            found.append(
-                Routing(name, origin, (_refreshed(stand_in, current_flags(store, name)),), (), silent)
-            )
+            report = _refreshed(stand_in, current_flags(store, name))
+            found.append(Routing(name, origin, (report,), (), silent, name in reported))
     return found, problem
 
 
@@ -125,7 +130,7 @@ def read_status(
         )
         for each in routings
     )
-    return MigrationStatus(hours, dispatchers, problem)
+    return MigrationStatus(hours, dispatchers, problem, address_of(store))
 
 
 def _refreshed(stale: Report, current: RuntimeFlags) -> Report:

@@ -10,6 +10,7 @@ from turnout._flags.standing import Standing
 from turnout._flags.strays import Stray
 from turnout._flags.values import ACCEPTED
 from turnout._release.output import Output
+from turnout._release.rollout_report import how_to_lift
 
 if TYPE_CHECKING:
     from turnout._release.status import DispatcherStatus, MigrationStatus, Report, Routing, StateStatus
@@ -47,10 +48,12 @@ def status_document(status: MigrationStatus) -> dict[str, Any]:
     return {
         "name": found[0].routing.name if len(found) == 1 else None,
         "hours": status.hours,
+        "store": status.store,
         "dispatchers": [
             {
                 "name": each.routing.name,
                 "flags_from": each.routing.origin,
+                "ever_reported": each.routing.ever_reported,
                 "workers": [worker.label for worker in each.routing.live],
                 "silent": [worker.label for worker in each.routing.silent],
                 "effects_in_doubt": each.effects_in_doubt,
@@ -66,9 +69,19 @@ def status_document(status: MigrationStatus) -> dict[str, Any]:
     }
 
 
-def print_status(out: Output, status: MigrationStatus) -> None:
-    if not status.dispatchers:
-        out.line("No worker has reported to this store yet.")
+def never_reported(status: MigrationStatus) -> tuple[str, str] | None:
+    """The warning for a store that may be the wrong one, and what to do."""
+    unheard = [each.routing.name for each in status.dispatchers if not each.routing.ever_reported]
+    if status.dispatchers and not unheard:
+        return None
+    of = f" of {', '.join(unheard)}" if len(unheard) < len(status.dispatchers) else ""
+    check = f"Check that {status.store} is the workers' own store, or start a worker."
+    return f"No worker{of} has ever reported here", check
+
+
+def print_status(out: Output, status: MigrationStatus, store_option: str = "") -> None:
+    if warning := never_reported(status):
+        out.line(". ".join(warning), "yellow")
     for number, each in enumerate(status.dispatchers):
         if number:
             out.line()
@@ -77,7 +90,7 @@ def print_status(out: Output, status: MigrationStatus) -> None:
         _print_traffic(out, each.states, status.hours)
         out.line(f"\nEffects in doubt: {each.effects_in_doubt}. Owed: {each.effects_owed}.")
         if each.effects_in_doubt or each.effects_owed:
-            out.line("List and settle them with `turnout effects`.", "yellow")
+            out.line(f"List and settle them with `turnout effects{store_option}`.", "yellow")
         for problem in _problems(each):
             out.line(problem, "yellow")
     if status.app_problem:
@@ -122,7 +135,7 @@ def _print_flags(out: Output, states: Sequence[StateStatus]) -> None:
         ),
     )
     for state, opinion in dict.fromkeys((s.state, o) for s, p in rows for o in p.standing.held_back_by):
-        out.line(f"{state} is held back by {opinion}.")
+        out.line(f"{state} is held back by {opinion}. {how_to_lift(opinion)}")
 
 
 def _print_traffic(out: Output, states: Sequence[StateStatus], hours: int) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from turnout._core.errors import ConfigError, TurnoutError
+from turnout._privacy.checksums import sha256
 from turnout._store.liveness import call_status, has_ended
 from turnout._store.schema import Now, calls
 from turnout._store.store import Store
@@ -24,7 +25,10 @@ class CannotSettle(TurnoutError):
 
 @dataclass(frozen=True)
 class Doubt:
-    """`arguments` and `error` are masked. Only an effect with a `key` has its idempotency key on record."""
+    """`arguments` and `error` are masked. Only an effect with a `key` has its idempotency key on record.
+
+    `version` changes when the call is tried again, ends or is settled.
+    """
 
     id: str
     dispatcher: str
@@ -35,6 +39,8 @@ class Doubt:
     age_seconds: float
     cause: Cause
     error: str | None
+    message_id: str | None
+    version: str
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,8 @@ def list_doubts(store: Store, dispatcher: str | None = None) -> tuple[Doubt, ...
                 age_seconds=round(max(row.now - row.at, 0), 1),
                 cause=cause,
                 error=row.note,
+                message_id=row.message_id,
+                version=_version(row),
             )
             for row in rows
             if (cause := _cause(db, row))
@@ -79,10 +87,12 @@ def settle(
     result: Any = None,
     replace: bool = False,
     dispatcher: str | None = None,
+    version: str | None = None,
 ) -> Settlement:
     """Record what really happened to the call whose id starts with `prefix`, if it is still in doubt.
 
     A call that was settled as performed with no result can be given one later or, with `replace`, another.
+    With the `version` of a listing, only the doubt that was listed is settled, and not a later try's.
     """
     conversation = _find(store, prefix, dispatcher).conversation
     status: Literal["performed", "not_performed"] = "performed" if performed else "not_performed"
@@ -91,10 +101,14 @@ def settle(
         row = db.execute(_matching(prefix, dispatcher).with_for_update()).first()
         if row is None:
             raise CannotSettle(f'The call "{prefix}" has just been erased.')
-        amends = _has_an_operators_result(row) and (replace or row.result == [None])
+        amends = version is None and _has_an_operators_result(row) and (replace or row.result == [None])
         has_result = performed and result is not None
         if not (_cause(db, row) or (has_result and amends)):
-            raise CannotSettle(_why_not(row, has_result=has_result))
+            raise CannotSettle(_why_not(row, has_result=has_result and version is None))
+        if version not in (None, _version(row)):
+            raise CannotSettle(
+                f"{row.name} has been tried again, or has ended, since it was listed. Ask its provider again."
+            )
         may_wake = row.status in ("running", "performed") and bool(row.attempt) and not has_ended(row.worker)
         earlier = row.note.get("error") if isinstance(row.note, dict) else row.note
         db.execute(
@@ -102,6 +116,7 @@ def settle(
             .where(calls.c.id == row.id)
             .values(
                 status=status,
+                message_id=None,
                 result=[result] if performed else None,
                 note={"author": author, "reason": reason, "at": row.now, "error": earlier},
                 # A worker that wakes knows better than an operator. One that has already reported could
@@ -141,6 +156,10 @@ def _cause(db: sa.Connection, row: sa.Row[Any]) -> Cause | None:
         return by_worker.get(call_status(db, row))
     by_status: dict[str, Cause] = {"in_doubt": "raised", "owed": "owed"}
     return by_status.get(row.status)
+
+
+def _version(row: sa.Row[Any]) -> str:
+    return sha256(row.status, str(row.attempt), repr(row.at))[:16]
 
 
 def _has_an_operators_result(row: sa.Row[Any]) -> bool:

@@ -175,6 +175,7 @@ class DurableJournal(Journal):
             "id": intent.row_id,
             "kind": "effect" if call.key is None else "keyed",
             "digest": digest,
+            "message_id": str(self.turn.message_id) if self.turn.message_id else None,
             "preview": mask(call.args),
             "status": "running",
             "result": None,
@@ -258,5 +259,7 @@ class DurableJournal(Journal):
 
     def _commit_end(self, intent: _Intent, end: dict[str, Any]) -> None:
         ours = calls.update().where(calls.c.id == intent.row_id, calls.c.attempt == intent.attempt)
+        if end["status"] != "in_doubt":
+            ours = ours.values(message_id=None)
         with self._store.connection() as db:
             db.execute(ours.values(end))

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from turnout._core.errors import TurnoutError
 from turnout._flags.standing import Standing, reach
 from turnout._flags.values import parse
-from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags
+from turnout._store.schema import EVERY_DISPATCHER, Now, flag_changes, flags, workers
 from turnout._store.store import Store
 
 Source = Literal["store", "drill"]
@@ -86,6 +86,8 @@ class Change:
 
 @dataclass(frozen=True)
 class PastChange:
+    """`before` is the value that was in force. If dispatchers had different ones, it names each."""
+
     id: int
     dispatcher: str
     flag: str
@@ -96,6 +98,11 @@ class PastChange:
     reason: str
     evidence: Mapping[str, Any] | None
     at: float
+
+    @property
+    def is_drill(self) -> bool:
+        """A drill's hold, or its end. Neither changes the operators' value."""
+        return self.action in ("drill", "restore")
 
 
 def history(
@@ -117,6 +124,14 @@ def history(
         return [PastChange(**row._asdict()) for row in rows]
 
 
+def explain_changes(store: Store, ids: Collection[int], author: str, reason: str, nobody: str) -> None:
+    """Fill in what changes made in a hurry left out: a reason, and the author if that is `nobody`."""
+    these = flag_changes.update().where(flag_changes.c.id.in_(ids))
+    with store.transaction() as db:
+        db.execute(these.where(flag_changes.c.author == nobody).values(author=author))
+        db.execute(these.where(flag_changes.c.reason == "").values(reason=reason))
+
+
 def changed_at(store: Store, change_id: int) -> float:
     """When a change was made. Id 0, the epoch before any rollback, is the start of time."""
     with store.connection() as db:
@@ -131,13 +146,17 @@ def change_flags(
 ) -> int:
     """Set flags together, an empty value being none. Returns the change id that workers will confirm.
 
-    `unless_changed` names flags and a change id: if one has changed since, this raises `Superseded`.
+    `unless_changed` names flags and a change id: if one has changed since for a dispatcher that this change
+    reaches, this raises `Superseded`.
     """
     # One at a time, so that a worker that has seen a change has seen every earlier one.
     with store.transaction(lock="flags") as db:
         if unless_changed is not None:
             names, since = unless_changed
-            if db.scalar(sa.select(sa.exists().where(flags.c.flag.in_(names), flags.c.change_id > since))):
+            later = sa.exists().where(flags.c.flag.in_(names), flags.c.change_id > since)
+            if change.scope is not None:
+                later = later.where(flags.c.dispatcher.in_([change.scope, EVERY_DISPATCHER]))
+            if db.scalar(sa.select(later)):
                 raise Superseded
         return max(write_flag(store, db, flag, value, change) for flag, value in values.items())
 
@@ -151,7 +170,7 @@ def write_flag(store: Store, db: sa.Connection, flag: str, value: str, change: C
             dispatcher=change.dispatcher,
             flag=flag,
             action=change.action,
-            before=before,
+            before=_in_force(db, flag, change, before),
             after=value,
             author=change.author,
             reason=change.reason,
@@ -180,3 +199,21 @@ def write_flag(store: Store, db: sa.Connection, flag: str, value: str, change: C
         )
     )
     return change_id
+
+
+def _in_force(db: sa.Connection, flag: str, change: Change, shared: str) -> str:
+    """What a change replaces. One for every dispatcher also replaces their own values."""
+    if change.scope is not None or change.source == "drill":
+        return shared
+    own = sa.select(flags.c.dispatcher, flags.c.value).where(
+        flags.c.flag == flag, flags.c.source == "store", flags.c.dispatcher != EVERY_DISPATCHER
+    )
+    values: dict[str, str] = {row.dispatcher: row.value for row in db.execute(own)}
+    if not values:
+        return shared
+    for worker in db.execute(sa.select(workers.c.dispatcher, workers.c.report).distinct()):
+        if any(flag in route["flags"] for route in worker.report["routes"].values()):
+            values.setdefault(worker.dispatcher, shared)
+    if len(distinct := set(values.values())) == 1:
+        return distinct.pop()
+    return "; ".join(f"{value or 'unset'} for {name}" for name, value in sorted(values.items()))

@@ -124,6 +124,7 @@ calls = sa.Table(
     _text("dispatcher"),
     _text("conversation"),
     _text("message"),  # a digest of the message id
+    sa.Column("message_id", Json),  # for an operator. It is erased once the call's end is known
     sa.Column("state", Json),  # the conversation's, in that turn; NULL when it is not known
     _text("entry"),
     _text("kind"),  # query | effect | keyed | owed

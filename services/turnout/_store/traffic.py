@@ -51,6 +51,8 @@ class ModelCalls:
 class Traffic:
     """`fallbacks` and `declined` are among legacy's turns. `unrecorded` are events that the ledger dropped.
 
+    A fallback that legacy could not answer either is counted as failed, and not in `fallbacks`.
+
     Of the turns on either engine, `hops` went on in another state and are counted there too, `pauses` ended
     in a graph's question, and `resumes` answered one.
 
@@ -119,7 +121,7 @@ def _traffic(totals: _Totals) -> Traffic:
     return Traffic(
         legacy=_engine(totals, "legacy"),
         graph=_engine(totals, "graph"),
-        fallbacks=totals["legacy", "fallback", "turns"],
+        fallbacks=totals["legacy", "fallback", "turns"] - totals["legacy", "fallback", "failed"],
         shadow=ShadowTraffic(
             match, differ, skipped, dropped, match / (match + differ) if match or differ else None, declined
         ),

@@ -83,7 +83,7 @@ class Transcript:
         with self._store.transaction() as db:
             self._commit(db, lease, number, outcome.next_state, outcome.context, row)
             if failure:
-                self._list_for_an_operator(db, message, failure.effects)
+                self._list_for_an_operator(db, turn, message, failure.effects)
 
     def amend(self, lease: Lease, number: int, state: str, context: dict[str, Any], said: str | None) -> None:
         history = [] if said is None else [{"role": "assistant", "content": said}]
@@ -105,7 +105,9 @@ class Transcript:
         lease.save(db, state, dict(context), number)
         db.execute(_ADD, {**self._names, **row, "number": number})
 
-    def _list_for_an_operator(self, db: sa.Connection, message: str, effects: Sequence[EffectCall]) -> None:
+    def _list_for_an_operator(
+        self, db: sa.Connection, turn: Turn, message: str, effects: Sequence[EffectCall]
+    ) -> None:
         for call in effects:
             if call.status == "not_performed":
                 owed = {"id": uuid.uuid4().hex, "kind": "owed", "status": "owed", "entry": "", "digest": ""}
@@ -114,6 +116,7 @@ class Transcript:
                         **self._names,
                         **owed,
                         message=message,
+                        message_id=str(turn.message_id) if turn.message_id else None,
                         name=call.name,
                         parents=[],
                         preview=mask(call.args),

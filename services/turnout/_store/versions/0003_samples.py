@@ -1,4 +1,4 @@
-"""The sample of shadow runs, the writes that nobody marked, and the visits that were declined."""
+"""The sample of shadow runs, the writes that nobody marked, declined visits, and a call's message id."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,6 +8,7 @@ down_revision = "0002"
 
 
 def upgrade() -> None:
+    op.add_column("turnout_calls", sa.Column("message_id", sa.Text))
     op.add_column(
         "turnout_visits", sa.Column("declined", sa.Boolean, nullable=False, server_default=sa.false())
     )

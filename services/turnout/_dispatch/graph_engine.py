@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from turnout._core.errors import InvalidOutcome, TurnFailed
 from turnout._core.outcome import Outcome, Reason
 from turnout._core.turn import Turn
-from turnout._dispatch.inspection import check_graph, input_keys, recursion_limit, styles
+from turnout._dispatch.inspection import check_graph, copies_state, input_keys, recursion_limit, styles
 from turnout._dispatch.pauses.pause import Pause
 from turnout._dispatch.route import Route
 from turnout._dispatch.stepwise import Stepwise
@@ -50,6 +50,7 @@ class GraphEngine:
         self._states = states
         self._takes = input_keys(route.graph)
         self._styles = styles(route.graph)
+        self._copies_state = copies_state(route.graph)
         self._recursion_limit = recursion_limit(route)
         self._traces = tracing_is_on()
 
@@ -112,7 +113,9 @@ class GraphEngine:
         else:
             inputs = given = route.to_input(own) if route.to_input else self._input(own)
         options, stop = self._langgraph.stoppable({**self._options(own, listeners), **options})
-        run = Stepwise(graph, inputs, options, writes, speaks=awaits and bool(tokens))
+        run = Stepwise(
+            graph, inputs, options, writes, speaks=awaits and bool(tokens), copies_state=self._copies_state
+        )
         try:
             state = await caller.call(run.ainvoke if awaits else run.invoke, timeout=timeout)
         except self._langgraph.NODE_CANCELLED as error:

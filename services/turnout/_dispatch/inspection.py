@@ -95,6 +95,11 @@ def input_keys(graph: Any) -> frozenset[str]:
     return frozenset(graph.builder.schemas[graph.builder.input_schema])
 
 
+def copies_state(graph: Any) -> bool:
+    """Whether a node takes its state as an object, such as a pydantic model, which is built for it alone."""
+    return any(node.mapper for node in graph.nodes.values())
+
+
 def styles(graph: Any) -> set[str]:
     """Which of "sync", "async" and "either" its code is written as. Sync middleware is "never async"."""
     return set(_styles(graph))

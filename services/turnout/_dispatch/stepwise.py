@@ -9,20 +9,32 @@ if TYPE_CHECKING:
 
 
 class Stepwise:
-    """`speaks` makes the graph's models stream, by having LangGraph listen for their messages."""
+    """Asks LangGraph only for the events that this run needs, since each kind slows every step.
+
+    `speaks` makes the graph's models stream, by having LangGraph listen for their messages.
+    `copies_state` says that a node may get a copy of the state, whose changes `writes` carries back.
+    """
 
     def __init__(
-        self, graph: Any, inputs: Any, options: dict[str, Any], writes: Writes, *, speaks: bool
+        self,
+        graph: Any,
+        inputs: Any,
+        options: dict[str, Any],
+        writes: Writes,
+        *,
+        speaks: bool,
+        copies_state: bool,
     ) -> None:
         self._graph = graph
         self._inputs = inputs
-        # A pause between the graph's own nodes shows only among the updates, which are not free.
-        may_pause = options.get("interrupt_before") or options.get("interrupt_after")
-        modes = ["updates", "values"] if may_pause else ["values"]
-        self._options = {**options, "stream_mode": [*modes, "messages"] if speaks else modes}
+        modes = ["values"] if copies_state else []
+        if options.get("interrupt_before") or options.get("interrupt_after"):
+            modes.append("updates")  # a pause between the graph's own nodes shows only there
+        if speaks:
+            modes.append("messages")
+        self._options = {**options, "stream_mode": modes}
         self._writes = writes
         self._paused = False
-        self._final: Any = None
 
     @property
     def interrupted(self) -> bool:
@@ -31,16 +43,15 @@ class Stepwise:
     def invoke(self) -> Any:
         for mode, payload in self._graph.stream(self._inputs, **self._options):
             self._see(mode, payload)
-        return self._final
+        return self._writes.final_state
 
     async def ainvoke(self) -> Any:
         async for mode, payload in self._graph.astream(self._inputs, **self._options):
             self._see(mode, payload)
-        return self._final
+        return self._writes.final_state
 
     def _see(self, mode: str, payload: Any) -> None:
         if mode == "values":
-            self._final = payload
             self._writes.saw_state(payload)
         elif mode == "updates" and "__interrupt__" in payload:
             self._paused = True

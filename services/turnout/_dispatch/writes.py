@@ -29,6 +29,7 @@ class Writes(BaseCallbackHandler):
     It also feeds `Retries`, since a second callback handler would slow every step.
 
     Attributes:
+        final_state: What `invoke` returns, once the graph has ended.
         returned: The last value that the graph's own nodes gave each key, declared or not.
         written: The keys that a node set itself, and not by passing a default along.
         deferred: The calls that nodes put in `effects` and did not take back.
@@ -40,6 +41,7 @@ class Writes(BaseCallbackHandler):
     ignore_llm = ignore_chat_model = ignore_retriever = ignore_custom_event = True
 
     def __init__(self) -> None:
+        self.final_state: Any = None
         self.returned: dict[str, Any] = {}
         self.written: set[str] = set()
         self.deferred: list[EffectCall] = []
@@ -83,6 +85,8 @@ class Writes(BaseCallbackHandler):
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **_: Any) -> None:
         node = run_id.int
         if node not in self._graph_of:
+            if node == self._root:
+                self.final_state = outputs
             return
         graph, is_own = self._graph_of[node], node not in self._ran_a_subgraph
         updates = [outputs] if type(outputs) is dict else list(_updates(outputs))

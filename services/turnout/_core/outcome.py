@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Engine = Literal["legacy", "graph"]
 Reason = Literal[
@@ -38,8 +38,7 @@ class EffectCall:
         return {"name": self.name, "args": dict(self.args), "status": self.status}
 
 
-@dataclass(frozen=True, slots=True)
-class UnmarkedWrite:
+class UnmarkedWrite(NamedTuple):
     """A write that no `@effect` covers: where it went, without ids, and the file and line that made it."""
 
     place: str

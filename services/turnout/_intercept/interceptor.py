@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -13,15 +14,16 @@ from turnout._core.outcome import EffectCall, UnmarkedWrite
 from turnout._intercept import stack
 from turnout._intercept.messages import Recording, Reply, Request
 from turnout._intercept.models.dialect import Dialect
-from turnout._intercept.models.known import dialect_of
+from turnout._intercept.models.known import dialect_of, may_serve_a_model
 from turnout._intercept.places import allows_url, url_place
 from turnout._intercept.questions import Question, question_of
+from turnout._intercept.sending import NeverLeft, Sending, Writing
 from turnout._intercept.settings import Intercept
 from turnout._journal.claims import BYPASSES_APPROVAL
 from turnout._journal.journal import CLAIM_SECONDS, Entry
 from turnout._journal.order import Position, Series
 from turnout._journal.run import Run
-from turnout._journal.scope import Scope, active_scope, current
+from turnout._journal.scope import active_scope, current
 from turnout._journal.states import Event, State
 from turnout._runtime.callers import Caller
 from turnout._runtime.log import warn_once
@@ -30,6 +32,7 @@ R = TypeVar("R")
 
 MODEL = "a model"
 _READS = ("GET", "HEAD", "OPTIONS")
+_UNWATCHED = nullcontext()
 _numbers = itertools.count()
 _STOP_ASKING = Reply(
     400,
@@ -45,14 +48,13 @@ class Exchange(Generic[R]):
     Attributes:
         send: Makes the real call and, given a recording, arranges to fill it.
         rebuild: Makes the client's own kind of response from a recorded one.
-        never_left: Whether an error says that the request certainly did not leave.
     """
 
     request: Request
     send: Callable[[Recording | None], Awaitable[R]]
     rebuild: Callable[[Reply], Awaitable[R]]
     caller: Caller
-    never_left: Callable[[Exception], bool]
+    never_left: NeverLeft
 
 
 class Asked(NamedTuple):
@@ -75,40 +77,55 @@ def active_interceptor() -> Interceptor | None:
 class Interceptor:
     """`records` says that a later run may want the answers. `writes` are the turn's, for its event."""
 
+    blocked: UnmarkedWrite | None = None
+    model_calls = model_calls_replayed = 0
+    first_new_question: Question | None = None
+    replays_models = True
+
     def __init__(
         self, run: Run, settings: Intercept, *, records: bool, writes: dict[UnmarkedWrite, None] | None = None
     ) -> None:
         self.settings = settings
         self.writes = {} if writes is None else writes
-        self.blocked: UnmarkedWrite | None = None
-        self.model_calls = self.model_calls_replayed = 0
-        self.first_new_question: Question | None = None
-        self.replays_models = True
         self._run = run
         self._records = records
         self._room = settings.max_recorded_bytes
         entries = run.journal.effects
         self._earlier_writes = run.claims.unclaimed_writes() if entries else []
-        self._follows = bool(entries or run.journal.queries) or not run.performs_effects
+        follows_another_run = bool(entries or run.journal.queries) or not run.performs_effects
+        self._compares = records or follows_another_run
         run.interceptor = self
 
     def hand_over(self, fallback: Run) -> None:
         Interceptor(fallback, self.settings, records=False, writes=self.writes)
 
-    def lets_pass(self, method: str) -> bool:
-        """A read that nothing will record or replay, for which an adapter may skip `exchange`."""
-        return method in _READS and not (self._records or self._follows)
+    def shortcut(
+        self, method: str, url: object, never_left: NeverLeft
+    ) -> AbstractContextManager[None] | None:
+        """The block in which an adapter may send a call that nothing will compare, in place of `exchange`."""
+        if self._compares:
+            return None
+        if method in _READS:
+            return _UNWATCHED
+        url, allow = str(url), self.settings.allow
+        may_read = may_serve_a_model(url) or (allow and allows_url(allow, url))
+        if may_read or (source := stack.users_line()) is None:
+            return None
+        return self._unequalled(UnmarkedWrite(url_place(url), source), method, never_left)
 
     async def exchange(self, exchange: Exchange[R]) -> R:
         request = exchange.request
         dialect = dialect_of(request)
         allow = self.settings.allow
         reads = dialect or request.method in _READS or (allow and allows_url(allow, request.url))
-        if (reads and not (self._records or self._follows)) or (source := stack.users_line()) is None:
-            return await self._send(exchange, None, "")
+        if (reads and not self._compares) or (source := stack.users_line()) is None:
+            return await _send(exchange, None, Sending())
         if reads:
             return await self._read(exchange, dialect)
-        return await self._write(exchange, UnmarkedWrite(url_place(request.url), source))
+        write = UnmarkedWrite(url_place(request.url), source)
+        if self._compares and request.body is not None:
+            return await self._write_once(exchange, write)
+        return await _send(exchange, None, self._unequalled(write, request.method, exchange.never_left))
 
     def write_to(self, place: str) -> None:
         """Before a write that has no answer to replay, such as mail or SQL. Raises if it must not be sent."""
@@ -130,7 +147,7 @@ class Interceptor:
             return await exchange.rebuild(_STOP_ASKING)
         if request.body is None:
             self.before_asking(request, dialect)
-            return await self._send(exchange, None, "")
+            return await _send(exchange, None, Sending())
         question = self.question(request, dialect)
         series = Series((), MODEL if dialect else url_place(request.url), question.digest)
         position, reply = self._next_in(series, request, dialect)
@@ -145,7 +162,7 @@ class Interceptor:
         recording = Recording(request.method, self._reserve) if self._records else None
         answered = False
         try:
-            response = await self._send(exchange, recording, position.id)
+            response = await _send(exchange, recording, Sending(position.id))
             answered = not (dialect and recording and recording.status >= 300)
         finally:
             with run.journal.lock:
@@ -184,14 +201,10 @@ class Interceptor:
         if rerun := self._run.rerun:
             rerun.note("read", entry.name, entry.digest, entry, partial(_to_store, entry.result.recording))
 
-    async def _write(self, exchange: Exchange[R], write: UnmarkedWrite) -> R:
-        """One that no other run can repeat needs no digest, no recording and nothing to wait on."""
-        request = exchange.request
-        if (self._records or self._follows) and request.body is not None:
-            return await self._write_once(exchange, write)
+    def _unequalled(self, write: UnmarkedWrite, method: str, never_left: NeverLeft) -> Writing:
+        """A write that no other run can repeat needs no digest, no recording and nothing to wait on."""
         with self._run.journal.lock:
-            entry = self._admit(f"unequalled.{next(_numbers)}", write, {"method": request.method})
-        return await self._perform(entry, exchange, None)
+            return Writing(self._admit(f"unequalled.{next(_numbers)}", write, {"method": method}), never_left)
 
     async def _write_once(self, exchange: Exchange[R], write: UnmarkedWrite) -> R:
         run, request, place = self._run, exchange.request, write.place
@@ -212,22 +225,9 @@ class Interceptor:
             return await exchange.rebuild(earlier.replay().reply().readable_by(request))
         entry.result = recording = Recording(request.method, self._reserve) if self._records else None
         try:
-            return await self._perform(entry, exchange, recording)
+            return await _send(exchange, recording, Writing(entry, exchange.never_left))
         finally:
             our_try.set_result(None)
-
-    async def _perform(self, entry: Entry, exchange: Exchange[R], recording: Recording | None) -> R:
-        end = Event.FAIL
-        try:
-            response = await self._send(exchange, recording, entry.id)
-            end = Event.SUCCEED
-        except Exception as error:
-            entry.error = error
-            end = Event.DO_NOTHING if exchange.never_left(error) else Event.FAIL
-            raise
-        finally:
-            entry.move(end)
-        return response
 
     def _admit(self, entry_id: str, write: UnmarkedWrite, args: dict[str, str]) -> Entry:
         """The started entry of a write that is about to be sent. Raises if it must not be."""
@@ -255,14 +255,6 @@ class Interceptor:
     def _refuse(self, write: UnmarkedWrite, args: dict[str, str], why: str) -> None:
         self._run.refuse(f"A write to {write.place} {why}", EffectCall(write.place, args, "refused"))
 
-    async def _send(self, exchange: Exchange[R], recording: Recording | None, entry_id: str) -> R:
-        # As inside a marked function: one client may send through another, which must not be seen again.
-        token = current.set(Scope(current.get().run, (entry_id,)))
-        try:
-            return await exchange.send(recording)
-        finally:
-            current.reset(token)
-
     def _count_model_call(self, question: Question, *, replayed: bool) -> None:
         self.model_calls += 1
         self.model_calls_replayed += replayed
@@ -278,6 +270,11 @@ class Interceptor:
             return False
         self._room -= size
         return True
+
+
+async def _send(exchange: Exchange[R], recording: Recording | None, sending: Sending) -> R:
+    with sending:
+        return await exchange.send(recording)
 
 
 def _to_store(recording: Recording) -> list[Any]:

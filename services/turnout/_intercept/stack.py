@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import sysconfig
-from functools import cache
 from pathlib import Path
 from types import FrameType
 
@@ -31,6 +30,9 @@ _REPORTERS = (
     "turnout._guard",
     "turnout._store",
 )
+_CALLS_AN_ENGINE = "turnout._dispatch.attempt"
+_LIBRARY, _REPORTER, _CALLER = "", "<a reporter>", "<the engine's caller>"
+_owners: dict[str, str] = {}  # for each file, one of those three or, if it is the user's, its name
 
 
 def users_line() -> str | None:
@@ -38,10 +40,17 @@ def users_line() -> str | None:
     line = None
     for frame in _innermost_frames():
         while frame is not None:
-            if _is_reporter(frame.f_globals.get("__name__")):
-                return None
-            if line is None and (file := _users_file(frame.f_code.co_filename)):
-                line = f"{file}:{frame.f_lineno}"
+            try:
+                owner = _owners[frame.f_code.co_filename]
+            except KeyError:
+                owner = _owners[frame.f_code.co_filename] = _owner_of(frame)
+            if owner:
+                if owner is _REPORTER:
+                    return None
+                if owner is not _CALLER:
+                    line = line or f"{owner}:{frame.f_lineno}"
+                elif line:  # the rest is the host's own stack, which may be long
+                    return line
             frame = frame.f_back
     return line or "a library's own code"
 
@@ -55,13 +64,12 @@ def _innermost_frames() -> list[FrameType | None]:
     return frames
 
 
-@cache
-def _is_reporter(module: str | None) -> bool:
-    return any(f"{module}.".startswith(f"{reporter}.") for reporter in _REPORTERS)
-
-
-@cache
-def _users_file(file: str) -> str | None:
+def _owner_of(frame: FrameType) -> str:
+    module, file = frame.f_globals.get("__name__"), frame.f_code.co_filename
+    if any(f"{module}.".startswith(f"{reporter}.") for reporter in _REPORTERS):
+        return _REPORTER
+    if module == _CALLS_AN_ENGINE:
+        return _CALLER
     path, ours = Path(file), Path(__file__).parents[1]
     installed = not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
     if (
@@ -69,5 +77,5 @@ def _users_file(file: str) -> str | None:
         or file.startswith("<frozen")
         or any(map(path.is_relative_to, (ours, Path(sysconfig.get_path("stdlib")))))
     ):
-        return None
+        return _LIBRARY
     return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else file

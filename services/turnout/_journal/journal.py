@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 CLAIM_SECONDS = 60.0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Entry:
     """One recorded call. Its `state` changes only through `move`."""
 

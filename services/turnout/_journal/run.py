@@ -50,6 +50,7 @@ class Run:
 
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
+        self.claims = Claims(journal)
         self.refusal: TurnFailed | None = None
         self.delegated: list[Entry] = []
         self.deferred: list[EffectCall] = []  # all that `.defer` gave, whether or not an outcome holds it
@@ -65,11 +66,7 @@ class Run:
                 earlier.effect_order.preview(),
             )
 
-    # Most turns make no marked call, and need none of these three.
-    @cached_property
-    def claims(self) -> Claims:
-        return Claims(self.journal)
-
+    # Most turns make no marked call, and need neither order.
     @cached_property
     def query_order(self) -> Order:
         return Order()
@@ -270,7 +267,7 @@ class Run:
         return entry
 
     def require_going_on(self, name: str) -> None:
-        if any(run.abandoned for run in (self, *self.enclosing)):
+        if self.abandoned or (self.enclosing and any(run.abandoned for run in self.enclosing)):
             advice.called_too_late(name)
             raise TurnFailed(f"{name} was refused: the turn has gone on without this engine.")
         if self.refusal is not None:

@@ -1,11 +1,11 @@
 """The states of an effect in the journal, and every way from one to another."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 from turnout._core.outcome import EffectStatus
 
 
-class State(Enum):
+class State(StrEnum):
     NOT_PERFORMED = auto()  # never tried, or every try certainly did nothing
     RUNNING = auto()  # a try is under way, and no earlier one can have worked
     RETRYING = auto()  # a try is under way, and an earlier one may have worked
@@ -15,7 +15,7 @@ class State(Enum):
     PERFORMED_BEFORE = auto()  # a keyed effect of an earlier message, so this reply need not account for it
 
 
-class Event(Enum):
+class Event(StrEnum):
     START = auto()
     SUCCEED = auto()
     FAIL = auto()  # it may have worked all the same

@@ -34,15 +34,17 @@ class _Transport:
         self._interceptor = interceptor
 
     def handle_request(self, request: Any) -> Any:
-        if self._interceptor.lets_pass(request.method):
-            return self._inner.handle_request(request)
+        if shortcut := self._interceptor.shortcut(request.method, request.url, self._never_left):
+            with shortcut:
+                return self._inner.handle_request(request)
         if self._is_small_form(request):
             request.read()
         return finish(self._exchange(request, self._inner.handle_request, BLOCKING))
 
     async def handle_async_request(self, request: Any) -> Any:
-        if self._interceptor.lets_pass(request.method):
-            return await self._inner.handle_async_request(request)
+        if shortcut := self._interceptor.shortcut(request.method, request.url, self._never_left):
+            with shortcut:
+                return await self._inner.handle_async_request(request)
         if self._is_small_form(request):
             await request.aread()
         return await self._exchange(request, self._inner.handle_async_request, COOPERATIVE)

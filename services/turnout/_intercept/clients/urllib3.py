@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from types import ModuleType
 from typing import Any
 
 from wrapt import wrap_function_wrapper
 
 from turnout._intercept.clients.file_like import parsed, record_reads
-from turnout._intercept.interceptor import Exchange, active_interceptor
+from turnout._intercept.interceptor import Exchange, Interceptor, active_interceptor
 from turnout._intercept.messages import Recording, Reply, Request
 from turnout._runtime.callers import BLOCKING, finish
 
@@ -25,14 +26,19 @@ def patch(urllib3: ModuleType) -> None:
     def urlopen(original: Callable[..., Any], pool: Any, args: Any, kwargs: Any) -> Any:
         if (interceptor := active_interceptor()) is None:
             return original(*args, **kwargs)
-        given = {**dict(zip(names, args, strict=False)), **kwargs}
+        given = dict(zip(names, args, strict=False), **kwargs)
+        method, address = given["method"], _address(pool, given["url"])
+        if shortcut := interceptor.shortcut(method.upper(), address, never_left):
+            with shortcut:
+                return original(*args, **kwargs)
+        return exchange(interceptor, partial(original, *args, **kwargs), pool, given)
+
+    def exchange(interceptor: Interceptor, call: Callable[[], Any], pool: Any, given: dict[str, Any]) -> Any:
         method, url = given["method"], given["url"]
-        if interceptor.lets_pass(method):
-            return original(*args, **kwargs)
         preloads, decodes = given.get("preload_content", True), given.get("decode_content", True)
 
         async def send(recording: Recording | None) -> Any:
-            response = original(*args, **kwargs)
+            response = call()
             if recording is not None:
                 recording.start(response.status, response.headers.items())
                 if preloads:
@@ -57,10 +63,14 @@ def patch(urllib3: ModuleType) -> None:
                 enforce_content_length=True,
             )
 
-        host = f"[{pool.host}]" if ":" in pool.host else pool.host
-        port = f":{pool.port}" if pool.port else ""
-        address = f"{pool.scheme}://{host}{port}{url}" if url.startswith("/") else url  # whole, for a proxy
-        seen = Request(method, address, given.get("headers") or pool.headers, given.get("body"))
+        seen = Request(method, _address(pool, url), given.get("headers") or pool.headers, given.get("body"))
         return finish(interceptor.exchange(Exchange(seen, send, rebuild, BLOCKING, never_left)))
 
     wrap_function_wrapper(urllib3, "HTTPConnectionPool.urlopen", urlopen)
+
+
+def _address(pool: Any, url: str) -> str:
+    if not url.startswith("/"):  # it is whole already, for a proxy
+        return url
+    host = f"[{pool.host}]" if ":" in pool.host else pool.host
+    return f"{pool.scheme}://{host}:{pool.port}{url}" if pool.port else f"{pool.scheme}://{host}{url}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
+from urllib.parse import urlsplit
 
 from turnout._intercept.messages import Request
 from turnout._intercept.models import anthropic, gemini, ollama
@@ -25,12 +26,17 @@ _DIALECTS = (
 
 
 def dialect_of(request: Request) -> Dialect | None:
-    dialects = _served_at(request.path) if request.method == "POST" else ()
+    dialects = _served_at(request.url) if request.method == "POST" else ()
     if not dialects or not isinstance(request.parsed_body, dict):
         return None
     return next((dialect for dialect in dialects if dialect.recognises(request)), None)
 
 
+def may_serve_a_model(url: str) -> bool:
+    return bool(_served_at(url))
+
+
 @lru_cache(maxsize=256)
-def _served_at(path: str) -> tuple[Dialect, ...]:
+def _served_at(url: str) -> tuple[Dialect, ...]:
+    path = urlsplit(url).path
     return tuple(dialect for dialect in _DIALECTS if re.search(f"(?:{dialect.path})/?$", path))

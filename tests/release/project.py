@@ -23,6 +23,11 @@ class Project:
         assert text.count(old) == 1
         path.write_text(text.replace(old, new))
 
+    def configure(self, text):
+        """Add to turnout.toml, above its first table."""
+        config = self.folder / "turnout.toml"
+        config.write_text(config.read_text().replace("[promote]", f"{text}\n[promote]"))
+
     def append(self, text, file="migration.py"):
         with (self.folder / file).open("a") as stream:
             stream.write(f"\n{text}\n")

@@ -107,11 +107,12 @@ def test_a_filter_that_matches_nothing_is_refused(project, option):
         ('deps = "migration.deps"', 'deps must be "module:name"'),
         ('deps = "migration:LOCKED"', "is a str. Name a function"),
         ('deps = "migration:missing"', "has no attribute 'missing'"),
+        ('[gate]\ndeps = "migration:deps"', "deps is under [gate]. Move it above"),
         ("[gate", "line 5"),
     ],
 )
 def test_a_bad_config_is_refused_with_its_place_and_cause(project, addition, message):
-    project.append(addition, "turnout.toml")
+    project.configure(addition)
     said = refusal(project)
     assert "turnout.toml: " in said
     assert message in said

@@ -349,3 +349,24 @@ def test_a_failed_drill_outdates_one_that_passed(world):
     assert world.gate() == (3, {"drill": "hold"})
     world.run("drill", "AUTH")
     assert world.gate() == (0, {})
+
+
+def test_require_gate_asks_the_phases_gate_only_before_the_first_step_onto_the_graph(world):
+    def step():
+        status, report = world.run("promote", "PLANS", "--dry-run")
+        return status, {check["name"] for check in report["checks"] if check["result"] != "pass"}
+
+    gated = "min_shadow_runs = 1\n[promote]\nrequire_gate = true"
+    world.configure(gated)
+    assert step() == (0, set())
+    world.run("set", "PLANS", "5%")
+    assert step() == (3, {"canary size"})
+    world.run("set", "PLANS", "shadow")
+    assert step() == (1, {"shadow", "phase gate", "fully on", "stable", "drill"})
+    world.talk(1, state="PLANS")
+    world.configure("min_shadow_runs = 1")
+    assert step() == (0, set())
+    world.configure(gated)
+    assert world.run("promote", "PLANS")[1]["promoted"] is False
+    world.steady()
+    assert step() == (0, set())

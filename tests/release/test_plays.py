@@ -157,7 +157,7 @@ def test_an_effect_whose_result_is_needed_is_named_when_the_case_gives_none(proj
 
 
 def test_a_turn_carries_what_the_case_gives_it(project):
-    project.append('deps = "migration:deps"', "turnout.toml")
+    project.configure('deps = "migration:deps"')
     project.append('def deps(turn):\n    return turn.metadata["deps"]["plans"].pop()')
     project.edit(
         '"This conversation has ended."}',

@@ -17,7 +17,9 @@ Then, for your own service:
   1. Put your process_turn behind the dispatcher in migration.py, and keep intercept=True.
   2. Set TURNOUT_STORE_URL, serve some turns, and see what they write: turnout effects --unmarked
   3. Mark each charge, and whatever else must not happen twice, with @effect.
-  4. Write one state's graph, and shadow it: turnout set AUTH shadow"""
+  4. Write one state's graph, and shadow it: turnout set AUTH shadow
+  5. With your service running, rehearse a rollback: turnout drill AUTH
+  6. Move the state on, a step at a time: turnout promote AUTH. If it holds, it says what to do."""
 
 
 def init() -> None:

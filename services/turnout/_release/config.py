@@ -71,6 +71,7 @@ class Promote(Section):
     """The `[promote]` table."""
 
     ladder: Annotated[tuple[str, ...], AfterValidator(_check_ladder)] = ("shadow", "5%", "25%", "50%", "true")
+    require_gate: Annotated[bool, Field(strict=True)] = False
 
 
 class JudgeSettings(Section):
@@ -125,5 +126,8 @@ def load_config(path: str | Path = "turnout.toml") -> Config:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: not valid TOML: {error}.") from None
     except ValidationError as error:
-        raise ConfigError(f"{path}: {first_mistake(error)[1]}") from None
+        (*table, key), mistake = first_mistake(error)
+        if table and key in ("app", "golden", "deps"):
+            mistake = f"{key} is under [{table[0]}]. Move it above the first [table] of the file."
+        raise ConfigError(f"{path}: {mistake}") from None
     return Config(path.absolute(), settings)

@@ -85,7 +85,25 @@ def run_gate(
 
     Without `verdicts`, the configured judge is asked.
     """
-    known, gate, now = phases(config, app), config.settings.gate, time.time() if now is None else now
+    checks = list(checks_but_golden(config, app, store, phase, time.time() if now is None else now, verdicts))
+    checks += golden_checks(golden or play_golden(config), states_of(app, phase))
+    return Verdict(phase, tuple(checks))
+
+
+def states_of(app: Dispatcher, phase: Phase) -> list[str]:
+    return [route.state for route in app.routes.values() if phase in ("final", route.phase)]
+
+
+def checks_but_golden(
+    config: Config,
+    app: Dispatcher,
+    store: Store | None,
+    phase: Phase,
+    now: float,
+    verdicts: Verdicts | None = None,
+) -> Iterator[Check]:
+    """A gate's checks without those that play the golden suite, which are slow."""
+    known, gate = phases(config, app), config.settings.gate
     if phase != "final" and phase not in known:
         raise ConfigError(f"No route is in phase {phase}. Name one of {', '.join(map(str, known))} or final.")
     if unrouted := gate.states.keys() - app.routes.keys():
@@ -93,31 +111,28 @@ def run_gate(
         raise ConfigError(
             f'{config.path}: [gate.states] names "{state}", which has no route. {suggest(state, app.routes)}'
         )
-    routes = app.routes.values()
-    earlier = [route.state for route in routes if phase == "final" or route.phase < phase]
-    own = [route.state for route in routes if phase in ("final", route.phase)]
+    earlier = [route.state for route in app.routes.values() if phase == "final" or route.phase < phase]
+    own = states_of(app, phase)
 
-    checks = list(_fully_on(config, app, store, earlier, now))
+    yield from _fully_on(config, app, store, earlier, now)
     for state in earlier:
         if store is None:
-            checks.append(held("stable", state, *_NO_STORE))
+            yield held("stable", state, *_NO_STORE)
         else:
             limits = gate.for_state(state)
             evidence = Evidence(store, app.name, state, now, max(limits.stable_days, 1))
-            checks += stability_checks(state, evidence, limits)
+            yield from stability_checks(state, evidence, limits)
             route, verdicts = app.routes[state], verdicts or Verdicts.asking(store, config.settings.judge)
             since = changed_at(store, current_flags(store, app.name).epoch(route.flags))
-            checks += wording_checks(Record(store, app.name, state, now, since), route, verdicts, limits)
+            yield from wording_checks(Record(store, app.name, state, now, since), route, verdicts, limits)
     if phase == "final":
         days = max(gate.for_state(state).stable_days for state in ["", *own])
-        checks.append(_all_routed(app, store, now, max(days, 1)))
-    checks += golden_checks(golden or play_golden(config), own)
+        yield _all_routed(app, store, now, max(days, 1))
     for number, needs in sorted(config.settings.phases.items()):
         if phase == "final" or number <= phase:
-            checks += (_accepted(config.folder, name) for name in needs.requires)
+            yield from (_accepted(config.folder, name) for name in needs.requires)
     if any(gate.for_state(state).require_drill for state in [*earlier, *own] or [""]):
-        checks.append(_drilled(app, store, [*earlier, *own]))
-    return Verdict(phase, tuple(checks))
+        yield _drilled(app, store, [*own, *earlier])
 
 
 def _fully_on(

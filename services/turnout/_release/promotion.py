@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from turnout._core.errors import ConfigError
 from turnout._flags.decision import Opinion
 from turnout._flags.standing import Standing, reach, stand
-from turnout._flags.values import flag_name, parse
+from turnout._flags.values import CAUTION, flag_name, parse
 from turnout._release.canary_checks import canary_checks
 from turnout._release.checks import (
     Check,
@@ -24,7 +24,7 @@ from turnout._release.checks import (
     unplayed_golden_checks,
 )
 from turnout._release.config import Config
-from turnout._release.gate import WORKER_BEHIND
+from turnout._release.gate import WORKER_BEHIND, checks_but_golden, states_of
 from turnout._release.golden.report import Report
 from turnout._release.noise.checks import shadow_checks
 from turnout._release.noise.verdicts import Verdicts
@@ -46,6 +46,8 @@ from turnout._store.store import Store
 
 if TYPE_CHECKING:
     from turnout._app.dispatcher import Dispatcher
+
+_ON_GRAPH = CAUTION["graph"]
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def promote(
     limits = config.settings.gate.for_state(state)
     checks = list(_free_to_move(state, Opinion(flags[0], "store", target), standings))
     mode, share = _height(current)
-    if mode == _height("true")[0]:
+    if mode == _ON_GRAPH:
         guard = reports[0].get("guard")
         checks += canary_checks(store, app.name, state, runtime.epoch(flags), share, guard, limits)
     elif mode == _height("shadow")[0]:
@@ -99,10 +101,8 @@ def promote(
         record = Record(store, app.name, state, time.time(), changed_at(store, runtime.epoch(flags)))
         verdicts = Verdicts.asking(store, config.settings.judge)
         checks += shadow_checks(record, app.routes[state], verdicts, limits)
-    if overall(checks) == "pass":  # the slow check goes last, since cron asks often
-        checks += golden_checks(golden or play_golden(config), [state])
-    else:
-        checks += unplayed_golden_checks(config)
+    gated = config.settings.promote.require_gate and mode < _ON_GRAPH == _height(target)[0]
+    checks += _last_checks(config, app, store, state, golden, gated=gated, play=overall(checks) == "pass")
     if dry_run or overall(checks) != "pass":
         return Promotion(state, current, target, tuple(checks))
     change = replace(change, dispatcher=app.name, evidence={"checks": list(map(asdict, checks))})
@@ -114,6 +114,33 @@ def promote(
         late = held("unchanged", state, "its flags changed while the evidence was read", "Run this again.")
         return Promotion(state, current, target, (*checks, late))
     return Promotion(state, current, target, tuple(checks), rollout)
+
+
+def _last_checks(
+    config: Config,
+    app: Dispatcher,
+    store: Store,
+    state: str,
+    golden: Report | ConfigError | None,
+    *,
+    gated: bool,
+    play: bool,
+) -> list[Check]:
+    """The phase's gate if `gated`, and the golden suite, which is slow and so goes last."""
+    phase = app.routes[state].phase
+    checks = list(checks_but_golden(config, app, store, phase, time.time())) if gated else []
+    if play and overall(checks) == "pass":
+        checks += golden_checks(golden or play_golden(config), states_of(app, phase) if gated else [state])
+    else:
+        checks += unplayed_golden_checks(config)
+    if gated and (result := overall(checks)) != "pass":
+        told = f"require_gate is set, so `turnout gate {phase}` must pass before {state} goes onto its graph"
+        then = (
+            f"Take the next steps below. If {state} does not belong in phase {phase}, change its "
+            "Route(phase=), which is 1 when left out."
+        )
+        return [Check("phase gate", state, result, told, then), *checks]
+    return checks
 
 
 def _height(value: str) -> tuple[int, float]:

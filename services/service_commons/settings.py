@@ -5,6 +5,7 @@ from typing import Self
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from service_commons.misspelling import warn_of_misspellings
 from turnout import ConfigError
 
 _PROVIDERS = ("openai", "anthropic", "ollama")
@@ -15,10 +16,11 @@ class FromEnvironment(BaseSettings):
 
     @classmethod
     def _read(cls, manual: str) -> Self:
+        prefix = cls.model_config.get("env_prefix", "")
+        warn_of_misspellings([f"{prefix}{field.upper()}" for field in cls.model_fields])
         try:
             return cls()
         except ValidationError as error:
-            prefix = cls.model_config.get("env_prefix", "")
             faults = (f"{prefix}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
             raise ConfigError(f"{'; '.join(faults)}. See {manual}.") from None
 

@@ -12,9 +12,9 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from agent_gateway.channels.channel import Address, Inbound, Receipt
-from agent_gateway.channels.tables import addresses, mail
+from agent_gateway.channels.tables import PERSONAL, addresses, mail
 from turnout import ConversationKey
-from turnout.database import dialect_insert, migrate, open_database, reading
+from turnout.database import dialect_insert, migrate, open_database, reading, register_tables
 
 LEASE_SECONDS = 15
 _KEPT_SECONDS = 8 * 24 * 3600  # Meta redelivers for seven days
@@ -43,6 +43,7 @@ class Mailbox:
         self._engine = open_database(url)
         self._clock = clock
         migrate(self._engine, Path(__file__).parent / "revisions", "gateway_version")
+        register_tables(url, *PERSONAL)
 
     def accept(self, messages: Sequence[Inbound], receipts: Sequence[Receipt] = ()) -> list[Receipt]:
         """Store a whole webhook or none of it, skipping duplicates. Returns the failures that are news."""
@@ -54,7 +55,7 @@ class Mailbox:
                 }
                 key = _conversation_of(db, message)
                 if self._add(db, "in", _digest("in", message.message_id), key, body):
-                    address = {"address": json.dumps(message.address)}
+                    address = {"address": json.dumps(message.address), "written_at": self._clock()}
                     if message.alias:
                         address["alias"] = str(message.alias)
                     insert = dialect_insert(self._engine, addresses)
@@ -116,9 +117,8 @@ class Mailbox:
     def erase(self, key: ConversationKey) -> None:
         """Drop all that waits for a conversation, and its address. A redelivery is still a duplicate."""
         with self._engine.begin() as db:
-            theirs = mail.update().where(mail.c.conversation == str(key))
-            db.execute(theirs.values(status="erased", **_CLOSED))
-            db.execute(addresses.delete().where(addresses.c.conversation == str(key)))
+            for table in PERSONAL:
+                table.erase(db, key)
 
     def prune(self) -> None:
         old = mail.c.created_at < self._clock() - _KEPT_SECONDS

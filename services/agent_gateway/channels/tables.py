@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+from turnout.database import HostTable
+
 _metadata = sa.MetaData()
 
 mail = sa.Table(
@@ -25,4 +27,13 @@ addresses = sa.Table(
     sa.Column("conversation", sa.Text, primary_key=True),
     sa.Column("address", sa.Text),
     sa.Column("alias", sa.Text),
+    sa.Column("written_at", sa.Double),
+)
+
+# A row of mail stays, emptied, so that a redelivery is still known for a duplicate.
+PERSONAL = (
+    HostTable(
+        mail.name, overwrite={"status": "erased", "body": None, "holder": None}, pending={"status": "open"}
+    ),
+    HostTable(addresses.name, written_at="written_at"),
 )

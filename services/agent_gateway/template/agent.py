@@ -22,16 +22,6 @@ _MAYBE_REFUNDED = "Não sei se a solicitação de reembolso foi registrada. Pedi
 _log = logging.getLogger(__name__)
 
 
-class _Conversations(Conversations):
-    def __init__(self, dispatcher: Dispatcher, refunds: Refunds) -> None:
-        super().__init__(dispatcher, STATE)
-        self._refunds = refunds
-
-    def forget(self, key: ConversationKey) -> None:
-        super().forget(key)
-        self._refunds.forget(key)
-
-
 class TemplateAgent:
     reads: frozenset[str] = frozenset()
 
@@ -51,7 +41,7 @@ class TemplateAgent:
             checkpointer=setup.checkpointer,
             observers=setup.observers,
         )
-        self.conversations: Conversations = _Conversations(dispatcher, self._refunds)
+        self.conversations = Conversations(dispatcher, STATE)
 
     def initial_state(self, key: ConversationKey) -> str:
         return STATE

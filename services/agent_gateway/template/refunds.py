@@ -7,11 +7,13 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from turnout import ConversationKey, effect, idempotency_key
-from turnout.database import migrate, open_database
+from turnout.database import HostTable, migrate, open_database, register_tables
 from turnout.masking import mask_text
 
 _COLUMNS = ("id", "protocol", "tenant_id", "order_id", "conversation", "reason", "requested_at")
 _REFUNDS = sa.table("gateway_refunds", *map(sa.column, _COLUMNS))
+# Who asked and why are erased. The row stays: it is owed an answer, and its id prevents a second request.
+_ERASED = HostTable(_REFUNDS.name, overwrite={"reason": None})
 _REASON_CHARACTERS = 500
 
 
@@ -19,6 +21,7 @@ class Refunds:
     def __init__(self, url: str) -> None:
         self._engine = open_database(url)
         migrate(self._engine, Path(__file__).with_name("revisions"), "gateway_refunds_version")
+        register_tables(url, _ERASED)
 
     @effect(
         name="request_refund",
@@ -41,12 +44,6 @@ class Refunds:
         with suppress(sa.exc.IntegrityError), self._engine.begin() as db:  # an earlier try recorded it
             db.execute(row)
         return protocol
-
-    def forget(self, conversation: ConversationKey) -> None:
-        """Erase who asked and why. The request itself is still owed an answer, so it stays."""
-        theirs = _REFUNDS.update().where(_REFUNDS.c.conversation == str(conversation))
-        with self._engine.begin() as db:
-            db.execute(theirs.values(conversation=None, reason=None))
 
     def close(self) -> None:
         self._engine.dispose()

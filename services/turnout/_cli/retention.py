@@ -35,6 +35,7 @@ def prune(
                     opened, days, dispatcher=dispatcher, conversations=conversations, dry_run=dry_run
                 )
             )
+            counts |= counts.pop("host_tables")
             if checkpoints:
                 counts["checkpoints"] = checkpoints.prune(
                     time.time() - days * 86_400, dispatcher, dry_run=dry_run
@@ -50,12 +51,15 @@ def prune(
 
 def forget(
     key: Annotated[str, typer.Argument(help="The conversation, as tenant:agent:session.")],
+    force: Annotated[
+        bool, typer.Option("--force", help="Also drop work that waits, such as a message.")
+    ] = False,
     config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Erase one conversation everywhere: its messages, journals, checkpoints and rows in the ledger."""
+    """Erase one conversation everywhere: messages, journals, checkpoints, ledger and registered tables."""
     with reporting(as_json) as out, closing(open_store(store)) as opened:
         from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
@@ -65,7 +69,7 @@ def forget(
         except ValueError as error:
             raise ConfigError(str(error)) from None
         with find_checkpoints(opened, config, dispatcher) as checkpoints:
-            erased = retention.forget(opened, conversation, dispatcher)
+            erased = retention.forget(opened, conversation, dispatcher, force=force)
             if checkpoints:
                 erased = replace(
                     erased, rows={**erased.rows, "checkpoints": checkpoints.forget(str(conversation))}

@@ -9,9 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
 from turnout._store import schema
 from turnout._store.doubts import UNSETTLED
+from turnout._store.host_tables import Rows, registered
 from turnout._store.schema import Now, calls, workers
 from turnout._store.store import Store, stored_key
 
@@ -32,7 +34,7 @@ class Forgotten:
 
 @dataclass(frozen=True)
 class Pruned:
-    """What was deleted, or would be. `keyed_effects` went with their `conversations`."""
+    """What was deleted, or would be. `keyed_effects` and rows of `host_tables` go with `conversations`."""
 
     turns: int
     comparisons: int
@@ -43,10 +45,16 @@ class Pruned:
     workers: int
     conversations: int
     keyed_effects: int
+    host_tables: Mapping[str, int]
 
 
-def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) -> Forgotten:
-    """Erase one conversation, for one dispatcher or all."""
+def forget(
+    store: Store, key: ConversationKey, dispatcher: str | None = None, *, force: bool = True
+) -> Forgotten:
+    """Erase one conversation, for one dispatcher or all. Its rows in the host's tables go with the last.
+
+    Without `force`, it refuses while one of those rows is pending.
+    """
     name = stored_key(key)
     digest = store.digest(name)
     # The conversation's row goes first: a turn in flight then fails to commit anything more.
@@ -64,13 +72,30 @@ def forget(store: Store, key: ConversationKey, dispatcher: str | None = None) ->
         calls.c.conversation == name, calls.c.status.in_(UNSETTLED), _of(calls, dispatcher)
     )
     rows, in_doubt = {}, tuple[str, ...]()
+    hosts = registered(store)
+    held_elsewhere = sa.exists().where(
+        schema.conversations.c.conversation == name, ~_of(schema.conversations, dispatcher)
+    )
     with store.transaction(lock=name) as db:
+        if not force:
+            _refuse_if_pending(db, hosts, name)
         for table, known in known_as.items():
             if table is calls:
                 in_doubt = tuple(db.scalars(unsettled.order_by(calls.c.at)))
             erase = table.delete().where(table.c.conversation == known, _of(table, dispatcher))
             rows[_label(table)] = db.execute(erase).rowcount
+        for host in hosts:
+            spared = held_elsewhere if force else held_elsewhere | host.has_pending(name)  # it has just come
+            rows[host.name] = host.erase(db, (host.conversation == name) & ~spared)
     return Forgotten(rows, in_doubt)
+
+
+def _refuse_if_pending(db: sa.Connection, hosts: Sequence[Rows], name: str) -> None:
+    if waiting := [host.name for host in hosts if db.scalar(sa.select(host.has_pending(name)))]:
+        raise ConfigError(
+            f"Nothing was erased: this conversation has work waiting in {', '.join(waiting)}. "
+            "Try again once a worker has done it, or add --force to drop it."
+        )
 
 
 def prune(
@@ -109,8 +134,17 @@ def prune(
         _label(table): _delete(store, table, where & _of(table, dispatcher), dry_run)
         for table, where in old.items()
     }
-    keyed = list(_erase_idle(store, cutoff, dispatcher, dry_run)) if conversations else []
-    return Pruned(**deleted, conversations=len(keyed), keyed_effects=sum(keyed))
+    if not conversations:
+        return Pruned(**deleted, conversations=0, keyed_effects=0, host_tables={})
+    hosts = registered(store)
+    idle = _idle(cutoff, dispatcher, hosts)
+    # The host's rows go first, since after an interruption only their conversation would lead to them.
+    of_hosts = {
+        host.name: _erase_rows(store, host, _left_behind(host, hosts, idle, cutoff, dispatcher), dry_run)
+        for host in hosts
+    }
+    keyed = list(_erase_idle(store, idle, dry_run))
+    return Pruned(**deleted, conversations=len(keyed), keyed_effects=sum(keyed), host_tables=of_hosts)
 
 
 def _label(table: sa.Table) -> str:
@@ -154,15 +188,52 @@ def _delete(store: Store, table: sa.Table, where: _Condition, dry_run: bool) -> 
     return total
 
 
-def _erase_idle(store: Store, cutoff: float, dispatcher: str | None, dry_run: bool) -> Iterator[int]:
-    """Erase idle conversations, and yield how many keyed effects each had. Their ledger rows go by age."""
+def _idle(cutoff: float, dispatcher: str | None, hosts: Sequence[Rows]) -> _Condition:
     table = schema.conversations
-    idle = sa.and_(
+    return sa.and_(
         table.c.at < cutoff,
         table.c.held_until < Now(),
         ~_has_needed_call(table, cutoff),
         _of(table, dispatcher),
+        *(~host.has_pending(table.c.conversation) for host in hosts),
     )
+
+
+def _left_behind(
+    host: Rows, hosts: Sequence[Rows], idle: _Condition, cutoff: float, dispatcher: str | None
+) -> _Condition:
+    """Whether no dispatcher will hold the row's conversation, once the idle ones are erased."""
+    table = schema.conversations
+    held = sa.exists().where(table.c.conversation == host.conversation).correlate_except(table)
+    conditions = [~held.where(~idle), *(~other.has_pending(host.conversation) for other in hosts)]
+    if host.written_at is not None:
+        conditions.append(host.written_at < cutoff)
+    if host.written_at is None or dispatcher is not None:
+        conditions.append(held)  # a row with no conversation may be new, or another dispatcher's
+    return sa.and_(*conditions)
+
+
+def _erase_rows(store: Store, host: Rows, where: _Condition, dry_run: bool) -> int:
+    counts = sa.select(host.conversation, sa.func.count()).where(where).group_by(host.conversation)
+    total, after = 0, ""
+    while True:
+        with store.connection() as db:
+            page = counts.where(host.conversation > after).order_by(host.conversation).limit(BATCH)
+            found = dict(db.execute(page).all())
+        if not found:
+            return total
+        after = list(found)[-1]
+        if dry_run:
+            total += sum(found.values())
+            continue
+        with store.transaction() as db:
+            total += host.erase(db, host.conversation.in_(list(found)) & where)
+        time.sleep(_GAP_SECONDS)
+
+
+def _erase_idle(store: Store, idle: _Condition, dry_run: bool) -> Iterator[int]:
+    """Erase idle conversations, and yield how many keyed effects each had. Their ledger rows go by age."""
+    table = schema.conversations
     for rows in _batches(store, table, idle):
         for row in rows:
             names = row._asdict()

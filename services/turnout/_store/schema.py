@@ -62,6 +62,11 @@ metadata = sa.MetaData()
 
 secrets = sa.Table("turnout_secrets", metadata, _text("name", primary_key=True), _text("value"))
 
+# `rule` holds the fields of a `HostTable`.
+host_tables = sa.Table(
+    "turnout_host_tables", metadata, _text("name", primary_key=True), sa.Column("rule", Json, nullable=False)
+)
+
 # A dispatcher's own row outranks the row for every dispatcher. An empty value is no opinion. A drill holds a
 # state on legacy in a row of its own, which lapses at `until`, so it never has a value to put back.
 flags = sa.Table(

@@ -1,4 +1,4 @@
-"""The sample of shadow runs, the writes that nobody marked, declined visits, and a call's message id."""
+"""Shadow samples, writes that nobody marked, declined visits, a call's message id and the host's tables."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -26,6 +26,11 @@ def upgrade() -> None:
         sa.Column("at", sa.Double, nullable=False),
     )
     op.create_index("turnout_samples_lot", "turnout_samples", ["dispatcher", "state", "side", "lot", "at"])
+    op.create_table(
+        "turnout_host_tables",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("rule", sa.Text, nullable=False),
+    )
     op.create_table(
         "turnout_unmarked",
         sa.Column("dispatcher", sa.Text, primary_key=True),

@@ -100,6 +100,16 @@ class Gateway:
 
     def answer(self, agent_id: str, message: Message, channel: str = "api") -> Reply:
         """Answer a raw message. A failed turn is an apology; a store that is down is `StoreUnavailable`."""
+        with self.agents[agent_id].agent.conversations.hold(message.key):  # if it is busy, the agent waits
+            return self._answer(agent_id, message, channel)
+
+    def answer_if_free(self, message: Message, channel: str, waited: bool) -> Reply | None:
+        """`answer`, or None at once while the conversation is busy. See `Conversations.hold` for `waited`."""
+        agent_id = message.key.agent_id
+        with self.agents[agent_id].agent.conversations.hold(message.key, waited=waited) as held:
+            return self._answer(agent_id, message, channel) if held else None
+
+    def _answer(self, agent_id: str, message: Message, channel: str) -> Reply:
         hosted, key = self.agents[agent_id], message.key
         saved = hosted.saved(key, _TURNS_FOR_GUARDRAILS)
         checked = hosted.check(message, saved.history)

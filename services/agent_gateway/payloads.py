@@ -16,6 +16,7 @@ from agent_gateway.bodies import read_body
 from turnout.hosting import first_mistake
 
 _MAX_BODY_BYTES = 16 * 2**20
+_QUICK_BYTES = 2**14  # below this, parsing costs less than handing it to a thread
 _MAX_CONTEXT_CHARACTERS = 8192
 _MAX_CONTEXT_DEPTH = 8
 
@@ -105,9 +106,11 @@ async def read_envelope(request: Request) -> Envelope:
     # A web page may post any other type to another site without asking it first.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send the header Content-Type: application/json.")
-    body = await read_body(request, _MAX_BODY_BYTES)
+    body = (await read_body(request, _MAX_BODY_BYTES, too_deep=422)).removeprefix(codecs.BOM_UTF8)
     with _refusing():
-        return await run_in_threadpool(Envelope.model_validate_json, body.removeprefix(codecs.BOM_UTF8))
+        if len(body) < _QUICK_BYTES:
+            return Envelope.model_validate_json(body)
+        return await run_in_threadpool(Envelope.model_validate_json, body)
 
 
 def read_address(request: Request) -> Address:

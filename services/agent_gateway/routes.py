@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
@@ -10,6 +11,7 @@ from fastapi.responses import JSONResponse
 from agent_gateway.access import EVERY_TENANT, Access
 from agent_gateway.agent import Message
 from agent_gateway.gateway import Gateway
+from agent_gateway.lines import Lines
 from agent_gateway.payloads import Address, Envelope, read_address, read_envelope
 from turnout import ConversationKey, StoreUnavailable
 from turnout.metrics import exposition
@@ -23,7 +25,7 @@ class Routes:
     def __init__(self, gateway: Gateway, access: Access, turns: Executor) -> None:
         self._gateway = gateway
         self._access = access
-        self._turns = turns
+        self._lines = Lines(turns, gateway.settings.gateway_session_backlog)
         self.router = APIRouter()
         self.router.post("/gateway/message")(self._message)
         self.router.post("/debug/route")(self._route)
@@ -37,8 +39,9 @@ class Routes:
 
     async def _message(self, request: Request) -> Response:
         channel, message = await self._read(request)
-        turn = self._turns.submit(self._gateway.answer, message.key.agent_id, message, channel)
-        reply = await asyncio.wrap_future(turn)
+        attempt = partial(self._gateway.answer_if_free, message, channel)
+        patience = self._gateway.agents[message.key.agent_id].agent.conversations.wait
+        reply = await self._lines.run(message.key, attempt, patience)
         body = {"channel": channel, "session_id": str(message.key), "text": reply.text}
         return JSONResponse({**body, "metadata": reply.metadata})
 

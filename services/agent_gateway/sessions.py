@@ -28,8 +28,9 @@ class Sessions:
         self._rows.forget(key)
 
     def probe(self) -> None:
-        """Raises `StoreUnavailable` unless the store answers."""
-        self.get(_NOBODY)
+        """Raises `StoreUnavailable` unless the store takes a write, which leaves nothing behind."""
+        with self._rows.hold(_NOBODY):
+            pass
 
     def close(self) -> None:
         self._rows.dispatcher.close()

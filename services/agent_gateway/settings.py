@@ -13,6 +13,7 @@ class Settings(CommonSettings):
     gateway_config: Path | None = None
     gateway_api_keys: SecretStr | None = None
     gateway_threads: int = Field(default=256, ge=1)
+    gateway_session_backlog: int = Field(default=32, ge=0)
     erp_base_url: str | None = Field(default=None, pattern=r"^https?://")
 
     @property

@@ -117,7 +117,7 @@ REFUSED = {
     "cut short": ('{"segredo', "Invalid JSON"),
     "not UTF-8": (b'{"segredo": "\xe9"}', "Invalid JSON"),
     "no object": ('["segredo"]', "must be a mapping"),
-    "deep": ('{"segredo":' + "[" * 100_000, "recursion"),
+    "deep": ('{"segredo":' + "[" * 100_000, "nests more than"),
     "surrogate": (body(message="segredo \ud800"), "Invalid JSON"),
     "NUL": (body(message="segredo\x00"), "payload.message must not hold a NUL"),
     "NUL in a key": (body(context={"segredo\x00": 1}), "payload.context must not hold a NUL"),

@@ -3,8 +3,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from decimal import Decimal
+from unittest import mock
 
 import pytest
+import sqlalchemy as sa
 
 from tests.library.support import KEY, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
@@ -256,3 +258,25 @@ def test_forget_drops_its_own_shadow_runs_and_waits_for_nobodys(worker, store_ur
     results = [(event.key, event.result) for event in events if isinstance(event, ShadowEvent)]
     assert results == [(KEY, "dropped"), (other, "differ")]
     assert dump(store_url, "turnout_comparisons").count("'AUTH'") == 1
+
+
+def test_a_held_conversation_is_read_once_and_nobody_elses_until_it_is_changed_or_let_go(worker):
+    mine, theirs = (Conversations(worker(legacy=count), "AUTH", history_turns=2) for _ in range(2))
+    with mine.hold(KEY) as held:
+        assert (held, mine.get(KEY)) == (True, None)
+    for text in "abc":
+        theirs.send(KEY, text)
+    with mine.hold(KEY), theirs.hold(KEY) as also_held:
+        assert not also_held
+        with mock.patch.object(sa.Engine, "connect", side_effect=AssertionError):
+            saved = mine.get(KEY, history_turns=1)
+        assert (saved, mine.get(KEY)) == (theirs.get(KEY, history_turns=1), theirs.get(KEY))
+        saved.context["count"] = 100
+        assert [mine.send(KEY, "d").message, theirs.send(KEY, "e").message] == ["4:d", "5:e"]
+        assert mine.get(KEY).context == {"count": 5}
+    with mine.hold(KEY):
+        mine.amend(KEY, context={"count": 8})
+        assert mine.send(KEY, "f").message == "9:f"
+    with mine.hold(KEY):
+        mine.forget(KEY)
+        assert mine.send(KEY, "g").message == "1:g"

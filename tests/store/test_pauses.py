@@ -92,6 +92,15 @@ def test_a_message_that_was_sent_before_the_question_does_not_answer_it(
         assert (conversations.send(KEY, "yes", "m3").message, done) == ("Settled.", ["hold", "refund"])
 
 
+def test_a_message_that_waited_in_the_hosts_own_line_does_not_answer_it_either(worker, done):
+    conversations = Conversations(worker(), "AUTH")
+    conversations.send(KEY, "refund")
+    with conversations.hold(KEY, waited=True):
+        assert (conversations.send(KEY, "yes").message, done) == ("Refund?", ["hold"])
+    with conversations.hold(KEY):
+        assert (conversations.send(KEY, "yes").message, done) == ("Settled.", ["hold", "refund"])
+
+
 def test_an_answer_that_the_host_lost_can_be_delivered_again(worker, done):
     context = worker().dispatch(turn("refund")).context
     replies = [worker().dispatch(turn("yes", context=context, message_id="m2")).message for _ in range(2)]

@@ -11,6 +11,7 @@ from agent_gateway.bodies import read_body
 from agent_gateway.channels.channel import Forged, Malformed
 from agent_gateway.channels.courier import Courier
 
+_ITEMS_IN_A_BATCH = 200_000
 _log = logging.getLogger(__name__)
 
 
@@ -27,7 +28,7 @@ def channel_routes(courier: Courier) -> APIRouter:
 
     @router.post(f"/webhooks/{channel.name}")
     async def messages(request: Request) -> dict[str, str]:
-        body = await read_body(request, channel.max_body_bytes)
+        body = await read_body(request, channel.max_body_bytes, max_items=_ITEMS_IN_A_BATCH)
         try:
             await run_in_threadpool(courier.accept, request.headers, body)
         except Forged as error:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from turnout._app.dispatcher import Dispatcher, store_link_of, wiring_of
+from turnout._app.holds import Holds, Taken
 from turnout._core.errors import ConfigError, StoreUnavailable, TurnFailed
 from turnout._core.outcome import PAUSE_KEY, Outcome
 from turnout._core.turn import ConversationKey, Turn
@@ -90,8 +91,9 @@ class Conversations:
         self._store = link.store
         self.initial_state = initial_state
         self._history_turns = history_turns
-        self._wait = wait
+        self.wait = wait
         self._leases = Leases(self._store, longest_turn)
+        self._holds = Holds(self._store, self._leases, wait)
         link.leases.add(self._leases)
 
     def send(
@@ -120,8 +122,23 @@ class Conversations:
     ) -> AsyncIterator[Event]:
         return self._pipeline.streams.astream(key, partial(self._send, key, text, message_id, options))
 
+    @contextmanager
+    def hold(self, key: ConversationKey, *, waited: bool = False) -> Iterator[bool]:
+        """Take and read the conversation now, if no turn has it, and say whether that worked. It never waits.
+
+        Inside, `get` answers from that one reading, until a `send` or an `amend` goes on from it. Pass
+        `waited` for a message that queued behind another, so that it answers no question that it did not see.
+        """
+        transcript, lease = self._open(key)
+        taken = self._holds.try_to_take(transcript, lease, self._history_turns)
+        with self._holds.keep(key, taken, waited=waited):
+            yield taken is not None
+
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""
+        if (taken := self._holds.look(key)) and (history := taken.history(history_turns)) is not None:
+            row = taken.row
+            return None if row.state is None else Conversation(row.state, deepcopy(row.context), history)
         saved = self._transcript(key).read(history_turns)
         return None if saved is None else Conversation(*saved)
 
@@ -148,8 +165,9 @@ class Conversations:
         context; when it is false, or there is no such conversation, nothing changes and this returns False.
         """
         transcript, lease = self._open(key)
+        taken = self._holds.use(key) or finish(self._holds.take(transcript, lease, 0, BLOCKING))
+        lease, row = taken.lease, taken.row
         try:
-            row = finish(self._take(lease, BLOCKING))
             saved = row.context or {}
             if only_if is not None and not (row.state and only_if(row.state, saved)):
                 return False
@@ -169,6 +187,8 @@ class Conversations:
         _refuse_in_dry_run()
         if self._pipeline.checkpoints:
             self._pipeline.checkpoints.require_a_free_loop()
+        if taken := self._holds.use(key):
+            self._leases.release(taken.lease)
         # Or its shadow runs, and rows still waiting for the ledger, would outlive it.
         self._pipeline.shadows.pool.forget(key)
         self._link.flush()
@@ -202,15 +222,15 @@ class Conversations:
         transcript, lease = self._open(key)
         try:
             try:
-                row, saw_the_question = await self._take_in_turn(transcript, lease, caller)
+                taken, saw_the_question = await self._take_in_turn(key, transcript, lease, caller)
+                lease, row = taken.lease, taken.row
                 if message_id and (first := await caller.complete(transcript.first_reply, message_id)):
                     return first
-                history = await caller.complete(transcript.history, self._history_turns) if row.turns else []
             except StoreUnavailable as error:
                 raise TurnFailed(
                     f"The conversation could not be loaded, so nothing was done. {error}"
                 ) from error
-            fields: dict[str, Any] = {"history": history, **options}
+            fields: dict[str, Any] = {"history": taken.history(self._history_turns), **options}
             initial_state = fields.pop("initial_state", None)
             initial_context = fields.pop("context", None) or {}
             state = self._state(row.state or initial_state)
@@ -236,23 +256,18 @@ class Conversations:
             return state
         raise ConfigError("A new conversation needs an initial_state, in Conversations() or in send().")
 
-    async def _take_in_turn(self, transcript: Transcript, lease: Lease, caller: Caller) -> tuple[Any, bool]:
-        """The conversation's row, and whether its pause, if it has one, was open before this had to wait."""
-        if (row := await caller.complete(self._leases.take, lease)) is not None:
-            return row, True
+    async def _take_in_turn(
+        self, key: ConversationKey, transcript: Transcript, lease: Lease, caller: Caller
+    ) -> tuple[Taken, bool]:
+        """The conversation, and whether its pause, if it has one, was open before the message had to wait."""
+        in_time, turns = not self._holds.waited(key), self._history_turns
+        at_once = partial(self._holds.try_to_take, transcript, lease, turns)
+        if taken := self._holds.use(key) or await caller.complete(at_once):
+            return taken, in_time
         on_arrival = await caller.complete(transcript.read, 0)
-        row = await self._take(lease, caller)
+        taken = await self._holds.take(transcript, lease, turns, caller)
         seen = Conversation(*on_arrival).context.get(PAUSE_KEY) if on_arrival else None
-        return row, (row.context or {}).get(PAUSE_KEY) == seen
-
-    async def _take(self, lease: Lease, caller: Caller) -> Any:
-        deadline, pause = time.monotonic() + self._wait, 0.005
-        while (row := await caller.complete(self._leases.take, lease)) is None:
-            if time.monotonic() > deadline:
-                raise TurnFailed(f"The conversation's earlier turn did not end within {self._wait:g} s.")
-            await caller.sleep(pause)
-            pause = min(pause * 1.5, 0.1)
-        return row
+        return taken, in_time and (taken.row.context or {}).get(PAUSE_KEY) == seen
 
     async def _save(
         self,

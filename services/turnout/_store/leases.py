@@ -77,10 +77,9 @@ class Leases:
         on_fork(child=self._disown)
         self._repeater = Repeater(self._renew, HEARTBEAT_SECONDS, "turnout-leases")
 
-    def take(self, lease: Lease) -> sa.Row[Any] | None:
+    def take(self, db: sa.Connection, lease: Lease) -> sa.Row[Any] | None:
         """The conversation's row, or None while another turn holds it."""
-        with self._store.connection() as db:
-            rows = db.execute(self._take, vars(lease)).all()
+        rows = db.execute(self._take, vars(lease)).all()
         if rows:
             self._held[lease] = time.monotonic() + self._longest
         return rows[0] if rows else None

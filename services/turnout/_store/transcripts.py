@@ -26,6 +26,8 @@ _LAST = _LATEST.limit(sa.bindparam("turns"))
 _MESSAGE = sa.select(messages).filter_by(**_OURS, message=sa.bindparam("message"))
 _ADD = messages.insert().values(at=Now())
 
+Said = list[dict[str, str]]
+
 
 class Transcript:
     """One conversation of one dispatcher."""
@@ -40,18 +42,14 @@ class Transcript:
             row = db.execute(_ROW, self._names).first()
             if row is None or row.state is None:
                 return None
-            return row.state, row.context, self._history(db, turns)
+            return row.state, row.context, [said for turn in self.latest(db, turns) for said in turn]
 
-    def history(self, turns: int | None) -> list[dict[str, str]]:
-        """The messages of the last `turns` turns, oldest first."""
-        with self._store.connection() as db:
-            return self._history(db, turns)
-
-    def _history(self, db: sa.Connection, turns: int | None) -> list[dict[str, str]]:
+    def latest(self, db: sa.Connection, turns: int | None) -> list[Said]:
+        """The messages of each of the last `turns` turns, oldest first."""
         if turns == 0:
             return []
         latest = db.scalars(_LATEST if turns is None else _LAST, {**self._names, "turns": turns}).all()
-        return [said for added in reversed(latest) for said in added]
+        return list(reversed(latest))
 
     def first_reply(self, message_id: str) -> Outcome | None:
         """What this message got before, if it was answered. Raises what it raised, if it was decided."""

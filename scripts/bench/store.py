@@ -4,7 +4,7 @@ import itertools
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -101,24 +101,35 @@ def _rollback(database: str, url: str) -> Row:
 def evidence(folder: Path) -> Iterator[Row]:
     """Both ledgers hold six simulated days, written by the real ledger."""
     stores = {turns: _ledger_of(turns, folder) for turns in (10_000, 1_000_000)}
+    hour = (time.time() // 3600 - 1) * 3600
 
-    def row(what: str, read: Callable[[Store], object]) -> Row:
-        times = interleaved({str(turns): timed(partial(read, store)) for turns, store in stores.items()}, 30)
-        return Row(f"{what} on 1,000,000 turns", times["1000000"], "10,000", times["10000"], 2)
+    def row(what: str, reads: Mapping[str, Callable[[Store], object]], rounds: int) -> Row:
+        """For the one of `reads` that has the highest ratio."""
+        samples = {
+            f"{name} {turns}": timed(partial(read, store))
+            for name, read in reads.items()
+            for turns, store in stores.items()
+        }
+        times = interleaved(samples, rounds)
+        worst = max(reads, key=lambda name: times[f"{name} 1000000"] / times[f"{name} 10000"])
+        large, small = times[f"{worst} 1000000"], times[f"{worst} 10000"]
+        return Row(f"{what} on 1,000,000 turns{worst}", large, "10,000", small, 2)
 
-    def gate(store: Store) -> object:
-        return list(
-            stability_checks("AUTH", Evidence(store, "default", "AUTH", time.time(), 5), Thresholds())
-        )
+    def gate(now: float, store: Store) -> object:
+        return list(stability_checks("AUTH", Evidence(store, "default", "AUTH", now, 5), Thresholds()))
 
-    yield row("Status", read_status)
-    yield row("Gate evidence", gate)
+    # How many single turns a gate reads depends on where in the hour its days begin.
+    at_each_minute = {
+        f", at the worst minute of the hour (:{minute:02})": partial(gate, hour + minute * 60 + 1)
+        for minute in range(60)
+    }
+    yield row("Status", {"": read_status}, 30)
+    yield row("Gate evidence", at_each_minute, 15)
+    oldest = datetime.fromtimestamp(hour + 3599, UTC) - timedelta(days=5)
     for store in stores.values():
         with closing(Ledger(store, "default")) as ledger:
-            ledger(
-                replace(_EVENT, engine="legacy", reason="flag_off", at=datetime.now(UTC) - timedelta(days=5))
-            )
-    yield row("The same when a legacy turn in the oldest hour makes it count that hour's turns,", gate)
+            ledger(replace(_EVENT, engine="legacy", reason="flag_off", at=oldest))
+    yield row("The same with a legacy turn in the oldest hour,", at_each_minute, 15)
 
 
 def _ledger_of(turns: int, folder: Path) -> Store:

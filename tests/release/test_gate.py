@@ -16,6 +16,7 @@ from tests.waiting import eventually
 from turnout import ConversationKey, Decline, Dispatcher, Route, Turn
 from turnout._app.dispatcher import store_link_of
 from turnout._cli.app import app as cli
+from turnout._store.evidence import EDGE_TURNS
 from turnout._store.runtime_flags import Change, change_flags
 
 APP = "from tests.release.test_gate import build\ndispatcher = build()\n"
@@ -137,6 +138,52 @@ def test_days_are_counted_back_from_now_to_the_minute(world):
     assert world.gate() == (3, {"stable": "hold"})
     world.talk(1, hours=47, minutes=59)
     assert world.gate() == (0, {})
+
+
+class Edge:
+    """A gate that is asked at half past, about turns that are dated from the start of its two days."""
+
+    def __init__(self, world, monkeypatch):
+        self.world, now = world, time.time() // 3600 * 3600 + 1800
+        self.start = now - 48 * 3600
+        monkeypatch.setattr("turnout._release.gate.time", Mock(time=lambda: now))
+        world.configure("require_drill = false")
+        world.run("set", "AUTH", "true")
+        self.talk(5, minute=25 * 60)
+
+    def talk(self, turns, text="oi", state="AUTH", *, minute):
+        self.world.talk(turns, text, state, seconds=time.time() - self.start - minute * 60)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [("decline", {"fully on": "fail"}), ("crash", {"fallbacks": "fail"})],
+)
+def test_a_bad_turn_counts_in_an_hour_too_busy_to_read_turn_by_turn(world, monkeypatch, text, found):
+    edge = Edge(world, monkeypatch)
+    edge.talk(5, minute=120)
+    edge.talk(1, text, minute=-20)
+    edge.talk(EDGE_TURNS, state="PLANS", minute=1)
+    assert world.gate() == (0, {})
+    edge.talk(1, text, minute=20)
+    assert world.gate() == (1, found)
+
+
+def test_a_busy_hours_turns_from_before_the_period_do_not_speak_for_a_state(world, monkeypatch):
+    edge = Edge(world, monkeypatch)
+    edge.talk(EDGE_TURNS, state="PLANS", minute=-20)
+    edge.talk(100, minute=-10)
+    edge.talk(3, minute=10)
+    edge.talk(1, "crash", minute=120)
+    assert world.gate() == (1, {"stable": "hold", "fallbacks": "fail"})
+
+
+def test_pruning_a_bad_turn_does_not_open_a_gate(world, monkeypatch):
+    edge = Edge(world, monkeypatch)
+    edge.talk(5, minute=120)
+    edge.talk(1, "decline", minute=10)
+    assert world.run("prune", "--days", "1")[1]["deleted"]["turns"] >= 6
+    assert world.gate() == (1, {"fully on": "fail"})
 
 
 def test_one_turn_sent_to_legacy_by_a_flag_holds_but_a_drills_does_not(world):

@@ -153,7 +153,7 @@ def _fully_on(
             yield failed("fully on", state, told, then)
         elif runtime and any(runtime.unread_by(standing, flags) for standing in standings):
             yield failed("fully on", state, *WORKER_BEHIND)
-        elif evidence and (declined := evidence.period()[_DECLINED]):
+        elif evidence and (declined := evidence.period().at_most[_DECLINED]):
             told = f"its graph declined {declined} turn(s) in the last {days} day(s)"
             then = (
                 f"Run `turnout diffs {state}` to see why, and make the graph answer such turns. "
@@ -171,7 +171,7 @@ def _all_routed(app: Dispatcher, store: Store | None, now: float, days: int) -> 
     unrouted, until = {}, now
     for state in set(states_seen(store, app.name, now - days * DAY)) - app.routes.keys():
         evidence = Evidence(store, app.name, state, now, days)
-        period = evidence.period()
+        period = evidence.period().at_most
         if turns := sum(period[kind] for kind in kinds):
             unrouted[state], until = turns, max(until, evidence.counts_until(*kinds))
     if unrouted:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from turnout._release.checks import Check, failed, held, moment, passed
 from turnout._release.config import Thresholds
-from turnout._store.evidence import Counts, Evidence
+from turnout._store.evidence import Evidence, Period
 
 _CHANCE = 0.01
 _ON_LEGACY = (("legacy", "turns"), ("no_route", "turns"))
 _LOST = ("ledger dropped", "turns")
+_FINISHED = (("graph", "turns"), ("fallback", "turns"))
 # A graph turn that failed outright had no fallback, and is no better than one that had.
 _BROKEN = (("fallback", "turns"), ("graph", "failed"))
 # Legacy's baseline has every intent, so the turns that the graph declined count among its handoffs too.
-_TRIED = ("graph", "fallback", "declined")
+_TRIED = (*_FINISHED, ("declined", "turns"))
+_HANDOFFS = tuple((side, "handoffs") for side, _ in _TRIED)
 
 
 def stability_checks(state: str, evidence: Evidence, limits: Thresholds) -> Iterator[Check]:
@@ -25,16 +27,16 @@ def stability_checks(state: str, evidence: Evidence, limits: Thresholds) -> Iter
     yield _handoffs(state, evidence, period)
 
 
-def _stable(state: str, evidence: Evidence, period: Counts, limits: Thresholds) -> Check:
+def _stable(state: str, evidence: Evidence, period: Period, limits: Thresholds) -> Check:
     if not limits.stable_days:
         return passed("stable", state, "stable_days is 0, so no days are asked for")
     needed = limits.min_turns_per_day
-    days = evidence.graph_turns_by_day(needed)
+    days = evidence.graph_turns_by_day()
     told = f"its graph answered {', '.join(map(str, days))} turns on the last {len(days)} day(s)"
     told += f", oldest first (each day needs {needed})"
-    if on_legacy := sum(period[kind] for kind in _ON_LEGACY):
+    if on_legacy := sum(period.at_most[kind] for kind in _ON_LEGACY):
         told += f"; a flag sent {on_legacy} turn(s) to legacy (none is allowed)"
-    if lost := period[_LOST]:
+    if lost := period.at_most[_LOST]:
         told += f"; {lost} turn(s) went unrecorded, because the store was down or too slow"
     if min(days) >= needed and not on_legacy and not lost:
         return passed("stable", state, told)
@@ -45,9 +47,8 @@ def _stable(state: str, evidence: Evidence, period: Counts, limits: Thresholds) 
     return held("stable", state, told, f"{then} The earliest that this can pass is {moment(earliest)}.")
 
 
-def _fallbacks(state: str, evidence: Evidence, period: Counts, limits: Thresholds) -> Check:
-    tried = period["graph", "turns"] + period["fallback", "turns"]
-    bad = sum(period[kind] for kind in _BROKEN)
+def _fallbacks(state: str, evidence: Evidence, period: Period, limits: Thresholds) -> Check:
+    bad, tried = _at_worst(period, _BROKEN, _FINISHED)
     if not tried:
         return passed("fallbacks", state, "no graph turns to judge")
     told = f"{bad} of {tried} graph turns fell back or failed: {bad / tried:.2%}"
@@ -62,8 +63,8 @@ def _fallbacks(state: str, evidence: Evidence, period: Counts, limits: Threshold
     return failed("fallbacks", state, told, then)
 
 
-def _handoffs(state: str, evidence: Evidence, period: Counts) -> Check:
-    tried, handoffs = (sum(period[side, measure] for side in _TRIED) for measure in ("turns", "handoffs"))
+def _handoffs(state: str, evidence: Evidence, period: Period) -> Check:
+    handoffs, tried = _at_worst(period, _HANDOFFS, _TRIED)
     legacy_turns, legacy_handoffs = evidence.baseline()
     told = f"{handoffs} of {tried} graph turns were handed to a person"
     if not legacy_turns:
@@ -74,9 +75,17 @@ def _handoffs(state: str, evidence: Evidence, period: Counts) -> Check:
     then = (
         f"Find out why the graph hands off more: run `turnout set {state} shadow`, and later read "
         f"`turnout diffs {state}`. These handoffs count until "
-        f"{moment(evidence.counts_until(*((side, 'handoffs') for side in _TRIED)))}."
+        f"{moment(evidence.counts_until(*_HANDOFFS))}."
     )
     return failed("handoffs", state, f"{told}, which is too many to be chance", then)
+
+
+def _at_worst(
+    period: Period, bad: Iterable[tuple[str, str]], among: Iterable[tuple[str, str]]
+) -> tuple[int, int]:
+    """The most bad turns that there can have been, and the fewest turns that they can have been among."""
+    count = sum(period.at_most[kind] for kind in bad)
+    return count, max(count, sum(period.at_least[kind] for kind in among))
 
 
 def _chance_of_so_many(bad: int, total: int, other_bad: int, other_total: int) -> float:

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -13,13 +14,28 @@ from turnout._store.schema import drills, hours, turns
 from turnout._store.store import Store
 
 DAY = 86_400
-# Beyond this many turns, an hour on the edge is counted whole unless that could change a verdict.
-_BUSY_HOUR = 1_000
+# The most single turns that are read of any part of an hour, so that no ledger is too large for a gate.
+EDGE_TURNS = 250
 
 # The reasons for which legacy answers a turn that the flags gave to the graph.
 _STOOD_IN = ("fallback", "declined")
 
 Counts = Counter[tuple[str, str]]  # side, measure
+
+# The limit is on every state's turns: the index is by time alone, so those of other states are work too.
+_SOME = (
+    sa.select(*turns.c["dispatcher", "state", "engine", "reason", "handoff", "failed"])
+    .where(turns.c.at >= sa.bindparam("start"), turns.c.at < sa.bindparam("end"))
+    .order_by(turns.c.at)
+    .limit(EDGE_TURNS)
+    .subquery()
+)
+_KIND = _SOME.c["engine", "reason", "handoff", "failed"]
+_SOME_TURNS = (
+    sa.select(*_KIND, sa.func.count().label("total"))
+    .filter_by(dispatcher=sa.bindparam("dispatcher"), state=sa.bindparam("state"))
+    .group_by(*_KIND)
+)
 
 
 def _side(engine: str, reason: str) -> str:
@@ -27,6 +43,17 @@ def _side(engine: str, reason: str) -> str:
     if engine in ("shadow", "ledger"):
         return f"{engine} {reason}"
     return reason if reason in (*_STOOD_IN, "drill", "no_route") else engine
+
+
+class Period(NamedTuple):
+    """Bounds on each count. They differ by the turns of the oldest hour that were not read one by one.
+
+    Those are the turns beyond `EDGE_TURNS`, and any that were dropped, pruned or forgotten.
+    What counts against a state is taken from `at_most`, and what speaks for it from `at_least`.
+    """
+
+    at_least: Counts
+    at_most: Counts
 
 
 @dataclass(frozen=True)
@@ -39,27 +66,23 @@ class Evidence:
     now: float
     _days: int
 
-    def period(self) -> Counts:
+    def period(self) -> Period:
         """The whole stable period."""
         start = self.now - self._days * DAY
-        edge = self._by_hour.get(int(start // 3600), Counter())
-        one_turn_decides = any(edge[side, "turns"] for side in ("legacy", "no_route", "declined"))
-        exact = one_turn_decides or edge["graph", "turns"] < _BUSY_HOUR
-        first = math.ceil(start / 3600)
-        return self._whole_hours(first, math.inf) + (self._exactly(start, first * 3600) if exact else edge)
+        oldest, first = int(start // 3600), math.ceil(start / 3600)
+        return Period(
+            at_least=self._whole_hours(first, math.inf) + self._some_turns(start, first * 3600),
+            at_most=self._whole_hours(oldest, math.inf) - self._some_turns(oldest * 3600, start),
+        )
 
-    def graph_turns_by_day(self, enough: int) -> list[int]:
-        """For each 24 hours back from now, oldest first. A count above `enough` may lack its edge hours."""
+    def graph_turns_by_day(self) -> list[int]:
+        """At least so many in each 24 hours back from now, oldest first."""
         found = []
         for back in range(self._days, 0, -1):
             start, end = self.now - back * DAY, self.now - (back - 1) * DAY
             first, last = math.ceil(start / 3600), int(end // 3600)
-            count = self._whole_hours(first, last)["graph", "turns"]
-            if count < max(enough, _BUSY_HOUR):
-                count += (self._exactly(start, first * 3600) + self._exactly(last * 3600, end))[
-                    "graph", "turns"
-                ]
-            found.append(count)
+            edges = self._some_turns(start, first * 3600) + self._some_turns(last * 3600, end)
+            found.append((self._whole_hours(first, last) + edges)["graph", "turns"])
         return found
 
     def counts_until(self, *kinds: tuple[str, str]) -> float:
@@ -129,17 +152,14 @@ class Evidence:
                 total.update(counts)
         return total
 
-    def _exactly(self, start: float, end: float) -> Counts:
-        by = turns.c["engine", "reason", "handoff", "failed"]
-        query = (
-            sa.select(*by, sa.func.count().label("total"))
-            .filter_by(dispatcher=self._dispatcher, state=self._state)
-            .where(turns.c.at >= start, turns.c.at < end)
-            .group_by(*by)
-        )
+    def _some_turns(self, start: float, end: float) -> Counts:
+        """The turns that are known to fall in this part of an hour. There may have been more."""
         counts: Counts = Counter()
+        if int(start // 3600) not in self._by_hour:
+            return counts
+        which = {"start": start, "end": end, "dispatcher": self._dispatcher, "state": self._state}
         with self._store.connection() as db:
-            for row in db.execute(query):
+            for row in db.execute(_SOME_TURNS, which):
                 for measure, applies in (("turns", True), ("handoffs", row.handoff), ("failed", row.failed)):
                     counts[_side(row.engine, row.reason), measure] += row.total * applies
         return counts

@@ -24,7 +24,7 @@ def audit_app(config: Config, app: Dispatcher, store: Store | None) -> Iterator[
         yield Remark("unchecked", *place, "no store is set, so traffic was not read: set TURNOUT_STORE_URL")
         return
     for state in seen:
-        period = Evidence(store, app.name, state, now, days).period()
+        period = Evidence(store, app.name, state, now, days).period().at_most
         if turns := sum(period[side, "turns"] for side in ("legacy", "no_route", "fallback", "declined")):
             told = f"legacy answered {turns} turn(s) of {state} in the last {days} day(s)"
             if declined := period["declined", "turns"]:

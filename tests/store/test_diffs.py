@@ -220,3 +220,21 @@ def test_a_mistyped_state_or_dispatcher_is_not_taken_for_one_with_no_differences
     assert (mistyped.exit_code, 'Did you mean "AUTH"?' in mistyped.stderr) == (2, True)
     assert run(store_url, "diffs", "--dispatcher", "defualt").exit_code == 2
     assert report(store_url, "diffs", "auth")["groups"]
+
+
+def test_a_change_in_a_long_or_masked_reply_is_pointed_out(store_url, worker, monkeypatch):
+    monkeypatch.setenv(FLAG, "shadow")
+    padding = "Thank you for waiting while we looked at your account. " * 30
+    replies = {"long": f"{padding}You owe R$ {{}}0,00. {padding}", "masked": "Write to desk{}@shop.example"}
+    app = worker(
+        lambda values: says(replies[values["user_input"]].format(2))(values),
+        legacy=lambda turn: replies[turn.user_input].format(1),
+    )
+    for text in replies:
+        app.dispatch(turn(text))
+        app.flush()
+    text = run(store_url, "diffs").stdout
+    assert "changed 10,00 → 20,00\n" in text
+    assert re.search(r"legacy .* \[…\] .*You owe R\$ 10,00", text)
+    assert re.search(r'graph   "Write to \[email\]"\n  The real values differ', text)
+    assert text.count("The real values differ") == 1

@@ -1,6 +1,5 @@
 """`turnout diffs`."""
 
-import json
 import sys
 from contextlib import closing
 from dataclasses import asdict
@@ -12,7 +11,7 @@ import typer
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, reporting
 from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
 from turnout._core.errors import ConfigError
-from turnout._parity.difference import MISSING
+from turnout._release.contrast import MASKED_ALIKE, contrast
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from turnout._store.differences import Differences, Example, Export
     from turnout._store.store import Store
 
-_EXAMPLE_CHARACTERS = 300
+_EXAMPLE_CHARACTERS = 600
 _PARTINGS = 5
 
 
@@ -146,15 +145,21 @@ def _print_declines(out: Output, declines: "list[Declined]") -> None:
 
 
 def _print_example(out: Output, example: "Example") -> None:
-    out.line(f"  legacy  {_short(example.legacy)}")
-    out.line(f"  graph   {_short(example.graph)}")
+    both = contrast(example.legacy, example.graph)
+    for engine, pieces in (("legacy", both.legacy), ("graph", both.graph)):
+        text = "".join(piece.text for piece in pieces)
+        out.line(f"  {engine:<7} {_short(text)}")
+    if both.looks_alike:
+        out.line(f"  {MASKED_ALIKE}")
+    elif both.changes_are_easy_to_miss:
+        changes = (
+            f"{old.strip() or '(nothing)'} → {new.strip() or '(nothing)'}" for old, new in both.changes
+        )
+        out.line(f"  changed {_short('  |  '.join(changes))}", "bold yellow")
     out.line()
 
 
-def _short(value: object) -> str:
-    if value == MISSING:
-        return "(no such key or item)"
-    text = json.dumps(value, ensure_ascii=False)
+def _short(text: str) -> str:
     return text if len(text) <= _EXAMPLE_CHARACTERS else f"{text[:_EXAMPLE_CHARACTERS]}… (--json has it all)"
 
 

@@ -15,8 +15,8 @@ from tests.library.support import chain
 from tests.release.test_gate import CASES, build, on_postgres
 from tests.waiting import eventually
 from turnout import Continue, ConversationKey, Dispatcher, Route, Turn, TurnFailed, effect
-from turnout._console import actions
 from turnout._guard.monitor import ACTION as AUTOMATIC
+from turnout._release import rollout
 from turnout._store.runtime_flags import Change, change_flags
 from turnout._store.store import Store
 
@@ -73,14 +73,13 @@ def test_a_rollback_that_lands_while_a_set_is_checked_stands(world, console, moc
     operator = console()
     world.run("set", "AUTH", "5%")
     seen = re.search(r'name="seen" value="(\d+)"', operator.page())[1]
-    check = actions.flag_history
+    check = rollout.change_flags
 
     def overtaken(*arguments):
-        found = check(*arguments)
         roll_back_as_the_guard()
-        return found
+        return check(*arguments)
 
-    mocker.patch.object(actions, "flag_history", overtaken)
+    mocker.patch.object(rollout, "change_flags", overtaken)
     assert "Nothing was changed" in operator.press("/set", state="AUTH", step="true", seen=seen, **SIGNED)
     assert world.run("history")[1]["changes"][0]["author"] == "guard"
 
@@ -203,6 +202,7 @@ def test_bad_input_is_a_message_and_changes_nothing(world, console):
         {field: text} for field in ("state", "value", "dispatcher") for text in (SCRIPT, "a\0", "9" * 5000)
     ]
     for mistake in mistakes:
+        operator.cookies.clear()  # or the last name given stands in for a missing one
         result = operator.press("/set", **{**good, **mistake})
         assert "Nothing was changed" in result
         assert "<script" not in result

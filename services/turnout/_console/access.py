@@ -33,6 +33,7 @@ class Access:
                 "`openssl rand -hex 24` makes one."
             )
         self._key = secrets.token_bytes(32)
+        self._sessions: dict[str, float] = {}
         self.form_token = secrets.token_urlsafe(32)
 
     def answers_to(self, request: Request) -> bool:
@@ -40,21 +41,30 @@ class Access:
         return bool(self._token) or names_loopback(request.headers.get("host", ""))
 
     def admits(self, request: Request) -> bool:
-        if not self._token or self._has_bearer(request):
-            return True
-        ends, _, signature = request.cookies.get(COOKIE, "").partition(".")
-        return _same(signature, self._sign(ends)) and int(ends) > time.time()
+        return not self._token or self._has_bearer(request) or self.has_session(request)
+
+    def has_session(self, request: Request) -> bool:
+        return self._sessions.get(self._session_of(request), 0) > time.time()
 
     def sign_in(self, token: str) -> str | None:
         """A session cookie's value, for the right token."""
         if not self._is_token(token):
             return None
-        ends = str(int(time.time()) + SESSION_SECONDS)
-        return f"{ends}.{self._sign(ends)}"
+        session, now = secrets.token_urlsafe(32), time.time()
+        self._sessions = {each: ends for each, ends in self._sessions.items() if ends > now}
+        self._sessions[self._sign(session)] = now + SESSION_SECONDS
+        return session
+
+    def sign_out(self, request: Request) -> None:
+        """End the session here too, so that a copy of its cookie is worth nothing."""
+        self._sessions.pop(self._session_of(request), None)
 
     def meant(self, request: Request, form_token: str) -> bool:
         """Whether a change comes from the page. A browser never adds a Bearer header by itself."""
         return self._has_bearer(request) or _same(form_token, self.form_token)
+
+    def _session_of(self, request: Request) -> str:
+        return self._sign(request.cookies.get(COOKIE, ""))
 
     def _has_bearer(self, request: Request) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

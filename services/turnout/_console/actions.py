@@ -1,29 +1,21 @@
-"""What the page's forms do, and what the operator is told of it."""
+"""What the page's forms do. Each calls what the matching command calls, and reports it in the same words."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from turnout._console.notices import NOBODY, Form, Notice, Notices
 from turnout._core.errors import ConfigError
+from turnout._flags.values import readings, short_name
+from turnout._release.effects_report import parse_result, print_settlement
 from turnout._release.output import Output
-from turnout._release.rollout import Rollout, flag_history, roll_back_all, set_flag
+from turnout._release.rollout import Rollout, flags_beside, roll_back_all, set_flag, unset_flag
 from turnout._release.rollout_report import print_rollout
-from turnout._store.runtime_flags import Change, Superseded, history
+from turnout._store.doubts import CannotSettle, settle
+from turnout._store.runtime_flags import Change, Superseded, explain_changes, history
 from turnout._store.schema import EVERY_DISPATCHER
 from turnout._store.store import Store
-
-Form = Mapping[str, str]
-_LOOK_AGAIN = "Look at it as it is now, and set it again if you still mean to."
-
-
-@dataclass(frozen=True)
-class Notice:
-    succeeded: bool
-    title: str
-    lines: tuple[str, ...] = ()
-    at: float = field(default_factory=time.time)
 
 
 class _Lines(Output):
@@ -46,37 +38,93 @@ def roll_back_everything(store: Store, form: Form) -> Notice:
 
 
 def set_value(store: Store, form: Form) -> Notice:
-    state, change = form.get("state", ""), _change("set", form)
+    state, change = form.get("state", ""), _signed("set", form)
     values = {form.get("step", ""), form.get("value", "")} - {""}
     if len(values) != 1:
         raise ConfigError("Choose a step or type a value: one of the two.")
-    if not (form.get("name") and change.reason):
-        raise ConfigError("Give your name and a reason, for the history.")
-    # Read before the check below, so that the write itself refuses whatever lands after it.
-    checked = max((each.id for each in history(store, limit=1)), default=0)
-    # A page that was left open must not lift a rollback that its reader has not seen.
-    for latest in flag_history(store, state, change.scope, 1):
-        if (seen := form.get("seen")) and not (
-            seen.isdecimal() and len(seen) < 20 and int(seen) >= latest.id
-        ):
-            raise ConfigError(
-                f"{latest.flag} was changed by {latest.author} ({latest.action}) after your page was loaded. "
-                + _LOOK_AGAIN
-            )
     (value,) = values
+    # A program sends no form token, and cannot be asked. For it, `1` is a way to write `true`.
+    if "form_token" in form and (choices := readings(value)):
+        if form.get("meant") not in choices:
+            question = f"Did you mean {' or '.join(choices)}?"
+            return Notice("warning", question, ("Nothing is changed yet.",), refused=form, choices=choices)
+        value = form["meant"]
+    with _unless_unseen(store, state, change, form) as since:
+        return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=since))
+
+
+def lift(store: Store, form: Form) -> Notice:
+    flag, change = form.get("flag", ""), _signed("unset", form)
+    with _unless_unseen(store, flag, change, form) as since:
+        return _notice(f"{short_name(flag)} is lifted", unset_flag(store, flag, change, since=since))
+
+
+def explain(notices: Notices, store: Store, form: Form) -> Notice:
+    """Add who and why to a rollback that was made without them. Nothing on record is overwritten."""
+    change, notice = _signed("explain", form), notices.get(form.get("result", ""))
+    unexplained = notice.unexplained(history(store)) if notice else []
+    if not unexplained:
+        raise ConfigError("That change has its reason already, or the console has restarted since.")
+    explain_changes(store, [each.id for each in unexplained], change.author, change.reason, NOBODY)
+    return Notice("good", "The history now says who and why")
+
+
+def settle_effect(store: Store, form: Form) -> Notice:
+    change, performed = _signed("settle", form), form.get("outcome") == "performed"
+    if form.get("outcome") not in ("performed", "not_performed"):
+        raise ConfigError("Say whether it happened.")
+    if not form.get("version"):
+        raise ConfigError("Give the call's version, which `turnout effects --json` lists.")
+    result = parse_result(form.get("result") or None, performed=performed)
     try:
-        return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=checked))
+        settled = settle(
+            store,
+            form.get("call", ""),
+            performed=performed,
+            result=result,
+            author=change.author,
+            reason=change.reason,
+            dispatcher=change.scope,
+            version=form["version"],
+        )
+    except CannotSettle as refusal:
+        # What was found out about an earlier try must not be offered again for this one.
+        return Notice("urgent", "Nothing was changed", (str(refusal),), refused={})
+    out = _Lines()
+    print_settlement(out, settled, has_result=result is not None)
+    return Notice("warning" if settled.may_wake else "good", f"{settled.name} is settled", tuple(out.lines))
+
+
+@contextmanager
+def _unless_unseen(store: Store, name: str, change: Change, form: Form) -> Iterator[int | None]:
+    """A form that was left open must not lift a rollback that its reader has not seen."""
+    seen = form.get("seen")
+    if seen and not (seen.isdecimal() and len(seen) < 19):
+        raise ConfigError('"seen" must be the id of the latest change in the history.')
+    try:
+        yield int(seen) if seen else None
     except Superseded:
-        raise ConfigError(f"A flag of {state} was changed just now. {_LOOK_AGAIN}") from None
+        (latest,) = history(store, flags_beside(store, name, change.scope), change.scope, limit=1)
+        raise ConfigError(
+            f"{short_name(latest.flag)} was changed by {latest.author} ({latest.action}) after you opened "
+            "this form. Look at it as it is now, and send the form again if you still mean to."
+        ) from None
 
 
 def _change(action: str, form: Form) -> Change:
-    author, dispatcher = form.get("name") or "console", form.get("dispatcher") or EVERY_DISPATCHER
+    author, dispatcher = form.get("name") or NOBODY, form.get("dispatcher") or EVERY_DISPATCHER
     return Change(action, author, form.get("reason", ""), dispatcher)
+
+
+def _signed(action: str, form: Form) -> Change:
+    if not (form.get("name") and form.get("reason")):
+        raise ConfigError("Give your name and a reason, for the record.")
+    return _change(action, form)
 
 
 def _notice(success: str, rollout: Rollout) -> Notice:
     out = _Lines()
     print_rollout(out, rollout)
-    title = success if rollout.succeeded else "Stored, but not in effect everywhere"
-    return Notice(rollout.succeeded, title, tuple(out.lines))
+    if rollout.succeeded:
+        return Notice("good", success, tuple(out.lines), rollout)
+    return Notice("urgent", "Stored, but not in effect everywhere", tuple(out.lines), rollout)

@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-import json
+import re
+import shlex
 import time
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
 
 import jinja2
+from markupsafe import Markup, escape
+from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from turnout._console import charts
-from turnout._flags.values import short_name
+from turnout._flags.values import MASTER_FLAG, short_name
+from turnout._release.contrast import MASKED_ALIKE, contrast
+from turnout._release.effects_report import describe_doubt
+from turnout._release.rollout_report import describe_change, how_to_lift
+
+ASSETS = {"/console.css": "text/css", "/console.js": "text/javascript"}
+_ON_THE_STORE = re.compile(r"turnout (?!golden|init|convert|graph)")
 
 
 def page(template: str, status: int = 200, **values: object) -> Response:
@@ -21,8 +30,9 @@ def page(template: str, status: int = 200, **values: object) -> Response:
     return HTMLResponse(html.encode("utf-8", "backslashreplace"), status)
 
 
-def stylesheet() -> Response:
-    return Response((files("turnout._console") / "console.css").read_bytes(), media_type="text/css")
+def asset(request: Request) -> Response:
+    path = request.scope["path"]
+    return Response((files("turnout._console") / path.lstrip("/")).read_bytes(), media_type=ASSETS[path])
 
 
 @cache
@@ -34,8 +44,15 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals["plot"] = charts
-    templates.filters.update(ago=_ago, utc=_utc, shown=_shown, short_name=short_name, count="{:,}".format)
+    templates.globals.update(
+        plot=charts, contrast=contrast, MASKED_ALIKE=MASKED_ALIKE, MASTER_FLAG=MASTER_FLAG
+    )
+    templates.globals.update(
+        describe_change=describe_change, describe_doubt=describe_doubt, how_to_lift=how_to_lift
+    )
+    templates.filters.update(
+        ago=_ago, utc=_utc, commands=_commands, short_name=short_name, count="{:,}".format
+    )
     return templates
 
 
@@ -51,6 +68,16 @@ def _utc(at: float) -> str:
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}"
 
 
-def _shown(value: object) -> str:
-    """As JSON, so that the text "1" and the number 1 do not look alike."""
-    return json.dumps(value, ensure_ascii=False)
+@jinja2.pass_context
+def _commands(context: jinja2.runtime.Context, text: str) -> Markup:
+    """Advice, with what it has in backticks as code, and its commands aimed at this console's store."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return escape(text)
+    option = f" --store {shlex.quote(context['store'])}"
+    return Markup().join(
+        Markup("<code>{}{}</code>").format(part, option if _ON_THE_STORE.match(part) else "")
+        if n % 2
+        else part
+        for n, part in enumerate(parts)
+    )

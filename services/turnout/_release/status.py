@@ -12,7 +12,7 @@ from turnout._core.errors import ConfigError
 from turnout._release.positions import Position, require_dispatcher
 from turnout._release.status_report import ignored_settings
 from turnout._store.address import address_of
-from turnout._store.doubts import list_doubts
+from turnout._store.doubts import Doubt, list_doubts
 from turnout._store.fleet import Member, members, past_reports
 from turnout._store.report import reported_standing
 from turnout._store.runtime_flags import RuntimeFlags, current_flags
@@ -66,6 +66,7 @@ class MigrationStatus:
     dispatchers: tuple[DispatcherStatus, ...]
     app_problem: str | None
     store: str
+    doubts: tuple[Doubt, ...]
 
 
 def read_routing(
@@ -130,7 +131,7 @@ def read_status(
         )
         for each in routings
     )
-    return MigrationStatus(hours, dispatchers, problem, address_of(store))
+    return MigrationStatus(hours, dispatchers, problem, address_of(store), doubts)
 
 
 def _refreshed(stale: Report, current: RuntimeFlags) -> Report:

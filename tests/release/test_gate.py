@@ -1,6 +1,7 @@
 """`turnout gate` and `promote`, on days of traffic that a clock simulates."""
 
 import json
+import os
 import re
 import sys
 import time
@@ -103,6 +104,22 @@ def test_a_gate_fails_then_holds_then_passes(world):
     world.steady()
     assert world.gate() == (0, {})
     assert "no legacy baseline" in str(world.run("gate", "2")[1])
+
+
+def test_every_command_finds_the_store_that_only_the_app_names(world, monkeypatch):
+    url = os.environ["TURNOUT_STORE_URL"]
+    monkeypatch.delenv("TURNOUT_STORE_URL")
+    (world.folder / "gated.py").write_text("1 / 0")
+    status, report = world.run("rollback", "AUTH")
+    assert (status, bool(re.search("pass --store.*ZeroDivisionError", report["error"], re.S))) == (2, True)
+    assert world.run("rollback", "AUTH", "--store", url)[0] == 0
+
+    (world.folder / "gated.py").write_text(APP.replace("build()", f"build(store={url!r})"))
+    for command in ("set AUTH 5%", "drill AUTH", "rollback AUTH", "unset AUTH", "diffs", "effects", "prune"):
+        assert world.run(*command.split())[0] == 0
+    assert world.run("history")[1]["changes"][0]["action"] == "unset"
+    world.talk(1)
+    assert world.run("forget", "t:a:0")[0] == 0
 
 
 def test_a_state_that_still_declines_is_not_fully_on(world):

@@ -184,7 +184,8 @@ def test_a_rollback_imports_neither_the_app_nor_langgraph(tmp_path):
     assert "langgraph" not in ran.stderr
 
 
-def test_a_missing_or_unreachable_store_is_a_plain_message():
+def test_a_missing_or_unreachable_store_is_a_plain_message(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     ran = CliRunner().invoke(app, ["rollback", "AUTH"])
     assert ran.exit_code == 2
     assert "TURNOUT_STORE_URL" in ran.stderr

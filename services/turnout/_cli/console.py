@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store, store_of
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._runtime.extras import require_extra
 from turnout._runtime.listening import listen, url_of
 
@@ -31,9 +31,9 @@ def console(
 
         access = Access(host, os.environ.get(TOKEN_VARIABLE, ""))
         with closing(Project(config)) as project:
-            if not store and (app := project.wait_for_app()):
-                store = store_of(app)
-            with closing(open_store(store)) as opened, listen(host, port) as listener:
+            if not store:
+                project.wait_for_app()  # so that two threads do not import it at once
+            with closing(find_store(store, config)) as opened, listen(host, port) as listener:
                 out.line(f"The console is at {url_of(host, listener)}/")
                 page = Console(opened, project, access, dispatcher).app()
                 options = uvicorn.Config(page, log_level="warning", server_header=False, ws="none")

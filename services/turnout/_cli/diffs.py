@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._core.errors import ConfigError
 from turnout._release.contrast import MASKED_ALIKE, contrast
 from turnout._release.output import Output
@@ -37,7 +37,7 @@ def diffs(
     as_json: JsonOption = False,
 ) -> None:
     """Show where shadow runs differed from legacy and why graphs declined, or export golden cases."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._store.declines import list_declines
         from turnout._store.differences import export_cases, find_differences
 

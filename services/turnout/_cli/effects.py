@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.change_options import By, author
-from turnout._cli.output import JsonOption, Status, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._core.errors import ConfigError
 from turnout._release.effects_report import describe_doubt, parse_result, print_settlement
 from turnout._release.output import Output
@@ -34,12 +34,13 @@ def effects(
         bool, typer.Option("--unmarked", help="List the writes that no @effect covers instead.")
     ] = False,
     by: By = None,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """List the effects in doubt, or settle one, or list the writes that nobody marked."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._store.address import store_option
         from turnout._store.doubts import CannotSettle, list_doubts, settle
         from turnout._store.unmarked import list_unmarked

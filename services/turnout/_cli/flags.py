@@ -1,4 +1,4 @@
-"""`turnout set`, `unset`, `rollback`, `drill` and `history`. They need only the store, never the app."""
+"""`turnout set`, `unset`, `rollback`, `drill` and `history`. Given a store, they never import the app."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._cli.change_options import By, Reason, Timeout, change_by
-from turnout._cli.output import JsonOption, Status, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._core.errors import ConfigError
 from turnout._flags.values import readings, short_name
 from turnout._release.output import Output
@@ -40,12 +40,13 @@ def set_(
     reason: Reason = "",
     by: By = None,
     timeout: Timeout = 10,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Set a runtime flag, and wait until every live worker confirms."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._release.rollout import set_flag
 
         _question_a_bare_one(value)
@@ -59,12 +60,13 @@ def unset(
     reason: Reason = "",
     by: By = None,
     timeout: Timeout = 10,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Remove a runtime flag, and show where the other sources leave the state."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._release.rollout import unset_flag
 
         _report(out, unset_flag(opened, name, change_by("unset", by, reason, dispatcher), timeout), as_json)
@@ -76,12 +78,13 @@ def rollback(
     reason: Reason = "",
     by: By = None,
     timeout: Timeout = 10,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Send a state back to legacy, and wait until every live worker confirms."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._release.rollout import roll_back_all, set_flag
 
         if everything == (name is not None):
@@ -99,12 +102,17 @@ def drill(
     reason: Reason = "",
     by: By = None,
     timeout: Timeout = 10,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Roll a state back, time it, restore it, and record the result."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened, _noting_signals() as interrupted:
+    with (
+        reporting(as_json) as out,
+        closing(find_store(store, config)) as opened,
+        _noting_signals() as interrupted,
+    ):
         from turnout._release.drill import run_drill
 
         change = change_by("drill", by, reason, dispatcher)
@@ -138,12 +146,13 @@ def drill(
 def history(
     name: Annotated[str | None, typer.Argument(help=_NAME_HELP)] = None,
     limit: Annotated[int, typer.Option(min=1, max=100_000, help="How many of the latest changes.")] = 50,
+    config: ConfigOption = DEFAULT_CONFIG,
     store: StoreOption = None,
     dispatcher: DispatcherOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show who changed which runtime flag, when and why, newest first."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._release.rollout import flag_history
 
         changes = flag_history(opened, name, dispatcher, limit)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
 
@@ -25,7 +25,7 @@ def prune(
     as_json: JsonOption = False,
 ) -> None:
     """Delete old ledger rows, settled journals, checkpoints and dead workers. Whatever is in doubt stays."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 
@@ -60,7 +60,7 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Erase one conversation everywhere: messages, journals, checkpoints, ledger and registered tables."""
-    with reporting(as_json) as out, closing(open_store(store)) as opened:
+    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
         from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 

@@ -10,26 +10,47 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turnout._app.dispatcher import Dispatcher, store_link_of
+from turnout._cli.output import DEFAULT_CONFIG
 from turnout._core.errors import ConfigError
 from turnout._release.output import Output
 
 if TYPE_CHECKING:
     from turnout._store.store import Store
 
+_NO_STORE = "No store is set. Set TURNOUT_STORE_URL, or pass --store, to the workers' store."
+
 StoreOption = Annotated[
     str | None,
-    typer.Option("--store", metavar="URL", envvar="TURNOUT_STORE_URL", help="The workers' store."),
+    typer.Option(
+        "--store",
+        metavar="URL",
+        envvar="TURNOUT_STORE_URL",
+        help="The workers' store. Default: the app's own.",
+    ),
 ]
 DispatcherOption = Annotated[
     str | None, typer.Option("--dispatcher", metavar="NAME", help="Only this dispatcher. Default: all.")
 ]
 
 
+def find_store(url: str | None, config: Path) -> Store:
+    """The store that the command was given, or else the app's own. Only then is the app imported."""
+    if not url and (config != DEFAULT_CONFIG or config.exists()):
+        from turnout._release.app import load_dispatcher
+        from turnout._release.config import load_config
+
+        try:
+            url = store_of(load_dispatcher(load_config(config)))
+        except ConfigError as error:
+            raise ConfigError(f"{_NO_STORE}\nThe app could not be asked for its own: {error}") from None
+    return open_store(url)
+
+
 def open_store(url: str | None) -> Store:
     from turnout._store.store import Store
 
     if not url:
-        raise ConfigError("No store is set. Set TURNOUT_STORE_URL, or pass --store, to the workers' store.")
+        raise ConfigError(_NO_STORE)
     store = Store(url)
     if store.engine.name == "sqlite" and not Path(file := str(store.engine.url.database)).exists():
         # A relative path, from the wrong folder, would otherwise look like a store where all is quiet.

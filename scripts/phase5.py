@@ -48,6 +48,7 @@ EDITS = (
     ("pyproject.toml", r"^crewai-[\d-]+ = \[(?s:.*?)\]\n", ""),
     ("pyproject.toml", r"turnout\[crewai,", "turnout["),
     ("requirements.txt", r"^crewai.*\n", ""),
+    ("Dockerfile", "gateway,crewai,", "gateway,"),
 )
 # These belong to the library, which goes on serving other people's legacy.
 NOT_THE_SERVICE = (

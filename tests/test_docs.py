@@ -50,6 +50,11 @@ def test_links_between_pages_lead_somewhere():
     assert [link for link in links if not link.exists()] == []
 
 
+def test_the_readme_lists_every_page():
+    listed = {ROOT / target for target in re.findall(r"\]\((docs/[^)#]+)", PAGES[0].read_text("utf-8"))}
+    assert set(ROOT.glob("docs/**/*.md")) - listed == set()
+
+
 def anchors(page):
     prose = re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
     headings = re.findall(r"^#+ (.*)", prose, re.M)

@@ -11,7 +11,7 @@ from turnout._flags.values import readings, short_name
 from turnout._release.effects_report import parse_result, print_settlement
 from turnout._release.output import Output
 from turnout._release.rollout import Rollout, flags_beside, roll_back_all, set_flag, unset_flag
-from turnout._release.rollout_report import print_rollout
+from turnout._release.rollout_report import print_confirmation, print_rollout
 from turnout._store.doubts import CannotSettle, settle
 from turnout._store.runtime_flags import Change, Superseded, explain_changes, history
 from turnout._store.schema import EVERY_DISPATCHER
@@ -123,8 +123,11 @@ def _signed(action: str, form: Form) -> Change:
 
 
 def _notice(success: str, rollout: Rollout) -> Notice:
-    out = _Lines()
-    print_rollout(out, rollout)
+    confirmed, whole = _Lines(), _Lines()
+    print_confirmation(confirmed, rollout.confirmation)
+    print_rollout(whole, rollout)
+    lines = (*confirmed.lines, *rollout.problems)
+    details = tuple(line for line in whole.lines if line not in lines)
     if rollout.succeeded:
-        return Notice("good", success, tuple(out.lines), rollout)
-    return Notice("urgent", "Stored, but not in effect everywhere", tuple(out.lines), rollout)
+        return Notice("good", success, lines, rollout, details)
+    return Notice("urgent", "Stored, but not in effect everywhere", lines, rollout, details)

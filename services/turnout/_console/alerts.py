@@ -69,7 +69,7 @@ def find_alerts(
             yield Alert(f"A drill holds {name} on legacy", told, urgent=False, at=drill.at if drill else None)
         if failed := traffic.graph.failed + traffic.legacy.failed:
             told = f"{name} failed {failed} turn(s) in {status.hours} h"
-            yield Alert(told, "No engine could answer them safely.", urgent=False)
+            yield Alert(told, "No engine could answer them safely. The workers' logs say why.", urgent=False)
         if any(each.standing.reason == "shadow" for each in row.status.positions):
             sample = sampled.get((row.dispatcher, row.status.state))
             yield from _shadow_alerts(name, traffic, sample, status.hours)

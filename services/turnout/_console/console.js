@@ -92,6 +92,13 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button")) event.preventDefault();
 });
 
+// An open menu covers other states' buttons. Closing it keeps what was typed.
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(except);
+}
+document.addEventListener("click", (event) => event.detail > 1 || closeMenus(event.target));
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus(null));
+
 // A name that was typed at the top counts, saved or not.
 document.addEventListener("formdata", ({ formData }) => {
   if (!formData.get("name")) formData.set("name", document.getElementById("operator")?.value ?? "");

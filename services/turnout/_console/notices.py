@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -26,13 +26,14 @@ NOBODY = "console"
 class Notice:
     """`rollout` is the change that was stored. `refused` is a form that changed nothing, to be shown again.
 
-    `choices` are the values that its author may have meant.
+    `details` are shown on request. `choices` are the values that the form's author may have meant.
     """
 
     tone: Literal["good", "warning", "urgent"]
     title: str
     lines: tuple[str, ...] = ()
     rollout: Rollout | None = None
+    details: tuple[str, ...] = ()
     refused: Form | None = None
     choices: tuple[str, ...] = ()
     at: float = field(default_factory=time.time)
@@ -61,7 +62,8 @@ class Notice:
         """Itself or, when the states have moved on, a notice that says so."""
         if later := self.overtaken_by(changes):
             title = f"{short_name(later.flag)} has been changed again, by {later.author}"
-            return replace(self, tone="warning", title=title, lines=(describe_change(later),), at=later.at)
+            told = f"{describe_change(later)}: {later.reason}" if later.reason else describe_change(later)
+            return Notice("warning", title, (told,), self.rollout, at=later.at)
         now = {
             (each.dispatcher, each.state, each.standing.summary)
             for row in rows
@@ -70,7 +72,7 @@ class Notice:
         then = self.rollout.positions if self.rollout else ()
         if moved := {p.state for p in then if (p.dispatcher, p.state, p.standing.summary) not in now}:
             title = f"Who answers {', '.join(sorted(moved))} has changed since you acted"
-            return replace(self, tone="warning", title=title, lines=("States, below, shows the present.",))
+            return Notice("warning", title, ("The table below is current.",), self.rollout, at=self.at)
         return self
 
 

@@ -68,6 +68,7 @@ def test_text_stays_text_even_without_the_policy_and_no_request_leaves_the_origi
     page.goto(origin)
     for section in ("#differences", "#history", "#states"):
         assert "<script>document.title='ran'</script>" in page.inner_text(section)
+    assert "script" in "".join(page.locator("#differences mark").all_inner_texts())
     assert page.title().endswith("turnout console")
     assert page.locator("body script, img").count() == 0
     assert set(requested) == {f"{origin}/", f"{origin}/console.css", f"{origin}/console.js"}

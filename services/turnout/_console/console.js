@@ -74,7 +74,8 @@ async function refresh() {
     } else if (answer.status === 401) {
       warn("You are signed out. Reload the page to sign in, or sign in from another tab to keep what you typed.");
     } else {
-      warn(fresh.getElementById("problem")?.textContent ?? `The console answers with status ${answer.status}.`);
+      const lines = [...fresh.querySelectorAll("#problem > *")].map((line) => line.textContent.replace(/\s+/g, " "));
+      warn(lines.join("\n") || `The console answers with status ${answer.status}.`);
     }
   } catch {
     warn("The console does not answer. This page keeps trying.");

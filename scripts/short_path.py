@@ -39,6 +39,7 @@ _FILES = {
         min_shadow_match = 1.0
         [promote]
         ladder = ["shadow", "true"]
+        require_gate = true
     """,
     "golden/support.yaml": """
         - name: an order is looked up
@@ -127,6 +128,7 @@ def _moved(dispatcher: Any, model: ScriptedModel) -> Iterator[str]:
     _, alone = answered()
     _turnout("set", "SUPPORT", "shadow", "--store", _STORE)
     _require(answered() == ({"legacy"}, alone), "the shadow runs asked the model")
+    _turnout("drill", "SUPPORT")
     _turnout("promote", "SUPPORT")
     yield f"shadow    {TURNS} of {TURNS} turns match, with no extra model request"
     _require(answered() == ({"graph"}, alone), "the graph did not answer")

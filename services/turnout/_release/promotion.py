@@ -135,10 +135,9 @@ def _last_checks(
         checks += unplayed_golden_checks(config)
     if gated and (result := overall(checks)) != "pass":
         told = f"require_gate is set, so `turnout gate {phase}` must pass before {state} goes onto its graph"
-        then = (
-            f"Take the next steps below. If {state} does not belong in phase {phase}, change its "
-            "Route(phase=), which is 1 when left out."
-        )
+        then = "Take the next steps below."
+        if any(route.phase < phase for route in app.routes.values()):
+            then += f" If {state} need not wait for an earlier phase, lower its Route(phase=)."
         return [Check("phase gate", state, result, told, then), *checks]
     return checks
 

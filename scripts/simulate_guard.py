@@ -39,7 +39,8 @@ def canary(
     dice, now = random.Random(seed), datetime(2026, 1, 1, tzinfo=UTC)
     rollbacks: list[Any] = []
     watch = Monitor(GUARD, Worker(store, seed), {"AUTH": (FLAG,)}, rollbacks.append, lambda: now)
-    watch._repeater.stop()  # checked here instead, so that a seed always gives the same result
+    for repeater in watch._repeaters:
+        repeater.stop()  # checked here instead, so that a seed always gives the same result
     for number in range(1, limit + 1):
         now += GAP
         key = ConversationKey("acme", seed, str(number))

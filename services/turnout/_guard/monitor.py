@@ -8,6 +8,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
@@ -27,6 +28,7 @@ from turnout._store.worker import Worker
 
 ACTION = "auto-rollback"
 _CHECK_SECONDS = 0.25
+_LONGEST_REST = 5.0
 
 
 class _Verdict(NamedTuple):
@@ -56,7 +58,10 @@ class Monitor:
             raise ConfigError("The guard's webhook must be an http:// or https:// address.")
         self._empty()
         on_fork(child=self._empty)
-        self._repeater = Repeater(self._check, _CHECK_SECONDS, "turnout-guard")
+        self._repeaters = (
+            Repeater(self._act_on_tripwires, _CHECK_SECONDS, "turnout-tripwires"),
+            Repeater(self._check, _CHECK_SECONDS, "turnout-guard", up_to=_LONGEST_REST),
+        )
 
     def __call__(self, event: object) -> None:
         if not isinstance(event, TurnEvent) or is_excused(event):
@@ -96,8 +101,14 @@ class Monitor:
             except StoreUnavailable:
                 return  # the worker logs the outage, and what is pending waits for the next round
 
+    def _act_on_tripwires(self) -> None:
+        """Unlike scoring, this needs the store only after a verdict, so load need not slow it."""
+        with self._checking, suppress(StoreUnavailable):
+            self._act()
+
     def close(self) -> None:
-        self._repeater.stop()
+        for repeater in self._repeaters:
+            repeater.stop()
         self.flush()
 
     def _empty(self) -> None:

@@ -6,6 +6,7 @@ import asyncio
 import contextvars
 import logging
 import threading
+import time
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -20,6 +21,7 @@ T = TypeVar("T")
 
 # Turns wait on models, not on the processor, so asyncio's default of a few threads would queue them.
 _POOL_THREADS = 512
+_REST_FACTOR = 100
 
 # Our loop's executor passes the turn on, and asyncio's does not. A test must show the worse of the two.
 imitating_a_host_loop = contextvars.ContextVar("turnout_imitating_a_host_loop", default=False)
@@ -152,11 +154,16 @@ def on_loop(work: Awaitable[T]) -> Future[T]:
 
 
 class Repeater:
-    """Calls a bound method on a daemon thread every `seconds`, until stopped or its object is collected."""
+    """Calls a bound method on a daemon thread every `seconds`, until stopped or its object is collected.
 
-    def __init__(self, method: Callable[[], None], seconds: float, name: str) -> None:
+    With `up_to`, a slow call is followed by a longer rest, of at most that many seconds. Many workers then
+    ease off a store or a machine that is overloaded, instead of queueing on it.
+    """
+
+    def __init__(self, method: Callable[[], None], seconds: float, name: str, *, up_to: float = 0.0) -> None:
         self._method = weakref.WeakMethod(method)
         self._seconds = seconds
+        self._up_to = up_to
         self._name = name
         self._stopped = False
         self._start()
@@ -170,13 +177,16 @@ class Repeater:
             self._thread.start()
 
     def _repeat(self) -> None:
-        while not self._wake.wait(self._seconds) and (method := self._method()):
+        rest = self._seconds
+        while not self._wake.wait(rest) and (method := self._method()):
+            started = time.monotonic()
             try:
                 with self._busy:
                     method()
             except Exception as error:  # noqa: BLE001 - the next round may succeed
                 log.emit(logging.ERROR, "background.failed", task=self._name, error=log.describe(error))
             del method
+            rest = max(self._seconds, min((time.monotonic() - started) * _REST_FACTOR, self._up_to))
 
     def _pause(self) -> None:
         # A child would inherit the locks and connections of a round in progress, with nobody to end it.

@@ -27,6 +27,7 @@ from turnout._store.unmarked import adding_unmarked, unmarked_rows
 MAX_WAITING = 50_000
 _BATCH = 2_000
 _WRITE_SECONDS = 0.5
+_LONGEST_REST = 5.0
 _BUCKET_RATIO = 1.2
 
 _Count = tuple[int, str, str, str, str]  # hour, state, engine, reason, measure
@@ -56,9 +57,14 @@ class Ledger:
         self.at_risk: Callable[[], list[Job]] = list
         self._outage = Outage("ledger.write")
         self._trimmer = Trimmer(store, name)
+        self._add_unmarked = adding_unmarked(store)
+        insert = store.insert(hours)
+        self._add_totals = insert.on_conflict_do_update(
+            index_elements=list(hours.primary_key), set_={"total": hours.c.total + insert.excluded.total}
+        )
         self._empty()
         on_fork(child=self._empty)  # the parent writes what was waiting
-        self._repeater = Repeater(self.flush, _WRITE_SECONDS, "turnout-ledger")
+        self._repeater = Repeater(self.flush, _WRITE_SECONDS, "turnout-ledger", up_to=_LONGEST_REST)
 
     def __call__(self, event: object) -> None:
         if not isinstance(event, TurnEvent | ShadowEvent):
@@ -133,16 +139,12 @@ class Ledger:
             for count, total in sorted(counts.items())
             if total
         ]
-        insert = self._store.insert(hours)
-        add = insert.on_conflict_do_update(
-            index_elements=list(hours.primary_key), set_={"total": hours.c.total + insert.excluded.total}
-        )
         writes = [
             (turns.insert(), turn_rows),
             (comparisons.insert(), list(filter(None, compared))),
             (samples.insert(), sampled),
-            (adding_unmarked(self._store), unmarked),
-            (add, totals),
+            (self._add_unmarked, unmarked),
+            (self._add_totals, totals),
         ]
         with self._store.transaction() as db:
             for statement, rows in writes:

@@ -11,13 +11,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import sqlalchemy as sa
+
 from turnout._core.errors import StoreUnavailable
 from turnout._flags.sources import POLL_SECONDS
 from turnout._runtime.log import Outage
 from turnout._runtime.process import on_fork
 from turnout._runtime.threads import Repeater
 from turnout._store.liveness import HEARTBEAT_SECONDS, new_worker_id
-from turnout._store.runtime_flags import RuntimeFlags, current_flags
+from turnout._store.runtime_flags import RuntimeFlags, read_flags
 from turnout._store.schema import Now, workers
 from turnout._store.store import Store
 
@@ -41,6 +43,11 @@ class Worker:
         self._outage = Outage("flags.source", source="store")
         self.flags = RuntimeFlags({}, {}, 0, {})
         self.store_hangs = False
+        insert = store.insert(workers).values(closed=False, seen_at=Now())
+        self._upsert = insert.on_conflict_do_update(
+            index_elements=["id"],
+            set_={name: insert.excluded[name] for name in ("change_id", "report", "seen_at")},
+        )
         self._become_new()
         on_fork(child=self._become_new)
 
@@ -48,7 +55,7 @@ class Worker:
         """Read the flags now and from now on. With no `report`, nobody is told that this worker exists."""
         self._report = report
         self.tick()
-        self._repeater = Repeater(self.tick, POLL_SECONDS, "turnout-store")
+        self._repeater = Repeater(self.tick, POLL_SECONDS, "turnout-store", up_to=2 * POLL_SECONDS)
 
     def write_later(self, write: Callable[[], None]) -> None:
         """Keep trying a write in the background until the store takes it."""
@@ -73,11 +80,12 @@ class Worker:
 
     def tick(self) -> None:
         try:
-            with self._ticking:  # or an older reading could replace a newer one
-                self.flags = flags = current_flags(self.store, self.name)
+            # One at a time, or an older reading could replace a newer one.
+            with self._ticking, self.store.connection() as db:
+                self.flags = flags = read_flags(db, self.name)
                 self.sources[0].values, self.sources[1].values = flags.store, flags.drill
                 if self._report is not None:
-                    self._tell({"change_id": flags.change_id, "report": self._report()})
+                    self._tell(db, {"change_id": flags.change_id, "report": self._report()})
             self._catch_up()
         except StoreUnavailable as error:
             self._outage.failed(error)
@@ -85,15 +93,11 @@ class Worker:
             self.store_hangs = False
             self._outage.recovered()
 
-    def _tell(self, news: dict[str, Any]) -> None:
+    def _tell(self, db: sa.Connection, news: dict[str, Any]) -> None:
         if news == self._told and time.monotonic() - self._told_at < HEARTBEAT_SECONDS:
             return
-        row = {**news, "seen_at": Now()}
-        insert = self.store.insert(workers).values(
-            id=self.id, dispatcher=self.name, host=socket.gethostname(), closed=False, **row
-        )
-        with self.store.connection() as db:
-            db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=row))
+        who = {"id": self.id, "dispatcher": self.name, "host": socket.gethostname()}
+        db.execute(self._upsert, {**who, **news})
         self._told, self._told_at = news, time.monotonic()
 
     def _catch_up(self) -> None:

@@ -5,14 +5,14 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import converted, dispatch, intercept, services, store, streaming
+from scripts.bench import busy_fleet, converted, dispatch, intercept, services, store, streaming
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(dispatch.flag_off, dispatch.graph_turn, dispatch.shadow, dispatch.import_time),
         streaming.first_token,
-        *(store.rollback, store.evidence, store.long_conversation),
+        *(store.rollback, busy_fleet.busy_rollback, store.evidence, store.long_conversation),
         *(converted.converted_crew, services.negotiation, services.importing, services.gateway),
         # Last, because the patches stay.
         *(intercept.model_replay, intercept.http_call, intercept.many_turns, intercept.download),

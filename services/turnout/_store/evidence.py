@@ -15,7 +15,7 @@ from turnout._store.store import Store
 
 DAY = 86_400
 # The most single turns that are read of any part of an hour, so that no ledger is too large for a gate.
-EDGE_TURNS = 250
+EDGE_TURNS = 100
 
 # The reasons for which legacy answers a turn that the flags gave to the graph.
 _STOOD_IN = ("fallback", "declined")

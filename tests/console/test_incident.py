@@ -62,6 +62,18 @@ def test_a_bare_one_is_a_question_for_a_person_and_true_for_a_program(world, con
     assert world.worker.standing("AUTH").summary == "graph"
 
 
+@pytest.mark.parametrize("typed", ["25", "banana"])
+def test_a_form_that_came_back_still_cannot_undo_a_rollback_that_it_did_not_show(world, console, typed):
+    world.run("set", "AUTH", "5%")
+    operator = console()
+    form = form_of(operator.page(), "/set")
+    world.run("rollback", "AUTH", "--by", "Bo")
+    page = operator.post("/set", data={**form, **SIGNED, "value": typed}).text
+    for said in ("AUTH was changed by Bo", "AUTH is set to 25%"):
+        page = operator.post("/set", data={**form_of(page, "/set"), **SIGNED, "value": "25%"}).text
+        assert said in page
+
+
 def test_the_master_switch_is_lifted_from_the_state_that_it_holds_back(world, console):
     world.run("set", "AUTH", "25%")
     world.run("rollback", "MIGRATE_TO_LANGGRAPH")

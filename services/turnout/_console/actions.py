@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from turnout._console.notices import NOBODY, Form, Notice, Notices
 from turnout._core.errors import ConfigError
 from turnout._flags.values import readings, short_name
@@ -49,14 +46,18 @@ def set_value(store: Store, form: Form) -> Notice:
             question = f"Did you mean {' or '.join(choices)}?"
             return Notice("warning", question, ("Nothing is changed yet.",), refused=form, choices=choices)
         value = form["meant"]
-    with _unless_unseen(store, state, change, form) as since:
-        return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=since))
+    try:
+        return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=_seen(form)))
+    except Superseded:
+        return _overtaken(store, state, change, form)
 
 
 def lift(store: Store, form: Form) -> Notice:
     flag, change = form.get("flag", ""), _signed("unset", form)
-    with _unless_unseen(store, flag, change, form) as since:
-        return _notice(f"{short_name(flag)} is lifted", unset_flag(store, flag, change, since=since))
+    try:
+        return _notice(f"{short_name(flag)} is lifted", unset_flag(store, flag, change, since=_seen(form)))
+    except Superseded:
+        return _overtaken(store, flag, change, form)
 
 
 def explain(notices: Notices, store: Store, form: Form) -> Notice:
@@ -95,20 +96,22 @@ def settle_effect(store: Store, form: Form) -> Notice:
     return Notice("warning" if settled.may_wake else "good", f"{settled.name} is settled", tuple(out.lines))
 
 
-@contextmanager
-def _unless_unseen(store: Store, name: str, change: Change, form: Form) -> Iterator[int | None]:
+def _seen(form: Form) -> int | None:
     """A form that was left open must not lift a rollback that its reader has not seen."""
     seen = form.get("seen")
     if seen and not (seen.isdecimal() and len(seen) < 19):
         raise ConfigError('"seen" must be the id of the latest change in the history.')
-    try:
-        yield int(seen) if seen else None
-    except Superseded:
-        (latest,) = history(store, flags_beside(store, name, change.scope), change.scope, limit=1)
-        raise ConfigError(
-            f"{short_name(latest.flag)} was changed by {latest.author} ({latest.action}) after you opened "
-            "this form. Look at it as it is now, and send the form again if you still mean to."
-        ) from None
+    return int(seen) if seen else None
+
+
+def _overtaken(store: Store, name: str, change: Change, form: Form) -> Notice:
+    """Only this refusal tells of the later change, so only it gives the form back without its `seen`."""
+    (latest,) = history(store, flags_beside(store, name, change.scope), change.scope, limit=1)
+    told = (
+        f"{short_name(latest.flag)} was changed by {latest.author} ({latest.action}) after you opened "
+        "this form. Look at it as it is now, and send the form again if you still mean to."
+    )
+    return Notice("urgent", "Nothing was changed", (told,), refused={**form, "seen": ""})
 
 
 def _change(action: str, form: Form) -> Change:

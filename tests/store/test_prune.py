@@ -1,5 +1,5 @@
 import itertools
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
@@ -10,6 +10,8 @@ from tests.store.test_effects import age, report, run, settle
 from turnout import ConversationKey, Conversations, query
 from turnout._app.dispatcher import store_link_of
 from turnout._store import retention, schema
+from turnout._store.store import Store
+from turnout.database import HostTable, register_tables
 
 DAY = 86_400
 OTHER = ConversationKey("acme", "debt", "s-2")
@@ -107,3 +109,12 @@ def test_forget_erases_one_conversation_and_says_what_was_in_doubt(paying, store
         "in_doubt": [],
     }
     assert [run(store_url, "forget", key).exit_code for key in (KEY, "s-1")] == [1, 2]
+
+
+def test_a_hosts_table_is_counted_apart_from_turnouts_of_the_same_name(worker, store_url):
+    Conversations(worker(), "AUTH").send(KEY, "oi")
+    with closing(Store(store_url)) as store, store.transaction() as db:
+        db.exec_driver_sql("CREATE TABLE messages (conversation TEXT)")
+    register_tables(store_url, HostTable("messages"))
+    rows = report(store_url, "forget", KEY)["rows"]
+    assert (rows["messages"], rows["messages (yours)"]) == (1, 0)

@@ -86,7 +86,7 @@ def forget(
             rows[_label(table)] = db.execute(erase).rowcount
         for host in hosts:
             spared = held_elsewhere if force else held_elsewhere | host.has_pending(name)  # it has just come
-            rows[host.name] = host.erase(db, (host.conversation == name) & ~spared)
+            rows[_host_label(host)] = host.erase(db, (host.conversation == name) & ~spared)
     return Forgotten(rows, in_doubt)
 
 
@@ -140,7 +140,9 @@ def prune(
     idle = _idle(cutoff, dispatcher, hosts)
     # The host's rows go first, since after an interruption only their conversation would lead to them.
     of_hosts = {
-        host.name: _erase_rows(store, host, _left_behind(host, hosts, idle, cutoff, dispatcher), dry_run)
+        _host_label(host): _erase_rows(
+            store, host, _left_behind(host, hosts, idle, cutoff, dispatcher), dry_run
+        )
         for host in hosts
     }
     keyed = list(_erase_idle(store, idle, dry_run))
@@ -149,6 +151,12 @@ def prune(
 
 def _label(table: sa.Table) -> str:
     return table.name.removeprefix("turnout_")
+
+
+def _host_label(host: Rows) -> str:
+    """Its name, unless a report has that for a count of turnout's own, which it would replace."""
+    ours = {*map(_label, schema.metadata.tables.values()), "keyed_effects", "checkpoints"}
+    return f"{host.name} (yours)" if host.name in ours else host.name
 
 
 def _of(table: sa.Table, dispatcher: str | None) -> _Condition:

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -48,7 +49,10 @@ def test_the_history_has_the_value_that_was_in_force(fleet):
 
 @pytest.mark.parametrize("store_url", ["sqlite"], indirect=True)
 def test_a_script_that_sets_1_is_told_that_it_means_everyone(fleet):
-    ran = fleet.run("set", "AUTH", "acme=1,0")
+    command = [TURNOUT, "set", "AUTH", "acme=1,0", "--store", fleet.url]
+    keyboard, terminal = os.openpty()  # a script that is started by hand keeps the terminal as its input
+    with os.fdopen(keyboard), os.fdopen(terminal) as stdin:
+        ran = subprocess.run(command, stdin=stdin, capture_output=True, text=True, check=False, timeout=60)
     assert "acme=1,0 means acme=true,0. For a share, write acme=1%,0." in ran.stderr
     assert f"Stored {AUTH}=acme=1,0" in ran.stdout
 

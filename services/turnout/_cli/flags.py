@@ -180,11 +180,14 @@ def history(
 
 
 def _question_a_bare_one(value: str) -> None:
-    """A script is only told, since `1` has always been a way to write `true`."""
+    """A script is only told, since `1` has always been a way to write `true`.
+
+    One that keeps the terminal and reads the output would wait for ever on a question that nobody sees.
+    """
     if len(meanings := readings(value)) == 2:
         share, everyone = meanings
         Output(sys.stderr).line(f"note: {value} means {everyone}. For a share, write {share}.", "yellow")
-        if sys.stdin and sys.stdin.isatty():
+        if all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
             typer.confirm(f"Set it to {everyone}?", abort=True, err=True)
 
 

@@ -119,7 +119,10 @@ def test_every_command_finds_the_store_that_only_the_app_names(world, monkeypatc
         assert world.run(*command.split())[0] == 0
     assert world.run("history")[1]["changes"][0]["action"] == "unset"
     world.talk(1)
-    assert world.run("forget", "t:a:0")[0] == 0
+    for command in ("forget t:a:0", "prune", "set AUTH true"):
+        assert world.run(*command.split(), "--store", "")[0] == 2
+    ran = CliRunner().invoke(cli, ["forget", "t:a:0"])
+    assert (ran.exit_code, url in ran.stderr) == (0, True)
 
 
 def test_a_state_that_still_declines_is_not_fully_on(world):

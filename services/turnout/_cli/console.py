@@ -33,7 +33,7 @@ def console(
         with closing(Project(config)) as project:
             if not store:
                 project.wait_for_app()  # so that two threads do not import it at once
-            with closing(find_store(store, config)) as opened, listen(host, port) as listener:
+            with closing(find_store(store or None, config)) as opened, listen(host, port) as listener:
                 out.line(f"The console is at {url_of(host, listener)}/")
                 page = Console(opened, project, access, dispatcher).app()
                 options = uvicorn.Config(page, log_level="warning", server_header=False, ws="none")

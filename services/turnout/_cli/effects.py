@@ -9,7 +9,7 @@ import typer
 
 from turnout._cli.change_options import By, author
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
+from turnout._cli.store_options import DispatcherOption, StoreOption, find_store, store_option
 from turnout._core.errors import ConfigError
 from turnout._release.effects_report import describe_doubt, parse_result, print_settlement
 from turnout._release.output import Output
@@ -41,7 +41,6 @@ def effects(
 ) -> None:
     """List the effects in doubt, or settle one, or list the writes that nobody marked."""
     with reporting(as_json) as out, closing(find_store(store, config)) as opened:
-        from turnout._store.address import store_option
         from turnout._store.doubts import CannotSettle, list_doubts, settle
         from turnout._store.unmarked import list_unmarked
 
@@ -60,7 +59,7 @@ def effects(
             if as_json:
                 out.json({"effects": list(map(asdict, doubts))})
             else:
-                _print_doubts(out, doubts, store_option(opened, store))
+                _print_doubts(out, doubts, store_option(opened, store, config))
             return
         if call is None or performed == not_performed or not reason.strip():
             raise ConfigError("To settle a call, give its id, --performed or --not-performed, and --reason.")
@@ -85,7 +84,7 @@ def effects(
             out.json(asdict(settled))
         else:
             print_settlement(
-                out, settled, has_result=result is not None, store_option=store_option(opened, store)
+                out, settled, has_result=result is not None, store_option=store_option(opened, store, config)
             )
 
 

@@ -1,9 +1,11 @@
 """`turnout prune` and `forget`."""
 
+import sys
 import time
 from contextlib import closing
 from dataclasses import asdict, replace
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,6 +13,10 @@ from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, Status
 from turnout._cli.store_options import DispatcherOption, StoreOption, find_store
 from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
+from turnout._release.output import Output
+
+if TYPE_CHECKING:
+    from turnout._store.store import Store
 
 
 def prune(
@@ -25,7 +31,7 @@ def prune(
     as_json: JsonOption = False,
 ) -> None:
     """Delete old ledger rows, settled journals, checkpoints and dead workers. Whatever is in doubt stays."""
-    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
+    with reporting(as_json) as out, closing(_store_to_erase_from(store, config)) as opened:
         from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 
@@ -60,7 +66,7 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Erase one conversation everywhere: messages, journals, checkpoints, ledger and registered tables."""
-    with reporting(as_json) as out, closing(find_store(store, config)) as opened:
+    with reporting(as_json) as out, closing(_store_to_erase_from(store, config)) as opened:
         from turnout._cli.savers import find_checkpoints
         from turnout._store import retention
 
@@ -86,3 +92,13 @@ def forget(
             out.line(f"Erased while in doubt or owed: {names}. Check each with its provider.", "yellow")
     if not found:
         raise typer.Exit(Status.FAIL)
+
+
+def _store_to_erase_from(url: str | None, config: Path) -> "Store":
+    """A store that nobody named is named here, since the app's own may depend on the shell and the folder."""
+    from turnout._store.address import address_of
+
+    store = find_store(url, config)
+    if url is None:
+        Output(sys.stderr).line(f"note: this is the app's own store, {address_of(store)}", "yellow")
+    return store

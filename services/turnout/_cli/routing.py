@@ -13,7 +13,7 @@ import typer
 
 from turnout._app.dispatcher import store_link_of, wiring_of
 from turnout._cli.output import DEFAULT_CONFIG, ConfigOption, JsonOption, reporting
-from turnout._cli.store_options import DispatcherOption, StoreOption, open_store
+from turnout._cli.store_options import DispatcherOption, StoreOption, open_store, store_option
 from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
 from turnout._flags.decision import Decision
@@ -46,13 +46,12 @@ def status(
             _status_of_app(out, _load(config), as_json)
             return
         from turnout._release.status import read_status
-        from turnout._store.address import store_option
 
         found = read_status(opened, dispatcher, hours, lambda: _load(config))
         if as_json:
             out.json(status_document(found))
         else:
-            print_status(out, found, store_option(opened, store))
+            print_status(out, found, store_option(opened, store, config))
 
 
 def explain(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import sys
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
@@ -34,8 +36,11 @@ DispatcherOption = Annotated[
 
 
 def find_store(url: str | None, config: Path) -> Store:
-    """The store that the command was given, or else the app's own. Only then is the app imported."""
-    if not url and (config != DEFAULT_CONFIG or config.exists()):
+    """The store that the command was given, or else the app's own. Only then is the app imported.
+
+    An empty `url` is refused: it is a script's variable that was not set, and may have meant any store.
+    """
+    if url is None and (config != DEFAULT_CONFIG or config.exists()):
         from turnout._release.app import load_dispatcher
         from turnout._release.config import load_config
 
@@ -44,6 +49,15 @@ def find_store(url: str | None, config: Path) -> Store:
         except ConfigError as error:
             raise ConfigError(f"{_NO_STORE}\nThe app could not be asked for its own: {error}") from None
     return open_store(url)
+
+
+def store_option(store: Store, url: str | None, config: Path) -> str:
+    """What to add to a suggested command, so that it reaches the store that this one did."""
+    from turnout._store.address import address_of
+
+    if not url:
+        return "" if config == DEFAULT_CONFIG else f" --config {shlex.quote(str(config))}"
+    return "" if url == os.environ.get("TURNOUT_STORE_URL") else f" --store {shlex.quote(address_of(store))}"
 
 
 def open_store(url: str | None) -> Store:

@@ -198,6 +198,13 @@ def test_a_busy_hours_turns_from_before_the_period_do_not_speak_for_a_state(worl
     assert world.gate() == (1, {"stable": "hold", "fallbacks": "fail"})
 
 
+def test_a_day_with_turns_that_were_not_read_is_given_as_a_lower_bound(world, monkeypatch):
+    edge = Edge(world, monkeypatch)
+    edge.talk(EDGE_TURNS, state="PLANS", minute=48 * 60 - 20)
+    edge.talk(3, minute=48 * 60 - 10)
+    assert "at least 0, 5 turns" in str(world.run("gate", "2")[1])
+
+
 def test_pruning_a_bad_turn_does_not_open_a_gate(world, monkeypatch):
     edge = Edge(world, monkeypatch)
     edge.talk(5, minute=120)

@@ -32,7 +32,7 @@ def _stable(state: str, evidence: Evidence, period: Period, limits: Thresholds) 
         return passed("stable", state, "stable_days is 0, so no days are asked for")
     needed = limits.min_turns_per_day
     days = evidence.graph_turns_by_day()
-    told = f"its graph answered {', '.join(map(str, days))} turns on the last {len(days)} day(s)"
+    told = f"its graph answered at least {', '.join(map(str, days))} turns on the last {len(days)} day(s)"
     told += f", oldest first (each day needs {needed})"
     if on_legacy := sum(period.at_most[kind] for kind in _ON_LEGACY):
         told += f"; a flag sent {on_legacy} turn(s) to legacy (none is allowed)"

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import psutil
 import psycopg
 import pytest
 import sqlalchemy as sa
@@ -105,6 +106,53 @@ def test_a_locked_table_fails_a_turn_instead_of_holding_it(worker, store_url, mo
 
 
 @pytest.mark.usefixtures("flag_on")
+def sessions(url, condition):
+    with psycopg.connect(url) as db:
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        return db.execute(f"SELECT pid FROM pg_stat_activity WHERE {others} AND {condition}").fetchall()
+
+
+def test_a_save_that_was_given_up_on_does_not_land_later(worker, store_url, monkeypatch):
+    monkeypatch.setattr("turnout._app.store_link.LONGEST_WAIT", 1)
+
+    def legacy(turn):
+        if turn.user_input == "lock":
+            rival.execute("LOCK TABLE turnout_conversations")
+        return "ok"
+
+    chats = Conversations(worker(legacy=legacy), "AUTH")
+    with psycopg.connect(store_url) as rival:
+        chats.send(KEY, "oi")
+        with pytest.raises(TurnFailed, match="could not be saved"):
+            chats.send(KEY, "lock")
+    eventually(lambda: not sessions(store_url, "state = 'active' AND query LIKE 'WITH saved%'"))
+    assert [said["content"] for said in chats.get(KEY).history] == ["oi", "ok"]
+
+
+def test_a_turn_that_waited_for_a_save_to_commit_sees_its_messages(worker, store_url):
+    chats = Conversations(worker(legacy=lambda turn: str(len(turn.history))), "AUTH")
+    chats.send(KEY, "oi")
+    with ThreadPoolExecutor(1) as beside, psycopg.connect(store_url) as rival:
+        rival.execute("UPDATE turnout_conversations SET turns = 2")
+        rival.execute(
+            "INSERT INTO turnout_messages (conversation, dispatcher, number, message, history, outcome, at) "
+            "SELECT conversation, dispatcher, 2, 'second', history, outcome, at FROM turnout_messages"
+        )
+        sent = beside.submit(chats.send, KEY, "oi")
+        eventually(lambda: sessions(store_url, "wait_event_type = 'Lock'"))
+    assert sent.result().message == "4"
+
+
+def test_a_connection_that_the_server_closed_just_after_its_use_is_replaced(store_url):
+    engine = open_database(store_url)
+    with psycopg.connect(store_url, autocommit=True) as operator:
+        first = ask(engine, "SELECT pg_backend_pid()")
+        operator.execute("SELECT pg_terminate_backend(%s)", [first])
+        eventually(lambda: not psutil.pid_exists(first))
+    assert ask(engine, "SELECT pg_backend_pid()") != first
+    engine.dispose()
+
+
 def test_closing_waits_only_once_for_a_locked_file(tmp_path, monkeypatch):
     monkeypatch.setattr(hangs, "QUIET_SECONDS", 0.1)
     monkeypatch.setattr(database, "_WAIT_SECONDS", 0.3)

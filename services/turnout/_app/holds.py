@@ -59,9 +59,10 @@ class Holds:
         """The conversation with its last `turns`, or None while another turn has it."""
         try:
             with self._store.connection() as db:
-                if (row := self._leases.take(db, lease)) is None:
+                if (found := self._leases.take(db, lease, turns)) is None:
                     return None
-                return Taken(lease, row, transcript.latest(db, turns) if row.turns else [], turns)
+                row, latest = found
+                return Taken(lease, row, transcript.latest(db, turns) if latest is None else latest, turns)
         except BaseException:
             self._leases.release(lease)
             raise

@@ -166,11 +166,11 @@ def _log_failure(turn: Turn, error: BaseException) -> None:
 
 def _storable(value: Any, deps: object, depth: int, visits: Visits) -> Any:
     """Plain data and messages, which every saver takes. Anything live becomes the name of its type."""
-    from langchain_core.messages import BaseMessage
-    from pydantic import BaseModel
-
     if isinstance(value, str):
         return clean(value)
+    from langchain_core.messages import BaseMessage  # not above: most values are text, and this is slow
+    from pydantic import BaseModel
+
     if value is None or isinstance(value, bool | float) or (isinstance(value, int) and abs(value) < 2**63):
         return value
     items = len(value) if isinstance(value, dict | list | tuple) else 1

@@ -26,12 +26,13 @@ _MIGRATION_LOCK = int.from_bytes(b"turnout")
 _migrating = threading.Lock()  # Alembic's `op` is a global
 
 
-def open_database(url: str, *, longest_wait: float | None = None) -> sa.Engine:
+def open_database(url: str, *, longest_wait: float | None = None, prepare: bool = False) -> sa.Engine:
     """An engine for `sqlite:///path` or `postgresql://...` that survives forks and server restarts.
 
     On SQLite, `engine.begin()` takes the write lock at once; use `reading` for what only reads. On Postgres
     nothing outlives a transaction, so it is safe behind PgBouncer in transaction mode. A wait on a
     Postgres that hangs ends in an `OperationalError`, as does one of over `longest_wait` seconds on any.
+    With `prepare`, a connection that goes through no pooler keeps its frequent statements prepared.
     """
     try:
         address = sa.make_url(url.strip())
@@ -43,7 +44,7 @@ def open_database(url: str, *, longest_wait: float | None = None) -> sa.Engine:
     if backend == "sqlite":
         engine = _open_sqlite(address)
     elif backend in ("postgresql", "postgres"):
-        engine = _open_postgres(address, longest_wait)
+        engine = _open_postgres(address, longest_wait, prepare)
     else:
         raise ConfigError(f'"{backend}" is not a supported database. Use sqlite:///path or postgresql://...')
     _open_engines().add(engine)
@@ -109,9 +110,9 @@ class _Engines:
 _open_engines = cache(_Engines)
 
 
-def _open_postgres(address: sa.URL, longest_wait: float | None) -> sa.Engine:
+def _open_postgres(address: sa.URL, longest_wait: float | None, prepare: bool) -> sa.Engine:
     require_extra("postgres", "psycopg")
-    from turnout._store.postgres import Connector
+    from turnout._store.postgres import Connector, check_alive
 
     patience = {"connect_timeout": 3, "tcp_user_timeout": _WAIT_SECONDS * 1000, "keepalives_idle": 5}
     engine = sa.create_engine(
@@ -120,14 +121,16 @@ def _open_postgres(address: sa.URL, longest_wait: float | None) -> sa.Engine:
             "prepare_threshold": None,
             **{k: v for k, v in patience.items() if k not in address.query},
         },
-        pool_pre_ping=True,
         # No overflow: under load each extra connection is opened and closed again, at a server process each.
         poolclass=FairPool,
         pool_size=10,
         pool_timeout=_WAIT_SECONDS,
         hide_parameters=True,
     )
-    sa.event.listen(engine, "do_connect", Connector(engine.url.render_as_string(False), longest_wait))
+    sa.event.listen(
+        engine, "do_connect", Connector(engine.url.render_as_string(False), longest_wait, prepare)
+    )
+    sa.event.listen(engine, "checkout", check_alive)
     return engine
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 import uuid
 from contextlib import suppress
@@ -13,29 +14,60 @@ import sqlalchemy as sa
 from turnout._core.errors import StoreUnavailable, TurnFailed
 from turnout._runtime.process import on_fork
 from turnout._runtime.threads import Repeater
+from turnout._store import hangs
 from turnout._store.liveness import HEARTBEAT_SECONDS, SILENT_SECONDS
-from turnout._store.schema import Now, conversations
+from turnout._store.schema import Now, conversations, messages
 from turnout._store.store import Store
 
 # Built once: on a turn's path, building a statement costs as much as running it.
-_OURS = sa.and_(
-    *(
-        conversations.c[name] == sa.bindparam(f"our_{name}")
-        for name in ("conversation", "dispatcher", "holder")
-    )
-)
+_NAMES = ("conversation", "dispatcher", "holder")
+_OURS = sa.and_(*(conversations.c[name] == sa.bindparam(f"our_{name}") for name in _NAMES))
 _UPDATE = conversations.update().where(_OURS)
 _CONFIRM = _UPDATE.values(held_until=Now() + SILENT_SECONDS)
 _RELEASE = _UPDATE.values(holder=None, held_until=0)
 _SAVE = _RELEASE.values(at=Now())
 _DROP_UNUSED = conversations.delete().where(_OURS, conversations.c.turns == 0)
 
+# Postgres only. A statement commits by itself even after its sender has given up, so this one has a deadline.
+_SAVED = (
+    _SAVE.values({name: sa.bindparam(f"new_{name}") for name in ("state", "context", "turns")})
+    .where(Now() < sa.bindparam("deadline"), sa.func.set_config("lock_timeout", "10s", True).is_not(None))
+    .returning(*conversations.c["conversation", "dispatcher", "turns", "at"])
+    .cte("saved")
+)
+_ADDED = messages.c["message", "history", "outcome"]
+_SAVE_AT_ONCE = (
+    messages.insert()
+    .from_select(
+        ["conversation", "dispatcher", "number", "at", *_ADDED],
+        sa.select(_SAVED, *(sa.bindparam(f"new_{column.name}", type_=column.type) for column in _ADDED)),
+    )
+    .returning(messages.c.number)
+)
+# Postgres only: the history, read by the statement that takes the lease.
+_NEWEST_FIRST = (
+    sa.select(messages)
+    .filter_by(**{name: sa.bindparam(f"our_{name}") for name in ("conversation", "dispatcher")})
+    .order_by(messages.c.number.desc())
+)
+_RECENT = (
+    sa.func.array(
+        _NEWEST_FIRST.with_only_columns(messages.c.history).limit(sa.bindparam("depth")).scalar_subquery()
+    ).label("recent"),
+    _NEWEST_FIRST.with_only_columns(messages.c.number)
+    .limit(sa.literal_column("1"))
+    .scalar_subquery()
+    .label("newest"),
+)
 
-@dataclass(frozen=True)
+
+@dataclass(unsafe_hash=True)
 class Lease:
     dispatcher: str
     conversation: str
     holder: str = field(default_factory=lambda: uuid.uuid4().hex)
+    # From `time.monotonic()` to the database's clock, as of taking the lease. It errs on the early side.
+    clock_offset: float = field(default=0.0, compare=False)
 
     def confirm(self, db: sa.Connection) -> None:
         """Raise unless the turn is still ours. Nobody can take it over before this transaction ends."""
@@ -44,6 +76,12 @@ class Lease:
     def save(self, db: sa.Connection, state: str, context: dict[str, Any], turns: int) -> None:
         """Write the conversation and give the lease back, or raise as `confirm` does."""
         self._require(db, _SAVE, state=state, context=context, turns=turns)
+
+    def save_at_once(self, db: sa.Connection, **new: Any) -> bool:
+        """`save`, with the turn's row in `messages`, in one round trip. If false, nothing was written."""
+        deadline = time.monotonic() + self.clock_offset + hangs.QUIET_SECONDS
+        values = {f"new_{name}": value for name, value in new.items()}
+        return bool(db.execute(_SAVE_AT_ONCE, {**self.parameters(), **values, "deadline": deadline}).all())
 
     def give_back(self, db: sa.Connection) -> None:
         self._execute(db, _DROP_UNUSED)  # a conversation that never had a turn leaves no key behind
@@ -54,8 +92,10 @@ class Lease:
             raise TurnFailed("This worker has lost its turn: the conversation was taken over or erased.")
 
     def _execute(self, db: sa.Connection, statement: sa.Update | sa.Delete, **values: Any) -> int:
-        ours = {f"our_{name}": value for name, value in vars(self).items()}
-        return db.execute(statement, {**ours, **values}).rowcount
+        return db.execute(statement, {**self.parameters(), **values}).rowcount
+
+    def parameters(self) -> dict[str, str]:
+        return {f"our_{name}": getattr(self, name) for name in _NAMES}
 
 
 class Leases:
@@ -68,21 +108,36 @@ class Leases:
         self._store = store
         self._longest = longest
         self._held: dict[Lease, float] = {}
-        insert = store.insert(conversations).values(turns=0, at=Now(), held_until=Now() + SILENT_SECONDS)
+        ours: dict[str, Any] = {name: sa.bindparam(f"our_{name}") for name in _NAMES}
+        insert = store.insert(conversations).values(
+            **ours, turns=0, at=Now(), held_until=Now() + SILENT_SECONDS
+        )
         self._take = insert.on_conflict_do_update(
             index_elements=list(conversations.primary_key),
             set_={"holder": insert.excluded.holder, "held_until": Now() + SILENT_SECONDS},
             where=conversations.c.held_until < Now(),
         ).returning(conversations)
+        self._reads_history = store.engine.name == "postgresql"
+        if self._reads_history:
+            self._take = self._take.returning(*_RECENT)
         on_fork(child=self._disown)
         self._repeater = Repeater(self._renew, HEARTBEAT_SECONDS, "turnout-leases")
 
-    def take(self, db: sa.Connection, lease: Lease) -> sa.Row[Any] | None:
-        """The conversation's row, or None while another turn holds it."""
-        rows = db.execute(self._take, vars(lease)).all()
-        if rows:
-            self._held[lease] = time.monotonic() + self._longest
-        return rows[0] if rows else None
+    def take(self, db: sa.Connection, lease: Lease, turns: int | None) -> tuple[sa.Row[Any], Any] | None:
+        """The conversation's row, or None while another turn holds it.
+
+        With it comes the history of each of its last `turns`, oldest first, or None if that must be read.
+        """
+        depth = {"depth": turns} if self._reads_history else {}
+        if not (rows := db.execute(self._take, {**lease.parameters(), **depth}).all()):
+            return None
+        row = rows[0]
+        lease.clock_offset = row.held_until - SILENT_SECONDS - time.monotonic()
+        self._held[lease] = time.monotonic() + self._longest
+        # A statement that waited for another turn's save gets its row, but does not see its messages.
+        if self._reads_history and row.newest == row.turns:
+            return row, json.loads(f"[{','.join(reversed(row.recent))}]")
+        return row, None if row.turns else []
 
     def holds(self, lease: Lease) -> bool:
         return lease in self._held

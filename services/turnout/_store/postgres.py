@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import psycopg
+from sqlalchemy.exc import InvalidatePoolError
 
 from turnout._store import hangs
 from turnout._store.hangs import Pulse
@@ -20,6 +21,8 @@ from turnout._store.hangs import Pulse
 T = TypeVar("T")
 
 _HANGS = "The server does not answer."
+_TRUSTED_SECONDS = 0.5
+_RUNS_BEFORE_PREPARING = 5
 # Shared by the engines of one address, so that the store, the checkpointer and a service wait only once.
 _pulses: WeakValueDictionary[str, Pulse] = WeakValueDictionary()
 
@@ -27,7 +30,8 @@ _pulses: WeakValueDictionary[str, Pulse] = WeakValueDictionary()
 class Connector:
     """Opens one engine's connections. It is a listener for SQLAlchemy's `do_connect`."""
 
-    def __init__(self, address: str, longest_wait: float | None) -> None:
+    def __init__(self, address: str, longest_wait: float | None, prepare: bool) -> None:
+        self._prepare = prepare
         self._address = address
         self._longest_wait = longest_wait or math.inf
         self._pulse: Pulse | None = None
@@ -43,12 +47,51 @@ class Connector:
             pulse.check(hangs=True)
             raise
         connection.pulse, connection.longest_wait = pulse, self._longest_wait
+        try:
+            if self._prepare and _is_direct(connection):
+                connection.prepare_threshold = _RUNS_BEFORE_PREPARING
+        except BaseException:
+            connection.close()
+            raise
+        connection.answered_at = time.monotonic()
         return connection
+
+
+def _is_direct(connection: _Connection) -> bool:
+    """Whether it has a server process to itself, which can keep prepared statements.
+
+    A pooler such as PgBouncer has no one process for a client, so it greets it with a made-up process id.
+    """
+    return bool(_ask(connection, "SELECT pg_backend_pid()") == (connection.info.backend_pid,))
+
+
+def _ask(connection: _Connection, query: str) -> Any:
+    connection.autocommit = True
+    row = connection.execute(query).fetchone()
+    connection.autocommit = False
+    return row
+
+
+def check_alive(connection: _Connection, *_: object) -> None:
+    """Has the pool replace its connections if this one is dead. It is a listener for `checkout`.
+
+    `pool_pre_ping` would double a busy worker's round trips. One that has just answered gets no ping:
+    reading what has arrived on it is enough to find that the server has closed it since.
+    """
+    try:
+        if time.monotonic() - connection.answered_at > _TRUSTED_SECONDS:
+            _ask(connection, "SELECT 1")
+        else:
+            connection.pgconn.consume_input()  # the server's last words
+            connection.pgconn.consume_input()  # the end of the stream
+    except psycopg.OperationalError as error:
+        raise InvalidatePoolError(str(error)) from error
 
 
 class _Connection(psycopg.Connection[Any]):
     pulse: Pulse | None = None
     longest_wait = math.inf
+    answered_at = -math.inf
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **options: Any) -> T:
         """Every exchange with the server passes through here: statements, commits and pings."""
@@ -61,7 +104,7 @@ class _Connection(psycopg.Connection[Any]):
             awaited = next(exchange)
             while True:
                 if ready := (yield awaited):
-                    heard_at = time.monotonic()
+                    heard_at = self.answered_at = time.monotonic()
                 elif why := self._reason_to_give_up(time.monotonic() - heard_at):
                     self.pgconn.finish()
                     raise psycopg.errors.ConnectionTimeout(why)

@@ -22,7 +22,7 @@ def open_checkpointer(url: str) -> Iterator[Any]:
 
     Open it in each worker, after any fork. On Postgres it reconnects, and is safe behind PgBouncer.
     """
-    engine = open_database(url, longest_wait=LONGEST_WAIT)
+    engine = open_database(url, longest_wait=LONGEST_WAIT, prepare=True)
     try:
         with (_sqlite if engine.name == "sqlite" else _postgres)(engine) as saver:
             yield saver

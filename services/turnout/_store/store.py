@@ -30,7 +30,7 @@ class Store:
     """Connects and migrates at first use, so that a worker can start while the database is down."""
 
     def __init__(self, url: str, *, longest_wait: float | None = None) -> None:
-        self.engine = open_database(url, longest_wait=longest_wait)
+        self.engine = open_database(url, longest_wait=longest_wait, prepare=True)
         self._postgres = self.engine.dialect.name == "postgresql"
         self._secret = b""
         self._waits_once = False

@@ -76,32 +76,35 @@ class Transcript:
             "message": message,
             "history": said[:1] if failure else said,  # a reply that failed was never sent
             "outcome": _as_json(outcome),
-            "failure": failure and str(failure),
         }
-        with self._store.transaction() as db:
-            self._commit(db, lease, number, outcome.next_state, outcome.context, row)
-            if failure:
-                self._list_for_an_operator(db, turn, message, failure.effects)
+        self._commit(lease, number, outcome.next_state, outcome.context, row, turn, failure)
 
     def amend(self, lease: Lease, number: int, state: str, context: dict[str, Any], said: str | None) -> None:
         history = [] if said is None else [{"role": "assistant", "content": said}]
         row = {"message": message_digest(None), "history": history, "outcome": {}}
-        with self._store.transaction() as db:
-            self._commit(db, lease, number, state, context, row)
+        self._commit(lease, number, state, context, row)
 
     def _commit(
         self,
-        db: sa.Connection,
         lease: Lease,
         number: int,
         state: str,
         context: dict[str, Any],
         row: dict[str, Any],
+        turn: Turn | None = None,
+        failure: TurnFailed | None = None,
     ) -> None:
         if why := why_unsavable(context):
             raise TurnFailed(why)
-        lease.save(db, state, dict(context), number)
-        db.execute(_ADD, {**self._names, **row, "number": number})
+        if failure is None and self._store.engine.name == "postgresql":
+            with self._store.connection() as db:
+                if lease.save_at_once(db, state=state, context=dict(context), turns=number, **row):
+                    return
+        with self._store.transaction() as db:
+            lease.save(db, state, dict(context), number)
+            db.execute(_ADD, {**self._names, **row, "number": number, "failure": failure and str(failure)})
+            if turn and failure:
+                self._list_for_an_operator(db, turn, row["message"], failure.effects)
 
     def _list_for_an_operator(
         self, db: sa.Connection, turn: Turn, message: str, effects: Sequence[EffectCall]

@@ -1,19 +1,22 @@
-"""The template agent's graph: a supervisor, then one specialist."""
+"""The template agent's graph: a supervisor, then one specialist and its tools."""
 
 import logging
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from langchain_core.messages import AnyMessage
 from langchain_core.tools import BaseTool
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from agent_gateway.template import prompts, supervisor
-from agent_gateway.template.specialist import build_specialist, tool_results
-from agent_gateway.template.tools import NAMES, may_act
+from agent_gateway.template.specialist import Final, Thinker, tool_results
+from agent_gateway.template.tools import NAMES, bounded, may_act
 from agent_gateway.wording import order_ids
 from service_commons.model import reconnecting
 from turnout import Outcome, Turn
@@ -32,56 +35,69 @@ class TemplateState(TypedDict, total=False):
     outcome: Outcome
 
 
+class _Working(TemplateState, total=False):
+    work: Annotated[list[AnyMessage], operator.add]
+
+
 def build_graph(
     prefix: str, model: BaseChatModel, tools: Sequence[BaseTool]
-) -> CompiledStateGraph[TemplateState, Turn, TemplateState, TemplateState]:
-    def supervise(state: TemplateState, runtime: Runtime[Turn]) -> TemplateState:
+) -> CompiledStateGraph[_Working, Turn, TemplateState, TemplateState]:
+    """One flat graph whose nodes name the next: a subgraph for each specialist costs as much again."""
+
+    def choose(state: TemplateState, turn: Turn) -> str:
         if name := supervisor.by_rule(state["user_input"], state["context"].get("specialist")):
-            return {"route": name}
+            return name
         try:
-            asked = [prompts.supervisor_prompt(prefix), *prompts.trimmed(_messages(state, runtime.context))]
-            return {"route": supervisor.named_in(reconnecting(model.invoke, asked).text)}
+            asked = [prompts.supervisor_prompt(prefix), *_said(state, turn)]
+            return supervisor.named_in(reconnecting(model.invoke, asked).text)
         except Exception as error:  # noqa: BLE001 - the specialist may still get an answer, or apologises
             _log.error("The supervisor's model failed with %s.", type(error).__name__)
-            return {"route": prompts.GENERAL}
+            return prompts.GENERAL
 
-    graph = StateGraph(TemplateState, context_schema=Turn)
-    graph.add_node("supervisor", supervise).add_edge(START, "supervisor")
-    graph.add_conditional_edges("supervisor", lambda state: state["route"], list(prompts.SPECIALISTS))
+    def supervise(state: TemplateState, runtime: Runtime[Turn]) -> Command[str]:
+        name = choose(state, runtime.context)
+        return Command(update={"route": name}, goto=name)
+
+    graph = StateGraph(_Working, context_schema=Turn, input_schema=TemplateState, output_schema=TemplateState)
+    graph.add_node("supervisor", supervise, destinations=tuple(prompts.SPECIALISTS))
+    graph.add_edge(START, "supervisor")
     for name, specialist in prompts.SPECIALISTS.items():
         own = [tool for tool in tools if tool.name in specialist.tools or tool.name not in NAMES]
-        loop = build_specialist(name, prompts.specialist_prompt(prefix, name), model, own)
-        graph.add_node(name, _consulting(loop)).set_finish_point(name)
+        thinker, its_tools = Thinker(prompts.specialist_prompt(prefix, name), model, own), f"{name}_tools"
+        graph.add_node(name, _consulting(thinker, its_tools), destinations=(its_tools, END))
+        graph.add_node(its_tools, ToolNode(own, messages_key="work", wrap_tool_call=bounded))
+        graph.add_edge(its_tools, name)
     return graph.compile(name="template")
 
 
-def _consulting(loop: CompiledStateGraph[Any, Turn, Any, Any]) -> Any:
-    def consult(state: TemplateState, runtime: Runtime[Turn]) -> TemplateState:
-        turn = runtime.context
-        end = loop.invoke({"messages": _messages(state, turn), "steps": 0, "stopped": None}, context=turn)
-        tools = tool_results(end["messages"])
-        acts = [
-            " ".join([tool["name"], *order_ids(tool["result"])])
-            for tool in tools
-            if may_act(tool["name"]) and tool["ok"]
-        ]
-        performed = sorted({*state["context"].get("performed", ()), *acts})
-        outcome = Outcome(
-            str(end["messages"][-1].text),
-            turn.state,
-            {**state["context"], "specialist": state["route"], "performed": performed},
-            telemetry={"route": state["route"], "tools": tools, "stopped": end["stopped"]},
-            engine="graph",
-        )
-        review = state.get("state_manager_ref")
+def _consulting(thinker: Thinker, its_tools: str) -> Any:
+    def consult(state: _Working, runtime: Runtime[Turn]) -> Command[str] | TemplateState:
+        thought = thinker.think(_said(state, runtime.context), state["work"])
+        if not isinstance(thought, Final):
+            return Command(update={"work": thought}, goto=its_tools)
+        outcome, review = _outcome(state, runtime.context, thought), state.get("state_manager_ref")
         return {"outcome": review(outcome) if review else outcome}
 
     return consult
 
 
-def _messages(state: TemplateState, turn: Turn) -> list[AnyMessage]:
-    earlier: list[AnyMessage] = [
-        HumanMessage(said["content"]) if said["role"] == "user" else AIMessage(said["content"])
-        for said in state["history"]
+def _outcome(state: _Working, turn: Turn, final: Final) -> Outcome:
+    tools = tool_results(state["work"])
+    acts = [
+        " ".join([tool["name"], *order_ids(tool["result"])])
+        for tool in tools
+        if may_act(tool["name"]) and tool["ok"]
     ]
-    return [*earlier, prompts.question(state["user_input"], turn.metadata.get("data", {}))]
+    performed = sorted({*state["context"].get("performed", ()), *acts})
+    return Outcome(
+        final.text,
+        turn.state,
+        {**state["context"], "specialist": state["route"], "performed": performed},
+        telemetry={"route": state["route"], "tools": tools, "stopped": final.stopped},
+        engine="graph",
+    )
+
+
+def _said(state: TemplateState, turn: Turn) -> list[AnyMessage]:
+    question = prompts.question(state["user_input"], turn.metadata.get("data", {}))
+    return [*prompts.latest(state["history"]), question]

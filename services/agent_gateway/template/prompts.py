@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, SystemMessage, trim_messages
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage
 
 from agent_gateway.guardrails.personal import mask_personal
 
@@ -54,14 +54,17 @@ def question(text: str, data: Mapping[str, Any]) -> HumanMessage:
     return HumanMessage(f"{DATA}{quoted[:_DATA_CHARACTERS]}{cut}\n{text}")
 
 
-def trimmed(messages: Sequence[AnyMessage]) -> list[BaseMessage]:
-    """This turn whole, after the latest turns that fit. A cut at a customer's message splits no call."""
-    now = max(at for at, message in enumerate(messages) if isinstance(message, HumanMessage))
-    earlier = trim_messages(
-        messages[:now], max_tokens=_HISTORY_CHARACTERS, token_counter=_characters, start_on="human"
-    )
-    return [*earlier, *messages[now:]]
-
-
-def _characters(messages: list[BaseMessage]) -> int:
-    return sum(len(message.text) for message in messages)
+def latest(history: Sequence[Mapping[str, Any]]) -> list[AnyMessage]:
+    """The latest turns that fit, from a message of the customer's on."""
+    start, characters = len(history), 0
+    for at in reversed(range(len(history))):
+        characters += len(history[at]["content"])
+        if characters > _HISTORY_CHARACTERS:
+            break
+        if history[at]["role"] == "user":
+            start = at
+    # With no id given, LangChain would make a random one for each, at a system call apiece.
+    return [
+        (HumanMessage if said["role"] == "user" else AIMessage)(said["content"], id=None)
+        for said in history[start:]
+    ]

@@ -2,6 +2,7 @@
 
 import threading
 from functools import cache
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
 
@@ -19,7 +20,12 @@ def chat_model(settings: Settings) -> BaseChatModel:
     """A client for ASSISTANT_MODEL or, with none set, for the process's scripted stand-in on loopback."""
     with _starting:
         endpoint = find_endpoint(settings, _start_scripted)
-    return chat_client(endpoint)
+    model: Any = chat_client(endpoint)
+    if endpoint.provider == "openai" and model.root_client and not model.openai_proxy:
+        from agent_gateway.openai_requests import LeanCompletions
+
+        model.client = LeanCompletions(model.root_client)
+    return cast(BaseChatModel, model)
 
 
 @cache

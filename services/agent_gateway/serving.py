@@ -1,10 +1,12 @@
 """Checks the set-up, takes the port and runs the workers until a signal ends them."""
 
+import asyncio
 import gc
 import logging
 import os
 import signal
 import sys
+import time
 from contextlib import ExitStack, suppress
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,6 +26,10 @@ from turnout.hosting import is_loopback, listen
 from turnout.tracing import start_tracing
 
 _BACKLOG = 2048
+_ACCEPTED_AT_ONCE = 4
+_SECONDS_FOR_A_SIBLING = 0.0002
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SWITCH_SECONDS = 0.025
 _SECONDS_FOR_A_SIGN_OF_LIFE = 60  # a worker that imports crewai on a busy machine is silent for a while
 
 
@@ -32,6 +38,21 @@ class _Config(uvicorn.Config):
         """Runs in a worker before uvicorn starts, which hands SIGTERM on to this handler after draining."""
         vars(self).update(state)
         _exit_on_sigterm()
+
+
+class _SharingLoop(asyncio.SelectorEventLoop):
+    """Leaves the other workers their share of a burst of connections, which stay where they are accepted."""
+
+    async def create_server(self, protocol_factory: Any, *arguments: Any, **options: Any) -> asyncio.Server:
+        def after_a_pause() -> Any:
+            time.sleep(_SECONDS_FOR_A_SIBLING)  # it may be waiting for this very core
+            return protocol_factory()
+
+        # To asyncio, the backlog is both the length of the queue and how many it takes from it in one go.
+        few = {**options, "backlog": _ACCEPTED_AT_ONCE}
+        server = await super().create_server(after_a_pause, *arguments, **few)
+        options["sock"].listen(options["backlog"])
+        return server
 
 
 class _Supervisor(Multiprocess):
@@ -69,6 +90,7 @@ def serve(host: str, port: int, workers: int) -> None:
             factory=workers > 1,
             workers=workers,
             backlog=_BACKLOG,
+            loop="auto" if workers == 1 else f"{__name__}:{_SharingLoop.__name__}",
             ws="none",
             access_log=False,
             log_level="warning",
@@ -94,10 +116,21 @@ def _exit_on_sigterm() -> Any:
 def _start_app() -> FastAPI:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("agent_gateway").setLevel(logging.INFO)
+    _tune_for_many_threads()
     app = create_app()
     # Hundreds of turns in flight bring on full collections, and each would walk every imported module.
     gc.freeze()
     return app
+
+
+def _tune_for_many_threads() -> None:
+    """Python's defaults suit a few threads. Threads that start later inherit these."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)  # or each turn's objects are walked while it waits
+    sys.setswitchinterval(_SWITCH_SECONDS)  # every thread that waits for the interpreter wakes this often
+    if sys.platform == "linux":
+        # A thread that is woken only to wait for the interpreter must not push aside one that is running.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _start_worker() -> FastAPI:

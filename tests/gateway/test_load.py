@@ -8,9 +8,13 @@ from contextlib import contextmanager
 
 import psycopg
 import pytest
+from langchain_core.messages import AIMessage, ToolMessage
 
+from agent_gateway.models import chat_model
+from service_commons.model import chat_client, find_endpoint
 from tests.gateway.folders import add_agent, shipped_copy
 from tests.gateway.running import in_process
+from tests.gateway.template_support import settings
 from tests.waiting import eventually
 from turnout import ConversationKey, Conversations, Dispatcher
 from turnout.testing import ScriptedModel
@@ -78,6 +82,26 @@ def test_a_body_of_many_values_is_refused_unparsed_on_every_route(tmp_path):
             assert (path, status, peak < 10 * len(body) + 2**21) == (path, 413, True)
         only_text = json.dumps(['[{"'] * 8000) + "[" * 100 + "\\"
         assert server.post(only_text).status_code == 200
+
+
+def test_the_gateways_model_client_sends_what_langchains_own_does():
+    def add(a: int, b: int) -> int:
+        """Soma."""
+        return a + b
+
+    call = {"name": "add", "args": {"a": 1, "b": 2}, "id": "c"}
+    said = [
+        ("system", "Olá"),
+        ("user", "1+2"),
+        AIMessage("", tool_calls=[call]),
+        ToolMessage("3", tool_call_id="c"),
+    ]
+    with ScriptedModel(lambda _: "Três.") as model:
+        plain = chat_client(find_endpoint(settings(model), str))
+        for client in (chat_model(settings(model)), plain):
+            assert client.bind_tools([add], extra_body={"top_k": 1}).invoke(said).text == "Três."
+            assert "".join(chunk.text for chunk in client.stream(said)) == "Três."
+        assert model.requests[:2] == model.requests[2:]
 
 
 @contextmanager

@@ -4,12 +4,14 @@ import asyncio
 import json
 import os
 import random
+import re
 import sqlite3
+import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,6 +19,7 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 import psutil
+import psycopg
 from brutils import generate_cpf
 
 from debt_assistant import migration
@@ -28,7 +31,7 @@ from debt_assistant.sandbox import samples
 from debt_assistant.sandbox.outbox import Outbox
 from debt_assistant.settings import Settings
 from scripts.bench.dispatch import three_nodes
-from scripts.bench.measure import Row, interleaved, shown, timed
+from scripts.bench.measure import Row, Tally, interleaved, shown, timed
 from tests.databases import running_postgres
 from tests.gateway.folders import add_agent, shipped_copy
 from tests.gateway.running import Server
@@ -39,6 +42,8 @@ CONVERSATIONS = 200
 MODEL_SECONDS = 0.2
 _TURNS_EACH = 4
 _MEGABYTES = 500
+_WORKERS = 2
+_SHARE_OF_BARE = 0.26
 
 
 def negotiation(folder: Path) -> Iterator[Row]:
@@ -113,32 +118,48 @@ def importing(folder: Path) -> Iterator[Row]:
     yield Row(what, times["large"], "20,000", times["small"], 12, also, max(peaks) < _MEGABYTES)
 
 
-def gateway(folder: Path) -> Iterator[Row]:
+def gateway(folder: Path) -> Iterator[Row | Tally]:
     """One model call a turn. The load, the model and Postgres share the workers' cores."""
     config = shipped_copy(folder, without=["debt"])
     add_agent(config, "bench")
-    with ExitStack() as stack:
-        postgres = stack.enter_context(running_postgres())
-        model = stack.enter_context(
-            ScriptedModel(lambda _: "Qual é o número do pedido?", delay=MODEL_SECONDS)
-        )
+    cores = min(os.cpu_count() or 1, _WORKERS)  # a worker can use only one
+    with (
+        running_postgres() as postgres,
+        ScriptedModel(lambda _: "Qual é o número do pedido?", delay=MODEL_SECONDS) as model,
+        ScriptedModel(lambda _: "Qual é o número do pedido?") as instant,
+    ):
         settings = {"ASSISTANT_MODEL": "openai:scripted", "ASSISTANT_MODEL_URL": model.url}
-        loads: dict[str, Callable[[], float]] = {}
-        for workers in (1, 2):
-            store = {"TURNOUT_STORE_URL": postgres.new_database()}
-            server = stack.enter_context(Server(folder, settings | store, config, workers))
-            loads[str(workers)] = partial(lambda url: asyncio.run(_load(url)), server.url)
-        psutil.cpu_percent()
-        times = interleaved(loads, rounds=3)
-        busy = psutil.cpu_percent()
-        model.delay = 0
-        bare = _bare_turn(model.url)
-    rates = f"{1 / times['1']:.0f} turns a second with 1 worker, {1 / times['2']:.0f} with 2"
-    also = f"{rates}; the model allows {CONVERSATIONS / MODEL_SECONDS:.0f}; the cores were {busy:.0f}% busy"
-    also += f"\n  a bare three-node graph around one LangChain call takes {shown(bare)} of a core"
-    also += f", which allows {(os.cpu_count() or 1) / bare:.0f} a second"
-    what = f"The gateway on Postgres, {CONVERSATIONS} conversations, 2 workers: time between turns"
-    yield Row(what, times["2"], "1 worker", times["1"], None, also)
+        url, busy = postgres.new_database(), []
+        with Server(folder, settings | {"TURNOUT_STORE_URL": url}, config, workers=_WORKERS) as server:
+
+            def load() -> float:
+                psutil.cpu_percent()
+                seconds = asyncio.run(_load(server.url))
+                busy.append(psutil.cpu_percent())
+                return seconds
+
+            times = interleaved({"gateway": load, "bare": partial(_bare_turn, instant.url)}, rounds=3)
+            share, cores_busy = times["bare"] / cores / times["gateway"], statistics.median(busy[1:])
+            statements = _statements(url, Path(postgres.folder, "log"), load) / (CONVERSATIONS * _TURNS_EACH)
+    found = (
+        f"{1 / times['gateway']:.0f} turns a second, with the cores {cores_busy:.0f}% busy and "
+        f"{statements:.1f} store statements a turn, background work included"
+        f"\n  a bare three-node graph around one LangChain call takes {shown(times['bare'])} of a core, "
+        f"which allows {cores / times['bare']:.0f} a second; "
+        f"the model allows {CONVERSATIONS / MODEL_SECONDS:.0f}"
+        f"\n  {share:.3f} of what the bare graph allows"
+    )
+    what = f"The gateway on Postgres, {CONVERSATIONS} conversations, {_WORKERS} workers"
+    yield Tally(what, found, f"{_SHARE_OF_BARE:g}", share >= _SHARE_OF_BARE)
+
+
+def _statements(url: str, log: Path, work: Callable[[], object]) -> int:
+    """How many Postgres runs during `work`, by its own log. BEGIN, COMMIT and pings count too."""
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("ALTER SYSTEM SET log_statement = 'all'")
+        db.execute("SELECT pg_reload_conf()")
+    work()
+    return len(re.findall(rb"LOG:  (?:statement:|execute )", log.read_bytes()))
 
 
 def _bare_turn(url: str) -> float:

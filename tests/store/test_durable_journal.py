@@ -254,6 +254,7 @@ def test_a_journal_from_the_first_revision_is_still_claimed(worker, store_url):
         db.exec_driver_sql("ALTER TABLE turnout_visits DROP COLUMN declined")
         db.exec_driver_sql("DROP TABLE turnout_samples")
         db.exec_driver_sql("DROP TABLE turnout_unmarked")
+        db.exec_driver_sql("DROP TABLE turnout_host_tables")
         db.exec_driver_sql("UPDATE turnout_version SET version_num = '0001'")
     upgraded = worker(legacy=lambda turn: f"{charge(10)} {charge(20)}")
     assert (upgraded.dispatch(turn(message_id="m-1")).message, done) == ("charge-1 charge-2", [10, 20])

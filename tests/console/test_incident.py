@@ -57,6 +57,7 @@ def test_a_nameless_rollback_can_be_explained_once(world, console):
 def test_a_bare_one_is_a_question_for_a_person_and_true_for_a_program(world, console):
     form = {"state": "AUTH", "value": "1", **SIGNED}
     assert "Did you mean 1% or true?" in console().press("/set", **form)
+    assert "pressed the button for true" in console().press("/set", **form | {"value": "20%"}, meant="true")
     assert changes(world) == []
     console(token=TOKEN).post("/set", data=form, headers={"Authorization": f"Bearer {TOKEN}"})
     assert world.worker.standing("AUTH").summary == "graph"
@@ -80,6 +81,7 @@ def test_the_master_switch_is_lifted_from_the_state_that_it_holds_back(world, co
     operator = console()
     states = operator.section("states")
     assert re.search(r"holds it back.*which leaves.*AUTH</strong> <span[^>]*>Graph, 25%", states, re.S)
+    assert "stays set for any other dispatcher" in states
     assert "is lifted" in operator.press("/lift", **form_of(states, "/lift"), **SIGNED)
     assert world.worker.standing("AUTH").summary == "25%"
 

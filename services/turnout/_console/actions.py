@@ -46,6 +46,8 @@ def set_value(store: Store, form: Form) -> Notice:
             question = f"Did you mean {' or '.join(choices)}?"
             return Notice("warning", question, ("Nothing is changed yet.",), refused=form, choices=choices)
         value = form["meant"]
+    elif form.get("meant", value) != value:
+        raise ConfigError(f"You typed {value}, but pressed the button for {form['meant']}. Check the value.")
     try:
         return _notice(f"{state} is set to {value}", set_flag(store, state, value, change, since=_seen(form)))
     except Superseded:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from turnout._console.rows import Row
 from turnout._release.noise.report import StateSample
@@ -14,6 +15,10 @@ from turnout._store.traffic import Traffic
 from turnout._store.unmarked import Unmarked
 
 _TELLING_RUNS = 3
+_WHY_FAILED = (
+    "No engine could answer them safely. Search the workers' logs for turn.failed, "
+    "which names the conversation and the error."
+)
 _ALREADY_SAFE = "Legacy answers it now, so there is nothing to press. Set it again once the cause is fixed."
 
 
@@ -69,13 +74,18 @@ def find_alerts(
             yield Alert(f"A drill holds {name} on legacy", told, urgent=False, at=drill.at if drill else None)
         if failed := traffic.graph.failed + traffic.legacy.failed:
             told = f"{name} failed {failed} turn(s) in {status.hours} h"
-            yield Alert(told, "No engine could answer them safely. The workers' logs say why.", urgent=False)
+            yield Alert(told, _WHY_FAILED, urgent=False)
         if any(each.standing.reason == "shadow" for each in row.status.positions):
             sample = sampled.get((row.dispatcher, row.status.state))
             yield from _shadow_alerts(name, traffic, sample, status.hours)
     if unmarked:
         told = f"{len(unmarked)} write(s) that no @effect covers were seen in {status.hours} h"
-        yield Alert(told, "A crash or a redelivery can repeat them. See Unmarked writes.", urgent=False)
+        then = (
+            "A crash or a redelivery can repeat them. See Unmarked writes. "
+            f"Once they are marked, this alert ends {status.hours} h after the last one."
+        )
+        last_seen = datetime.fromisoformat(max(write.last_seen for write in unmarked))
+        yield Alert(told, then, urgent=False, at=last_seen.timestamp())
     if warning := never_reported(status):
         yield Alert(*warning)
     for each in status.dispatchers:

@@ -198,11 +198,12 @@ def test_a_busy_hours_turns_from_before_the_period_do_not_speak_for_a_state(worl
     assert world.gate() == (1, {"stable": "hold", "fallbacks": "fail"})
 
 
-def test_a_day_with_turns_that_were_not_read_is_given_as_a_lower_bound(world, monkeypatch):
+def test_a_days_count_lacks_unread_turns_but_none_of_the_current_hour(world, monkeypatch):
     edge = Edge(world, monkeypatch)
-    edge.talk(EDGE_TURNS, state="PLANS", minute=48 * 60 - 20)
-    edge.talk(3, minute=48 * 60 - 10)
-    assert "at least 0, 5 turns" in str(world.run("gate", "2")[1])
+    for hours in (24, 48):
+        edge.talk(EDGE_TURNS, state="PLANS", minute=hours * 60 - 20)
+        edge.talk(3, minute=hours * 60 - 10)
+    assert "at least 0, 8 turns" in str(world.run("gate", "2")[1])
 
 
 def test_pruning_a_bad_turn_does_not_open_a_gate(world, monkeypatch):

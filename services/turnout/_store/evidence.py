@@ -80,6 +80,8 @@ class Evidence:
         found = []
         for back in range(self._days, 0, -1):
             start, end = self.now - back * DAY, self.now - (back - 1) * DAY
+            if end == self.now:  # no later day shares the current hour, so its total can be used
+                end = (end // 3600 + 1) * 3600
             first, last = math.ceil(start / 3600), int(end // 3600)
             edges = self._some_turns(start, first * 3600) + self._some_turns(last * 3600, end)
             found.append((self._whole_hours(first, last) + edges)["graph", "turns"])
@@ -155,7 +157,7 @@ class Evidence:
     def _some_turns(self, start: float, end: float) -> Counts:
         """The turns that are known to fall in this part of an hour. There may have been more."""
         counts: Counts = Counter()
-        if int(start // 3600) not in self._by_hour:
+        if start == end or int(start // 3600) not in self._by_hour:
             return counts
         which = {"start": start, "end": end, "dispatcher": self._dispatcher, "state": self._state}
         with self._store.connection() as db:

@@ -1,4 +1,4 @@
-"""The template agent's graph: a supervisor, then one specialist and its tools."""
+"""The template agent's graph: a rule or else the supervisor picks a specialist, which has its tools."""
 
 import logging
 import operator
@@ -44,44 +44,41 @@ def build_graph(
 ) -> CompiledStateGraph[_Working, Turn, TemplateState, TemplateState]:
     """One flat graph whose nodes name the next: a subgraph for each specialist costs as much again."""
 
-    def choose(state: TemplateState, turn: Turn) -> str:
-        if name := supervisor.by_rule(state["user_input"], state["context"].get("specialist")):
-            return name
-        try:
-            asked = [prompts.supervisor_prompt(prefix), *_said(state, turn)]
-            return supervisor.named_in(reconnecting(model.invoke, asked).text)
-        except Exception as error:  # noqa: BLE001 - the specialist may still get an answer, or apologises
-            _log.error("The supervisor's model failed with %s.", type(error).__name__)
-            return prompts.GENERAL
+    def by_rule(state: TemplateState) -> str:
+        return supervisor.by_rule(state["user_input"], state["context"].get("specialist")) or "supervisor"
 
     def supervise(state: TemplateState, runtime: Runtime[Turn]) -> Command[str]:
-        name = choose(state, runtime.context)
-        return Command(update={"route": name}, goto=name)
+        try:
+            asked = [prompts.supervisor_prompt(prefix), *_said(state, runtime.context)]
+            return Command(goto=supervisor.named_in(reconnecting(model.invoke, asked).text))
+        except Exception as error:  # noqa: BLE001 - the specialist may still get an answer, or apologises
+            _log.error("The supervisor's model failed with %s.", type(error).__name__)
+            return Command(goto=prompts.GENERAL)
 
     graph = StateGraph(_Working, context_schema=Turn, input_schema=TemplateState, output_schema=TemplateState)
     graph.add_node("supervisor", supervise, destinations=tuple(prompts.SPECIALISTS))
-    graph.add_edge(START, "supervisor")
+    graph.add_conditional_edges(START, by_rule, ["supervisor", *prompts.SPECIALISTS])
     for name, specialist in prompts.SPECIALISTS.items():
         own = [tool for tool in tools if tool.name in specialist.tools or tool.name not in NAMES]
         thinker, its_tools = Thinker(prompts.specialist_prompt(prefix, name), model, own), f"{name}_tools"
-        graph.add_node(name, _consulting(thinker, its_tools), destinations=(its_tools, END))
+        graph.add_node(name, _consulting(name, thinker, its_tools), destinations=(its_tools, END))
         graph.add_node(its_tools, ToolNode(own, messages_key="work", wrap_tool_call=bounded))
         graph.add_edge(its_tools, name)
     return graph.compile(name="template")
 
 
-def _consulting(thinker: Thinker, its_tools: str) -> Any:
+def _consulting(name: str, thinker: Thinker, its_tools: str) -> Any:
     def consult(state: _Working, runtime: Runtime[Turn]) -> Command[str] | TemplateState:
         thought = thinker.think(_said(state, runtime.context), state["work"])
         if not isinstance(thought, Final):
             return Command(update={"work": thought}, goto=its_tools)
-        outcome, review = _outcome(state, runtime.context, thought), state.get("state_manager_ref")
-        return {"outcome": review(outcome) if review else outcome}
+        outcome, review = _outcome(name, state, runtime.context, thought), state.get("state_manager_ref")
+        return {"route": name, "outcome": review(outcome) if review else outcome}
 
     return consult
 
 
-def _outcome(state: _Working, turn: Turn, final: Final) -> Outcome:
+def _outcome(name: str, state: _Working, turn: Turn, final: Final) -> Outcome:
     tools = tool_results(state["work"])
     acts = [
         " ".join([tool["name"], *order_ids(tool["result"])])
@@ -92,8 +89,8 @@ def _outcome(state: _Working, turn: Turn, final: Final) -> Outcome:
     return Outcome(
         final.text,
         turn.state,
-        {**state["context"], "specialist": state["route"], "performed": performed},
-        telemetry={"route": state["route"], "tools": tools, "stopped": final.stopped},
+        {**state["context"], "specialist": name, "performed": performed},
+        telemetry={"route": name, "tools": tools, "stopped": final.stopped},
         engine="graph",
     )
 

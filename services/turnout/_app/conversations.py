@@ -126,8 +126,9 @@ class Conversations:
     def hold(self, key: ConversationKey, *, waited: bool = False) -> Iterator[bool]:
         """Take and read the conversation now, if no turn has it, and say whether that worked. It never waits.
 
-        Inside, `get` answers from that one reading, until a `send` or an `amend` goes on from it. Pass
-        `waited` for a message that queued behind another, so that it answers no question that it did not see.
+        Inside, `get` answers from that one reading, until a `send` or an `amend` goes on from it. That may be
+        another thread's, on this same object: it is no lock between them. Pass `waited` for a message that
+        queued behind another, so that it answers no question that it did not see.
         """
         transcript, lease = self._open(key)
         taken = self._holds.try_to_take(transcript, lease, self._history_turns)

@@ -80,6 +80,26 @@ def test_the_next_turn_follows_the_settlement(doubted, store_url, how, reply, ru
     assert message_id not in dump(store_url, "turnout_calls")
 
 
+def test_an_answer_about_one_try_does_not_settle_a_later_one(worker, store_url):
+    @effect(name="charge", key=lambda: "a-1")
+    def charge():
+        raise TimeoutError
+
+    def doubt_after_a_try():
+        with pytest.raises(TimeoutError):
+            app.dispatch(turn(message_id="m-1"))
+        return report(store_url, "effects")["effects"][0]
+
+    app = worker(legacy=lambda turn: charge())
+    first = doubt_after_a_try()
+    assert first["version"] in run(store_url, "effects").stdout
+    answer = ("--not-performed", "--if-version", first["version"])
+    assert settle(store_url, first, *answer).exit_code == 0
+    second = doubt_after_a_try()
+    assert settle(store_url, first, *answer).exit_code == 1
+    assert [each["version"] for each in report(store_url, "effects")["effects"]] == [second["version"]]
+
+
 def test_a_result_that_was_left_out_can_be_added(doubted, store_url):
     app, keys, call = doubted
     settle(store_url, call, "--performed")

@@ -30,6 +30,9 @@ def effects(
     result: Annotated[str | None, typer.Option(metavar="JSON", help="What it returned.")] = None,
     replace: Annotated[bool, typer.Option("--replace", help="Correct an operator's --result.")] = False,
     reason: Annotated[str, typer.Option(help="How you know. Required to settle.")] = "",
+    version: Annotated[
+        str | None, typer.Option("--if-version", help="Refuse if the call has changed since this listing.")
+    ] = None,
     unmarked: Annotated[
         bool, typer.Option("--unmarked", help="List the writes that no @effect covers instead.")
     ] = False,
@@ -44,7 +47,7 @@ def effects(
         from turnout._store.doubts import CannotSettle, list_doubts, settle
         from turnout._store.unmarked import list_unmarked
 
-        settling = call is not None or performed or not_performed or result or replace or reason
+        settling = call is not None or performed or not_performed or result or replace or reason or version
         if unmarked:
             if settling:
                 raise ConfigError("--unmarked only lists. To settle a call, leave it out.")
@@ -73,6 +76,7 @@ def effects(
                 author=author(by),
                 reason=reason,
                 dispatcher=dispatcher,
+                version=version,
             )
         except CannotSettle as refusal:
             if as_json:
@@ -91,12 +95,13 @@ def effects(
 def _print_doubts(out: Output, doubts: "Sequence[Doubt]", store_option: str) -> None:
     for doubt in doubts:
         out.line(f"{doubt.id[:12]}  {doubt.name}", "bold")
-        for label, value in describe_doubt(doubt).items():
+        for label, value in {**describe_doubt(doubt), "version": doubt.version}.items():
             out.line(f"  {label:<16} {value}")
         out.line()
     if doubts:
         out.line(
-            f"Settle one with: turnout effects ID --performed|--not-performed --reason TEXT{store_option}"
+            "Settle one with: turnout effects ID --if-version VERSION --performed|--not-performed "
+            f"--reason TEXT{store_option}"
         )
     else:
         out.line("No effect is in doubt.")

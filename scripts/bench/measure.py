@@ -68,9 +68,14 @@ def timed(
 def interleaved(
     samples: Mapping[str, Callable[[], float]], rounds: int, *, warm: bool = True
 ) -> dict[str, float]:
-    """The median of each sample. They take turns, so that a noisy moment falls on all alike."""
-    found: dict[str, list[float]] = {name: [] for name in samples}
-    for _ in range(rounds + warm):
-        for name, sample in samples.items():
-            found[name].append(sample())
-    return {name: statistics.median(times[warm:]) for name, times in found.items()}
+    """A typical time for each sample. They take turns, so that a noisy moment falls on all alike.
+
+    A machine's speed drifts between rounds, so each sample is compared with the others of its own round:
+    its time is its median share of a round, times the median round.
+    """
+    found = [{name: sample() for name, sample in samples.items()} for _ in range(rounds + warm)][warm:]
+    typical = statistics.median(sum(times.values()) for times in found)
+    return {
+        name: typical * statistics.median(times[name] / sum(times.values()) for times in found)
+        for name in samples
+    }

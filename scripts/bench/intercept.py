@@ -93,7 +93,7 @@ def http_call(folder: Path) -> Iterator[Row]:
     routes = [Route("AUTH", three_nodes())]
 
     def compare(what: str, ours: Callable[[], object], plain: Callable[[], object], limit: float) -> Row:
-        times = interleaved({"ours": timed(ours, 5), "plain": _unpatched(timed(plain, 5))}, rounds=200)
+        times = interleaved({"ours": timed(ours, 5), "plain": _unpatched(timed(plain, 5))}, rounds=800)
         return Row(what, times["ours"], "no interception", times["plain"], limit)
 
     def answering_after(call: Callable[[], Any], *, intercept: bool) -> Dispatcher:

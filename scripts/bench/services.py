@@ -138,7 +138,7 @@ def gateway(folder: Path) -> Iterator[Row | Tally]:
                 busy.append(psutil.cpu_percent())
                 return seconds
 
-            times = interleaved({"gateway": load, "bare": partial(_bare_turn, instant.url)}, rounds=3)
+            times = interleaved({"gateway": load, "bare": partial(_bare_turn, instant.url)}, rounds=5)
             share, cores_busy = times["bare"] / cores / times["gateway"], statistics.median(busy[1:])
             statements = _statements(url, Path(postgres.folder, "log"), load) / (CONVERSATIONS * _TURNS_EACH)
     found = (

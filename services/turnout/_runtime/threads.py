@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 # Turns wait on models, not on the processor, so asyncio's default of a few threads would queue them.
 _POOL_THREADS = 512
-_REST_FACTOR = 100
+_REST_FACTOR = 25
 
 # Our loop's executor passes the turn on, and asyncio's does not. A test must show the worse of the two.
 imitating_a_host_loop = contextvars.ContextVar("turnout_imitating_a_host_loop", default=False)

@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from scripts.bench.measure import Tally, shown, timed
+from scripts.bench.store import end_all
 from tests.databases import running_postgres
 from turnout._release.rollout import set_flag
 from turnout._store.runtime_flags import Change
@@ -45,10 +46,7 @@ class _BusyFleet:
         return sum(one["turns"] for one in said)
 
     def close(self) -> None:
-        for process in self._running:
-            process.terminate()
-        for process in self._running:
-            process.communicate()
+        end_all(self._running)
 
 
 def busy_rollback(_: Path) -> Iterator[Tally]:

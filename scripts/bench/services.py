@@ -118,7 +118,7 @@ def importing(folder: Path) -> Iterator[Row]:
     yield Row(what, times["large"], "20,000", times["small"], 12, also, max(peaks) < _MEGABYTES)
 
 
-def gateway(folder: Path) -> Iterator[Row | Tally]:
+def gateway(folder: Path) -> Iterator[Tally]:
     """One model call a turn. The load, the model and Postgres share the workers' cores."""
     config = shipped_copy(folder, without=["debt"])
     add_agent(config, "bench")

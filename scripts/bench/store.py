@@ -4,12 +4,13 @@ import itertools
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from scripts.bench.dispatch import three_nodes
 from scripts.bench.measure import Row, interleaved, shown, timed
@@ -63,10 +64,15 @@ class _Fleet:
         assert all(worker.stdout and worker.stdout.readline() for worker in self._running)
 
     def close(self) -> None:
-        for worker in self._running:
-            worker.terminate()
-        for worker in self._running:
-            worker.communicate()
+        end_all(self._running)
+
+
+def end_all(processes: Sequence[subprocess.Popen[Any]]) -> None:
+    """Signal them all first, so that they shut down side by side."""
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.communicate()
 
 
 def rollback(folder: Path) -> Iterator[Row]:

@@ -158,7 +158,7 @@ def _obstacle(
 ) -> Check | None:
     for flag in flags:
         if is_off(runtime.store.get(flag, "")):
-            last = next(p for p in history(store, [flag], dispatcher) if p.action not in ("drill", "restore"))
+            last = next(p for p in history(store, [flag], dispatcher) if not p.is_drill)
             why = f" ({last.reason})" if last.reason else ""
             lift = f"set {state} shadow" if flag == flags[0] else f"unset {flag}"
             then = f"Once the cause is fixed, run `turnout {lift}`. A promotion never undoes a rollback."

@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import pytest
 
 from tests.library.support import FLAG, crash, dispatcher, does, says, send_async, turn
+from tests.waiting import eventually
 from turnout import ConfigError, ShadowEvent, TurnFailed, effect
 
 
@@ -59,6 +60,39 @@ def test_an_async_caller_enters_it_for_the_graph_legacy_and_deferred_effects():
     assert (host.seen, host.inside) == ([True] * 3, set())
     send_async(dispatcher(does(host.look), says()), turn())
     assert host.seen[3:] == [False]
+
+
+@pytest.mark.usefixtures("flag_on")
+@pytest.mark.parametrize("send", [lambda app, asked: app.dispatch(asked), send_async])
+def test_a_graph_with_a_timeout_meets_a_used_thread_only_if_the_host_tidies_them(send):
+    local, met = threading.local(), []
+
+    def leave_a_session():
+        met.append(hasattr(local, "session"))
+        local.session = object()
+
+    def meets_a_session(**options):
+        send(dispatcher(does(leave_a_session), says(), route={"timeout": 60}, **options), turn())
+        return met[-1]
+
+    eventually(lambda: meets_a_session(thread_context=nullcontext))
+    assert not any(meets_a_session() for _ in range(5))
+
+
+@pytest.mark.usefixtures("flag_on")
+def test_a_graph_that_hangs_on_a_used_thread_holds_up_no_other_and_the_thread_ends_when_idle(monkeypatch):
+    monkeypatch.setattr("turnout._runtime.spare_threads._IDLE_SECONDS", 0.001)
+    release, threads = threading.Event(), []
+
+    def answer(work, timeout):
+        note = does(lambda: threads.append(threading.current_thread()))
+        app = dispatcher(note, does(work), says(), route={"timeout": timeout}, thread_context=nullcontext)
+        return app.dispatch(turn()).engine
+
+    assert answer(lambda: release.wait(60), timeout=0.05) == "legacy"
+    assert {answer(int, timeout=60) for _ in range(20)} == {"graph"}
+    release.set()
+    eventually(lambda: not any(thread.is_alive() for thread in threads))
 
 
 def test_a_shadow_run_and_its_adapters_are_inside_it(monkeypatch):

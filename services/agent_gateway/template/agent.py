@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from agent_gateway.agent import Message, Setup
 from agent_gateway.models import chat_model
@@ -40,6 +41,7 @@ class TemplateAgent:
             store=setup.store_url,
             checkpointer=setup.checkpointer,
             observers=setup.observers,
+            thread_context=nullcontext,  # the graph leaves nothing on its thread, which can serve again
         )
         self.conversations = Conversations(dispatcher, STATE)
 

@@ -16,7 +16,7 @@ from functools import partial
 from typing import Any, Protocol, TypeVar
 
 from turnout._core.errors import TurnoutError
-from turnout._runtime.threads import Lasting, in_background, in_thread, keep, on_loop
+from turnout._runtime.threads import Lasting, in_background, in_thread, keep, on_loop, under_a_time_limit
 
 T = TypeVar("T")
 
@@ -81,7 +81,7 @@ class Blocking:
 
     async def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
         if timeout is not None and not is_async(function):
-            return await self._result(in_thread(partial(function, *args), may_hang=True), timeout)
+            return await self._result(under_a_time_limit(partial(function, *args)), timeout)
         result = function(*args)
         if hasattr(type(result), "__await__"):
             return await self._result(on_loop(result), timeout)
@@ -132,7 +132,7 @@ class _Cooperative:
     async def call(self, function: Callable[..., Any], *args: Any, timeout: float | None = None) -> Any:
         if is_async(function):
             return await (function(*args) if timeout is None else self._within(function(*args), timeout))
-        future = in_thread(partial(function, *args), may_hang=timeout is not None)
+        future = (in_thread if timeout is None else under_a_time_limit)(partial(function, *args))
         try:
             ended = await self.wait(future, timeout)
         except BaseException:

@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from turnout._runtime import log
 from turnout._runtime.process import on_fork
+from turnout._runtime.spare_threads import SpareThreads
 
 T = TypeVar("T")
 
@@ -45,6 +46,7 @@ class _Shared:
 
     def reset(self) -> None:
         self.pool = ThreadPoolExecutor(_POOL_THREADS, thread_name_prefix="turnout")
+        self.spare_threads = SpareThreads()
         self._lock = threading.Lock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self.loop_thread: threading.Thread | None = None
@@ -122,9 +124,26 @@ def in_thread(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
 
 def in_background(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]:
     """`in_thread` for the library's own work, which the host's `thread_context` is not about."""
+    if may_hang:
+        return _started(work, _on_a_new_thread)
+    return _shared().pool.submit(contextvars.copy_context().run, work)
+
+
+def under_a_time_limit(engine: Callable[[], T]) -> Future[T]:
+    """`in_thread(may_hang=True)`, on a thread that is used again if the host tidies its threads.
+
+    With no `thread_context` each call gets a new one, so that no thread-local session outlives its turn.
+    """
+    tidies = thread_context.get() is not None
+    return _started(as_host(engine), _shared().spare_threads.run if tidies else _on_a_new_thread)
+
+
+def _on_a_new_thread(job: Callable[[], None]) -> None:
+    threading.Thread(target=job, name="turnout-task", daemon=True).start()
+
+
+def _started(work: Callable[[], T], start: Callable[[Callable[[], None]], None]) -> Future[T]:
     context = contextvars.copy_context()
-    if not may_hang:
-        return _shared().pool.submit(context.run, work)
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -134,7 +153,7 @@ def in_background(work: Callable[[], T], *, may_hang: bool = False) -> Future[T]
         except BaseException as error:  # noqa: BLE001 - handed to whoever waits
             future.set_exception(error)
 
-    threading.Thread(target=settle, name="turnout-task", daemon=True).start()
+    start(settle)
     return future
 
 

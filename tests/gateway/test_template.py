@@ -128,3 +128,12 @@ def test_only_the_reviewed_reply_is_stored(make):
     stored = str([saved.checkpoint for saved in saver.list(None)])
     assert "revisado" in stored
     assert "segredo" not in stored
+
+
+def test_a_checkpoint_keeps_its_own_turn_and_no_copy_of_the_history(make):
+    saver = InMemorySaver()
+    agent = make(["primeira", "segunda"], checkpointer=saver)
+    for text in ("meu pedido", "minha entrega"):
+        say(agent, text)
+    newest = str(next(saver.list(None)).checkpoint)
+    assert [words in newest for words in ("minha entrega", "segunda", "primeira")] == [True, True, False]

@@ -24,15 +24,20 @@ from turnout import Outcome, Turn
 _log = logging.getLogger(__name__)
 
 
-class TemplateState(TypedDict, total=False):
-    """`state_manager_ref` is the review of the reply. A specialist's unreviewed messages never get here."""
+class _Answered(TypedDict, total=False):
+    """What each turn's checkpoint keeps. It leaves out the history, which is in the store already."""
 
     user_input: str
-    history: Sequence[Mapping[str, Any]]
     context: dict[str, Any]
-    state_manager_ref: Callable[[Outcome], Outcome] | None
     route: str
     outcome: Outcome
+
+
+class TemplateState(_Answered, total=False):
+    """`state_manager_ref` is the review of the reply. A specialist's unreviewed messages never get here."""
+
+    history: Sequence[Mapping[str, Any]]
+    state_manager_ref: Callable[[Outcome], Outcome] | None
 
 
 class _Working(TemplateState, total=False):
@@ -41,7 +46,7 @@ class _Working(TemplateState, total=False):
 
 def build_graph(
     prefix: str, model: BaseChatModel, tools: Sequence[BaseTool]
-) -> CompiledStateGraph[_Working, Turn, TemplateState, TemplateState]:
+) -> CompiledStateGraph[_Working, Turn, TemplateState, _Answered]:
     """One flat graph whose nodes name the next: a subgraph for each specialist costs as much again."""
 
     def by_rule(state: TemplateState) -> str:
@@ -55,7 +60,7 @@ def build_graph(
             _log.error("The supervisor's model failed with %s.", type(error).__name__)
             return Command(goto=prompts.GENERAL)
 
-    graph = StateGraph(_Working, context_schema=Turn, input_schema=TemplateState, output_schema=TemplateState)
+    graph = StateGraph(_Working, context_schema=Turn, input_schema=TemplateState, output_schema=_Answered)
     graph.add_node("supervisor", supervise, destinations=tuple(prompts.SPECIALISTS))
     graph.add_conditional_edges(START, by_rule, ["supervisor", *prompts.SPECIALISTS])
     for name, specialist in prompts.SPECIALISTS.items():

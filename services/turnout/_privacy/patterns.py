@@ -93,6 +93,9 @@ _RULES = (
 )
 
 
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
 def compact(text: str) -> str:
     """One spelling for all the ways to type a value: upper case, with no accents or separators."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text))).upper()
@@ -100,7 +103,7 @@ def compact(text: str) -> str:
 
 def clean(text: str) -> str:
     """Replace what a database or an encoder would refuse: NUL and lone surrogates."""
-    return re.sub("[\x00\ud800-\udfff]", "\ufffd", text)
+    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def scan(text: str, kinds: Collection[str] = KINDS) -> list[Finding]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,4 +67,6 @@ def _postgres(engine: sa.Engine) -> Iterator[Any]:
                     if lent.closed:
                         db.invalidate()
 
-    yield savers.PostgresSaver(Borrowed(open=False))
+    saver = savers.PostgresSaver(Borrowed(open=False))
+    saver.lock = nullcontext()  # it guards a shared connection, and here each call has its own
+    yield saver

@@ -38,14 +38,18 @@ def answer_all(mailbox):
         mailbox.finish(letter, "done")
 
 
-def test_forget_waits_for_mail_and_keeps_what_prevents_a_repeat(make, mailbox, store_url):
+def test_forget_spares_waiting_mail_and_keeps_what_prevents_a_repeat(make, mailbox, store_url):
     agent = make(store=store_url)
     first = say(agent, REFUND).message
     arrives(mailbox, KEY, "m-1")
-    refused = run(store_url, "forget", KEY)
-    assert (refused.exit_code, "gateway_mail" in refused.output) == (2, True)
-    assert agent.conversations.get(KEY) is not None
+    early = run(store_url, "forget", KEY)
+    assert (early.exit_code, "waiting in gateway_mail" in early.stderr) == (0, True)
+    assert agent.conversations.get(KEY) is None
+    assert report(store_url, "forget", KEY)["waiting"] == ["gateway_mail"]
+    assert "segredo" in dump(store_url, "gateway_mail")
+    assert "5581987650001" in dump(store_url, "gateway_addresses")
     answer_all(mailbox)
+    say(agent, "meu pedido")
     assert run(store_url, "forget", KEY, "--dispatcher", "other").exit_code == 1
     rows = report(store_url, "forget", KEY)["rows"]
     assert (rows["gateway_addresses"], rows["gateway_refunds"]) == (1, 1)
@@ -59,6 +63,15 @@ def test_forget_waits_for_mail_and_keeps_what_prevents_a_repeat(make, mailbox, s
     arrives(mailbox, KEY, "m-2")
     assert report(store_url, "forget", KEY, "--force")["rows"]["gateway_mail"] == 1
     assert "segredo" not in dump(store_url)
+
+
+def test_an_agent_forgets_a_refunds_reason_even_while_the_session_stays(make, store_url):
+    agent = make(store=store_url)
+    say(agent, REFUND)
+    with closing(Sessions(store_url)) as sessions:
+        sessions.keep(KEY, {"channel": "web"})
+    agent.conversations.forget(KEY)
+    assert recorded(store_url) == [("PED-000123", None, None)]
 
 
 def test_prune_takes_the_rows_of_idle_conversations_only(make, mailbox, store_url, monkeypatch):

@@ -23,6 +23,18 @@ _MAYBE_REFUNDED = "Não sei se a solicitação de reembolso foi registrada. Pedi
 _log = logging.getLogger(__name__)
 
 
+class _Conversations(Conversations):
+    """Erases the refunds' reasons itself. The library would wait until the session, too, is erased."""
+
+    def __init__(self, dispatcher: Dispatcher, refunds: Refunds) -> None:
+        super().__init__(dispatcher, STATE)
+        self._refunds = refunds
+
+    def forget(self, key: ConversationKey) -> None:
+        super().forget(key)
+        self._refunds.forget(key)
+
+
 class TemplateAgent:
     reads: frozenset[str] = frozenset()
 
@@ -43,7 +55,7 @@ class TemplateAgent:
             observers=setup.observers,
             thread_context=nullcontext,  # the graph leaves nothing on its thread, which can serve again
         )
-        self.conversations = Conversations(dispatcher, STATE)
+        self.conversations: Conversations = _Conversations(dispatcher, self._refunds)
 
     def initial_state(self, key: ConversationKey) -> str:
         return STATE

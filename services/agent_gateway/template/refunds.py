@@ -45,5 +45,9 @@ class Refunds:
             db.execute(row)
         return protocol
 
+    def forget(self, conversation: ConversationKey) -> None:
+        with self._engine.begin() as db:
+            _ERASED.erase(db, conversation)
+
     def close(self) -> None:
         self._engine.dispose()

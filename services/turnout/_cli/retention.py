@@ -80,9 +80,10 @@ def forget(
                 erased = replace(
                     erased, rows={**erased.rows, "checkpoints": checkpoints.forget(str(conversation))}
                 )
-        found = any(erased.rows.values())
+        found = any(erased.rows.values()) or erased.waiting
         if as_json:
-            out.json(asdict(erased))
+            waiting = {"waiting": erased.waiting} if erased.waiting else {}
+            out.json({"rows": erased.rows, "in_doubt": erased.in_doubt, **waiting})
         elif found:
             out.table(["Table", "Erased"], erased.rows.items())
         else:
@@ -90,6 +91,12 @@ def forget(
         if erased.in_doubt and not as_json:
             names = ", ".join(erased.in_doubt)
             out.line(f"Erased while in doubt or owed: {names}. Check each with its provider.", "yellow")
+        if erased.waiting:
+            Output(sys.stderr).line(
+                f"warning: work is waiting in {', '.join(erased.waiting)}, so the registered tables were "
+                "not erased. Run this again once a worker has done it, or add --force to drop it.",
+                "yellow",
+            )
     if not found:
         raise typer.Exit(Status.FAIL)
 

@@ -23,7 +23,7 @@ class HostTable:
         name: The table.
         column: The column that holds `str(key)`.
         overwrite: Keep the rows, with these values and with `column` set to NULL. None deletes them.
-        pending: The values of a row that is still owed work. Both commands leave its conversation alone.
+        pending: The values of a row that is still owed work. Only `forget --force` erases it.
         written_at: A column of Unix seconds. With it, `prune --conversations` also erases an old row whose
             conversation the store does not hold.
     """

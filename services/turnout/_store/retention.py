@@ -9,7 +9,6 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from turnout._core.errors import ConfigError
 from turnout._core.turn import ConversationKey
 from turnout._store import schema
 from turnout._store.doubts import UNSETTLED
@@ -26,10 +25,14 @@ _Condition = sa.ColumnElement[bool]
 
 @dataclass(frozen=True)
 class Forgotten:
-    """The rows erased, by table, and the names of the erased effects that were running, in doubt or owed."""
+    """The rows erased, by table, and the names of the erased effects that were running, in doubt or owed.
+
+    `waiting` names the host's tables that still hold pending work of the conversation.
+    """
 
     rows: Mapping[str, int]
     in_doubt: tuple[str, ...]
+    waiting: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def forget(
 ) -> Forgotten:
     """Erase one conversation, for one dispatcher or all. Its rows in the host's tables go with the last.
 
-    Without `force`, it refuses while one of those rows is pending.
+    Without `force`, those rows all stay while one of them is pending, since its work may need the others.
     """
     name = stored_key(key)
     digest = store.digest(name)
@@ -76,26 +79,17 @@ def forget(
     held_elsewhere = sa.exists().where(
         schema.conversations.c.conversation == name, ~_of(schema.conversations, dispatcher)
     )
+    spared = sa.or_(held_elsewhere, *(host.has_pending(name) for host in hosts if not force))
     with store.transaction(lock=name) as db:
-        if not force:
-            _refuse_if_pending(db, hosts, name)
         for table, known in known_as.items():
             if table is calls:
                 in_doubt = tuple(db.scalars(unsettled.order_by(calls.c.at)))
             erase = table.delete().where(table.c.conversation == known, _of(table, dispatcher))
             rows[_label(table)] = db.execute(erase).rowcount
         for host in hosts:
-            spared = held_elsewhere if force else held_elsewhere | host.has_pending(name)  # it has just come
             rows[_host_label(host)] = host.erase(db, (host.conversation == name) & ~spared)
-    return Forgotten(rows, in_doubt)
-
-
-def _refuse_if_pending(db: sa.Connection, hosts: Sequence[Rows], name: str) -> None:
-    if waiting := [host.name for host in hosts if db.scalar(sa.select(host.has_pending(name)))]:
-        raise ConfigError(
-            f"Nothing was erased: this conversation has work waiting in {', '.join(waiting)}. "
-            "Try again once a worker has done it, or add --force to drop it."
-        )
+        waiting = tuple(host.name for host in hosts if db.scalar(sa.select(host.has_pending(name))))
+    return Forgotten(rows, in_doubt, waiting)
 
 
 def prune(

@@ -100,16 +100,19 @@ class Gateway:
 
     def answer(self, agent_id: str, message: Message, channel: str = "api") -> Reply:
         """Answer a raw message. A failed turn is an apology; a store that is down is `StoreUnavailable`."""
-        with self.agents[agent_id].agent.conversations.hold(message.key):  # if it is busy, the agent waits
-            return self._answer(agent_id, message, channel)
+        conversations = self.agents[agent_id].agent.conversations
+        with conversations.hold(message.key, also_read=self.sessions.rows) as held:
+            session = held.other_context if held else self.sessions.get(message.key)
+            return self._answer(agent_id, message, channel, session)  # if it is busy, the agent waits
 
     def answer_if_free(self, message: Message, channel: str, waited: bool) -> Reply | None:
         """`answer`, or None at once while the conversation is busy. See `Conversations.hold` for `waited`."""
         agent_id = message.key.agent_id
-        with self.agents[agent_id].agent.conversations.hold(message.key, waited=waited) as held:
-            return self._answer(agent_id, message, channel) if held else None
+        conversations = self.agents[agent_id].agent.conversations
+        with conversations.hold(message.key, waited=waited, also_read=self.sessions.rows) as held:
+            return self._answer(agent_id, message, channel, held.other_context) if held else None
 
-    def _answer(self, agent_id: str, message: Message, channel: str) -> Reply:
+    def _answer(self, agent_id: str, message: Message, channel: str, session: dict[str, Any]) -> Reply:
         hosted, key = self.agents[agent_id], message.key
         saved = hosted.saved(key, _TURNS_FOR_GUARDRAILS)
         checked = hosted.check(message, saved.history)
@@ -124,7 +127,6 @@ class Gateway:
             rails[len(checked.results) :] = reviewed.results
             return replace(outcome, message=reviewed.text)
 
-        session = self.sessions.get(key)
         message = _for_agent(hosted, message, checked, session)
         try:
             outcome = hosted.agent.send(message, review)

@@ -15,22 +15,22 @@ class Sessions:
     """
 
     def __init__(self, store_url: str) -> None:
-        self._rows = Conversations(Dispatcher(None, store=store_url, name="gateway:sessions"), "OPEN")
+        self.rows = Conversations(Dispatcher(None, store=store_url, name="gateway:sessions"), "OPEN")
 
     def get(self, key: ConversationKey) -> dict[str, Any]:
-        saved = self._rows.get(key, history_turns=0)
+        saved = self.rows.get(key, history_turns=0)
         return saved.context if saved else {}
 
     def keep(self, key: ConversationKey, session: Mapping[str, Any]) -> None:
-        self._rows.amend(key, context=session)
+        self.rows.amend(key, context=session)
 
     def forget(self, key: ConversationKey) -> None:
-        self._rows.forget(key)
+        self.rows.forget(key)
 
     def probe(self) -> None:
         """Raises `StoreUnavailable` unless the store takes a write, which leaves nothing behind."""
-        with self._rows.hold(_NOBODY):
+        with self.rows.hold(_NOBODY):
             pass
 
     def close(self) -> None:
-        self._rows.dispatcher.close()
+        self.rows.dispatcher.close()

@@ -263,7 +263,7 @@ def test_forget_drops_its_own_shadow_runs_and_waits_for_nobodys(worker, store_ur
 def test_a_held_conversation_is_read_once_and_nobody_elses_until_it_is_changed_or_let_go(worker):
     mine, theirs = (Conversations(worker(legacy=count), "AUTH", history_turns=2) for _ in range(2))
     with mine.hold(KEY) as held:
-        assert (held, mine.get(KEY)) == (True, None)
+        assert (bool(held), mine.get(KEY)) == (True, None)
     for text in "abc":
         theirs.send(KEY, text)
     with mine.hold(KEY), theirs.hold(KEY) as also_held:
@@ -280,3 +280,21 @@ def test_a_held_conversation_is_read_once_and_nobody_elses_until_it_is_changed_o
     with mine.hold(KEY):
         mine.forget(KEY)
         assert mine.send(KEY, "g").message == "1:g"
+
+
+@pytest.mark.parametrize("elsewhere", [False, True])
+def test_a_hold_brings_the_context_that_another_dispatcher_has_under_its_key(worker, tmp_path, elsewhere):
+    mine = Conversations(worker(legacy=count), "AUTH")
+    url = f"sqlite:///{tmp_path}/other.db"
+    with dispatcher(name="notes", store=url) if elsewhere else worker(name="notes") as app:
+        notes = Conversations(app, "OPEN")
+
+        def found(**options):
+            with mine.hold(KEY, **options) as held:
+                return held.other_context
+
+        mine.send(KEY, "a")
+        notes.amend(ConversationKey("acme", "debt", "other"), context={"channel": "mail"})
+        assert found(also_read=notes) == {}
+        notes.amend(KEY, context={"channel": "web"})
+        assert (found(also_read=notes), found()) == ({"channel": "web"}, {})

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from turnout._app.dispatcher import Dispatcher, store_link_of, wiring_of
-from turnout._app.holds import Holds, Taken
+from turnout._app.holds import Hold, Holds, Taken
 from turnout._core.errors import ConfigError, StoreUnavailable, TurnFailed
 from turnout._core.outcome import PAUSE_KEY, Outcome
 from turnout._core.turn import ConversationKey, Turn
@@ -123,17 +123,30 @@ class Conversations:
         return self._pipeline.streams.astream(key, partial(self._send, key, text, message_id, options))
 
     @contextmanager
-    def hold(self, key: ConversationKey, *, waited: bool = False) -> Iterator[bool]:
-        """Take and read the conversation now, if no turn has it, and say whether that worked. It never waits.
+    def hold(
+        self, key: ConversationKey, *, waited: bool = False, also_read: Conversations | None = None
+    ) -> Iterator[Hold | None]:
+        """Take and read the conversation now, or give None if a turn has it. It never waits.
 
         Inside, `get` answers from that one reading, until a `send` or an `amend` goes on from it. That may be
         another thread's, on this same object: it is no lock between them. Pass `waited` for a message that
         queued behind another, so that it answers no question that it did not see.
+
+        The context that `also_read` has under this key comes along: in the same statement, if both are on
+        one Postgres.
         """
         transcript, lease = self._open(key)
-        taken = self._holds.try_to_take(transcript, lease, self._history_turns)
+        at_once = also_read and self._leases.reads_ahead and also_read._link.url == self._link.url
+        other = also_read.dispatcher.name if also_read and at_once else None
+        taken = self._holds.try_to_take(transcript, lease, self._history_turns, other)
         with self._holds.keep(key, taken, waited=waited):
-            yield taken is not None
+            if taken is None:
+                yield None
+            elif at_once:
+                yield Hold(taken.row.other_context or {})
+            else:
+                saved = also_read.get(key, history_turns=0) if also_read else None
+                yield Hold(saved.context if saved else {})
 
     def get(self, key: ConversationKey, *, history_turns: int | None = None) -> Conversation | None:
         """The saved conversation, with all its history unless limited; None if it has had no turn."""

@@ -21,6 +21,13 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Hold:
+    """`other_context` is what `hold(also_read=)` found under the same key, or else empty."""
+
+    other_context: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class Taken:
     """A conversation under its lease, so that what was read stays true.
 
@@ -55,11 +62,13 @@ class Holds:
         self._lock = threading.Lock()
         self._waited: list[ConversationKey] = []
 
-    def try_to_take(self, transcript: Transcript, lease: Lease, turns: int) -> Taken | None:
+    def try_to_take(
+        self, transcript: Transcript, lease: Lease, turns: int, other: str | None = None
+    ) -> Taken | None:
         """The conversation with its last `turns`, or None while another turn has it."""
         try:
             with self._store.connection() as db:
-                if (found := self._leases.take(db, lease, turns)) is None:
+                if (found := self._leases.take(db, lease, turns, other)) is None:
                     return None
                 row, latest = found
                 return Taken(lease, row, transcript.latest(db, turns) if latest is None else latest, turns)

@@ -59,6 +59,14 @@ _RECENT = (
     .scalar_subquery()
     .label("newest"),
 )
+# Postgres only: the context that another dispatcher has saved under the same key, read likewise.
+_other = conversations.alias("other")
+_OTHER_CONTEXT = (
+    sa.select(_other.c.context)
+    .filter_by(conversation=sa.bindparam("our_conversation"), dispatcher=sa.bindparam("other"))
+    .scalar_subquery()
+    .label("other_context")
+)
 
 
 @dataclass(unsafe_hash=True)
@@ -117,25 +125,28 @@ class Leases:
             set_={"holder": insert.excluded.holder, "held_until": Now() + SILENT_SECONDS},
             where=conversations.c.held_until < Now(),
         ).returning(conversations)
-        self._reads_history = store.engine.name == "postgresql"
-        if self._reads_history:
-            self._take = self._take.returning(*_RECENT)
+        self.reads_ahead = store.engine.name == "postgresql"
+        if self.reads_ahead:
+            self._take = self._take.returning(*_RECENT, _OTHER_CONTEXT)
         on_fork(child=self._disown)
         self._repeater = Repeater(self._renew, HEARTBEAT_SECONDS, "turnout-leases")
 
-    def take(self, db: sa.Connection, lease: Lease, turns: int | None) -> tuple[sa.Row[Any], Any] | None:
+    def take(
+        self, db: sa.Connection, lease: Lease, turns: int | None, other: str | None
+    ) -> tuple[sa.Row[Any], Any] | None:
         """The conversation's row, or None while another turn holds it.
 
         With it comes the history of each of its last `turns`, oldest first, or None if that must be read.
+        If this `reads_ahead`, the row also has `other_context`: that of the dispatcher named `other`.
         """
-        depth = {"depth": turns} if self._reads_history else {}
-        if not (rows := db.execute(self._take, {**lease.parameters(), **depth}).all()):
+        ahead = {"depth": turns, "other": other} if self.reads_ahead else {}
+        if not (rows := db.execute(self._take, {**lease.parameters(), **ahead}).all()):
             return None
         row = rows[0]
         lease.clock_offset = row.held_until - SILENT_SECONDS - time.monotonic()
         self._held[lease] = time.monotonic() + self._longest
         # A statement that waited for another turn's save gets its row, but does not see its messages.
-        if self._reads_history and row.newest == row.turns:
+        if self.reads_ahead and row.newest == row.turns:
             return row, json.loads(f"[{','.join(reversed(row.recent))}]")
         return row, None if row.turns else []
 

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from scripts.bench import busy_fleet, converted, dispatch, intercept, services, store, streaming
+from scripts.bench import busy_fleet, converted, dispatch, gateway, intercept, services, store, streaming
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
@@ -13,7 +13,7 @@ BENCHMARKS = {
         *(dispatch.flag_off, dispatch.graph_turn, dispatch.shadow, dispatch.import_time),
         streaming.first_token,
         *(store.rollback, busy_fleet.busy_rollback, store.evidence, store.long_conversation),
-        *(converted.converted_crew, services.negotiation, services.importing, services.gateway),
+        *(converted.converted_crew, services.negotiation, services.importing, gateway.gateway),
         # Last, because the patches stay.
         *(intercept.model_replay, intercept.http_call, intercept.many_turns, intercept.download),
     )

@@ -8,8 +8,9 @@ import signal
 import sys
 import time
 from contextlib import ExitStack, suppress
+from socket import socket
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 import uvicorn
 from fastapi import FastAPI
@@ -27,7 +28,7 @@ from turnout.tracing import start_tracing
 
 _BACKLOG = 2048
 _ACCEPTED_AT_ONCE = 4
-_SECONDS_FOR_A_SIBLING = 0.0002
+_SECONDS_FOR_A_SIBLING = 0.001
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SWITCH_SECONDS = 0.025
 _SECONDS_FOR_A_SIGN_OF_LIFE = 60  # a worker that imports crewai on a busy machine is silent for a while
@@ -45,7 +46,7 @@ class _SharingLoop(asyncio.SelectorEventLoop):
 
     async def create_server(self, protocol_factory: Any, *arguments: Any, **options: Any) -> asyncio.Server:
         def after_a_pause() -> Any:
-            time.sleep(_SECONDS_FOR_A_SIBLING)  # it may be waiting for this very core
+            time.sleep(_SECONDS_FOR_A_SIBLING)  # it may be waiting for a core
             return protocol_factory()
 
         # To asyncio, the backlog is both the length of the queue and how many it takes from it in one go.
@@ -56,10 +57,25 @@ class _SharingLoop(asyncio.SelectorEventLoop):
 
 
 class _Supervisor(Multiprocess):
+    def __init__(self, config: uvicorn.Config, listener: socket, *, pins: bool) -> None:
+        super().__init__(config, sockets=[listener])
+        self._cores = sorted(os.sched_getaffinity(0)) if pins and sys.platform == "linux" else []
+
     def keep_subprocess_alive(self) -> None:
         for worker in self.processes:
             worker.child_conn.close()  # or a worker that dies while it is pinged costs the whole time-out
         super().keep_subprocess_alive()
+        if len(self._cores) == len(self.processes):
+            self._give_each_a_core()
+
+    def _give_each_a_core(self) -> None:
+        """A worker runs one thread at a time. Left free, the next often waits on a sibling's core.
+
+        The threads that a worker starts later inherit its core.
+        """
+        for worker, core in zip(self.processes, self._cores, strict=True):
+            with suppress(OSError):  # it has just died, or a sandbox forbids this
+                os.sched_setaffinity(cast(int, worker.pid), {core})
 
     def terminate_all(self) -> None:
         for listener in self.sockets:
@@ -102,7 +118,7 @@ def serve(host: str, port: int, workers: int) -> None:
         if workers == 1:
             uvicorn.Server(config).run([listener])
             return
-        supervisor = _Supervisor(config, sockets=[listener])
+        supervisor = _Supervisor(config, listener, pins=settings.gateway_pin_workers)
         supervisor.run()
         if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
             raise ConfigError("A worker could not start, for the reason above.")

@@ -1,9 +1,12 @@
+import os
 import re
 import signal
 import socket
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from debt_assistant.sandbox import samples
@@ -96,6 +99,23 @@ def test_workers_share_conversations_and_metrics_and_all_drain(serve, store_url,
     for _ in range(6):
         assert re.findall(r"turnout_turns_total\{.*\} (\S+)", server.client.get("/metrics").text) == ["12.0"]
     assert_sigterm_finishes_the_turns_of(server, 2)
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two Linux cores"
+)
+@pytest.mark.parametrize("pins", [True, False])
+def test_with_one_worker_for_each_core_each_keeps_to_its_own(serve, tmp_path, pins):
+    config, allowed = shipped_copy(tmp_path, without=["debt", "retail_orders"]), os.sched_getaffinity(0)
+    first, second = sorted(allowed)[:2]
+    os.sched_setaffinity(0, {first, second})
+    try:
+        server = serve({} if pins else {"GATEWAY_PIN_WORKERS": "false"}, config, workers=2)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    workers = [each for each in psutil.Process(server.process.pid).children() if each.num_threads() > 1]
+    expected = [[first], [second]] if pins else [[first, second]] * 2
+    eventually(lambda: sorted(worker.cpu_affinity() for worker in workers) == expected)
 
 
 def test_a_store_that_is_down_is_a_503_until_it_is_back(tmp_path, postgres):

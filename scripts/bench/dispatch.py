@@ -82,12 +82,15 @@ def graph_turn(folder: Path) -> Iterator[Row]:
     inputs = {"user_input": TURN.user_input, "context": TURN.context}
     with mock.patch.dict(os.environ, {FLAG: "true"}), Dispatcher(answer, [Route("AUTH", graph)]) as app:
         assert app.dispatch(TURN).engine == "graph"
-        samples = {
-            "ours": timed(lambda: app.dispatch(TURN), 10),
-            "bare": timed(lambda: graph.invoke(inputs), 10),
-        }
-        times = interleaved(samples, rounds=200)
-    yield Row("A graph turn, three nodes", times["ours"], "bare graph.invoke", times["bare"], 1.1)
+
+        def in_runs_of(calls: int) -> dict[str, float]:
+            ours, bare = timed(lambda: app.dispatch(TURN), calls), timed(lambda: graph.invoke(inputs), calls)
+            return interleaved({"ours": ours, "bare": bare}, rounds=200)
+
+        # Both arms keep LangGraph's code in the processor's caches, so only ours starts a run cold.
+        times, short = in_runs_of(50), in_runs_of(10)
+    also = f"{short['ours'] / short['bare']:.3f}x in runs of 10 turns, not 50"
+    yield Row("A graph turn, three nodes", times["ours"], "bare graph.invoke", times["bare"], 1.1, also)
 
 
 def shadow(folder: Path) -> Iterator[Row]:

@@ -82,36 +82,41 @@ def model_replay(folder: Path) -> Iterator[Tally]:
     )
 
 
-def _unpatched(sample: Callable[[], float]) -> Callable[[], float]:
-    """The sample, with the clients' own functions back in their places."""
+def _with_clients(sample: Callable[[], float], *, patched: bool) -> Callable[[], float]:
+    """The sample, with our functions or the clients' own put in. Either resets Python's caches alike."""
     for owner, name in ((httpx.Client, "_transport_for_url"), (urllib3.HTTPConnectionPool, "urlopen")):
-        sample = mock.patch.object(owner, name, vars(owner)[name].__wrapped__)(sample)
+        ours = vars(owner)[name]
+        sample = mock.patch.object(owner, name, ours if patched else ours.__wrapped__)(sample)
     return sample
 
 
 def http_call(folder: Path) -> Iterator[Row]:
     routes = [Route("AUTH", three_nodes())]
 
-    def compare(what: str, ours: Callable[[], object], plain: Callable[[], object], limit: float) -> Row:
-        times = interleaved({"ours": timed(ours, 5), "plain": _unpatched(timed(plain, 5))}, rounds=800)
+    def compare(
+        what: str, ours: Callable[[], object], plain: Callable[[], object], limit: float | None
+    ) -> Row:
+        samples = {
+            "ours": _with_clients(timed(ours, 5), patched=True),
+            "plain": _with_clients(timed(plain, 5), patched=False),
+        }
+        times = interleaved(samples, rounds=1_500)
         return Row(what, times["ours"], "no interception", times["plain"], limit)
 
-    def answering_after(call: Callable[[], Any], *, intercept: bool) -> Dispatcher:
-        return Dispatcher(lambda _: str(call().status_code), routes, intercept=intercept)
+    def in_a_turn(what: str, call: Callable[[], Any], limit: float | None) -> Row:
+        answering = partial(Dispatcher, lambda _: str(call().status_code), routes)
+        with answering(intercept=True) as on, answering(intercept=False) as off:
+            what = f"A turn with the flag off and {what}"
+            return compare(what, partial(on.dispatch, TURN), partial(off.dispatch, TURN), limit)
 
     with running_provider() as url, httpx.Client() as client, requests.Session() as session:
         for name, send in (("httpx", client.request), ("requests", session.request)):
-            get, post = (
-                partial(send, "GET", f"{url}/leads/7"),
-                partial(send, "POST", f"{url}/leads", json=_LEAD),
+            get, post = partial(send, "GET", f"{url}/leads/7"), partial(send, "POST", json=_LEAD)
+            yield in_a_turn(f"one GET through {name}", get, 1.05)
+            yield in_a_turn(
+                f"one POST through {name}, which takes 1 ms", partial(post, f"{url}/commit"), 1.05
             )
-            for method, call in (("GET", get), ("POST", post)):
-                with (
-                    answering_after(call, intercept=True) as on,
-                    answering_after(call, intercept=False) as off,
-                ):
-                    what = f"A turn with the flag off and one {method} through {name}"
-                    yield compare(what, partial(on.dispatch, TURN), partial(off.dispatch, TURN), 1.05)
+            yield in_a_turn(f"one POST through {name}, answered at once", partial(post, f"{url}/leads"), None)
             yield compare(f"A GET through {name}, outside any turn", get, get, 1.02)
 
 

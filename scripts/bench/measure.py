@@ -1,9 +1,11 @@
 """Interleaved timing, and the row that it ends in."""
 
+import random
 import statistics
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 
 @dataclass(frozen=True)
@@ -71,9 +73,11 @@ def interleaved(
     """A typical time for each sample. They take turns, so that a noisy moment falls on all alike.
 
     A machine's speed drifts between rounds, so each sample is compared with the others of its own round:
-    its time is its median share of a round, times the median round.
+    its time is its median share of a round, times the median round. Their order is shuffled, since in a
+    fixed one a sample reads up to 3% slower than an exact copy of itself.
     """
-    found = [{name: sample() for name, sample in samples.items()} for _ in range(rounds + warm)][warm:]
+    shuffled = partial(random.Random(0).sample, list(samples), len(samples))
+    found = [{name: samples[name]() for name in shuffled()} for _ in range(rounds + warm)][warm:]
     typical = statistics.median(sum(times.values()) for times in found)
     return {
         name: typical * statistics.median(times[name] / sum(times.values()) for times in found)

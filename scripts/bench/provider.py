@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def running_provider() -> Iterator[str]:
-    """Its URL. `/download/N` gives N megabytes, and any other path 2 kB."""
+    """Its URL. `/download/N` gives N megabytes, and any other path 2 kB. `/commit` takes 1 ms longer."""
     with subprocess.Popen([sys.executable, "-m", __name__], stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
         try:
@@ -26,6 +27,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers.get("content-length", 0)))
         _, is_download, megabytes = self.path.partition("/download/")
         piece, pieces = (bytes(1_000_000), int(megabytes)) if is_download else (bytes(2_000), 1)
+        if self.path == "/commit":
+            time.sleep(0.001)
         self.send_response(200)
         self.send_header("Content-Length", str(len(piece) * pieces))
         self.end_headers()

@@ -58,7 +58,7 @@ def _row(method: str, graph: Any, until_first: Callable[[Any], float]) -> Row:
             "ours": lambda: until_first(getattr(app, method)(TURN)),
             "bare": lambda: until_first(getattr(graph, method)(inputs, stream_mode="messages")),
         }
-        times = interleaved(samples, rounds=300)
+        times = interleaved(samples, rounds=1_000)
     what = f"The first token of {method}, from the third node"
     return Row(what, times["ours"], f"bare graph.{method}", times["bare"], 1.15)
 

@@ -169,10 +169,11 @@ class Attempt:
         return answer
 
     def _has_effects(self, outcome: Outcome) -> bool:
-        """Whether there is anything to settle. An answer need not account for unmarked writes."""
-        entries = self.run.journal.effects
-        marked = entries and not all(entry.unmarked for entry in list(entries.values()))
-        return bool(outcome.effects or self.run.deferred or marked or self.run.refusal)
+        """Whether there is anything to settle. An answer need not account for its unmarked writes."""
+        run = self.run
+        entries = run.journal.effects
+        others = entries and not run.claims.unmarked.issuperset(entries.values())
+        return bool(outcome.effects or run.deferred or others or run.refusal)
 
     async def _settle(self, outcome: Outcome) -> Outcome:
         """Check that the outcome hides nothing, and perform what it deferred, in order."""

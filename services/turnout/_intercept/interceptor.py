@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import weakref
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
@@ -87,7 +88,8 @@ class Interceptor:
     ) -> None:
         self.settings = settings
         self.writes = {} if writes is None else writes
-        self._run = run
+        self._run: Run = weakref.proxy(run)  # a cycle would keep the turn in memory until a collection
+        self._state = run.journal.turn.state  # a response may be read after the run is gone
         self._records = records
         self._room = settings.max_recorded_bytes
         entries = run.journal.effects
@@ -243,8 +245,9 @@ class Interceptor:
         if run.journal.awaited_approval:
             self._refuse(write, args, f"was refused: {BYPASSES_APPROVAL}")
         self.writes[write] = None
-        entry = run.journal.effects[entry_id] = Entry(entry_id, place, "", (), args, unmarked=True)
-        entry.move(Event.START)
+        entry = run.journal.effects[entry_id] = Entry(
+            entry_id, place, "", (), args, State.RUNNING, unmarked=True
+        )
         run.claims.unmarked.add(entry)
         if run.rerun:
             run.rerun.note("write", place, "", entry, lambda: write.source)
@@ -266,7 +269,7 @@ class Interceptor:
             advice = (
                 "A later run asks again, or finds the answer cut short. See Intercept(max_recorded_bytes=)."
             )
-            warn_once("intercept.too_large", advice, state=self._run.journal.turn.state)
+            warn_once("intercept.too_large", advice, state=self._state)
             return False
         self._room -= size
         return True

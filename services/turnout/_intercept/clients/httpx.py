@@ -7,11 +7,9 @@ stock transports are not the ones that litellm brings.
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from functools import cache
+from functools import cache, wraps
 from types import ModuleType
 from typing import Any
-
-from wrapt import wrap_function_wrapper
 
 from turnout._intercept.interceptor import Exchange, Interceptor, active_interceptor
 from turnout._intercept.messages import Recording, Reply, Request
@@ -19,12 +17,18 @@ from turnout._runtime.callers import BLOCKING, COOPERATIVE, Caller, finish
 
 
 def patch(httpx: ModuleType) -> None:
-    def transport_for_url(find: Callable[..., Any], client: object, args: Any, kwargs: Any) -> Any:
-        transport, interceptor = find(*args, **kwargs), active_interceptor()
+    """With plain functions: wrapt's wrapper would add 1% to a quick call, even outside any turn."""
+    for client in (httpx.Client, httpx.AsyncClient):
+        client._transport_for_url = _intercepting(httpx, client._transport_for_url)
+
+
+def _intercepting(httpx: ModuleType, find: Callable[[object, object], Any]) -> Callable[..., Any]:
+    @wraps(find)
+    def transport_for_url(client: object, url: object) -> Any:
+        transport, interceptor = find(client, url), active_interceptor()
         return transport if interceptor is None else _Transport(httpx, transport, interceptor)
 
-    for client in ("Client", "AsyncClient"):
-        wrap_function_wrapper(httpx, f"{client}._transport_for_url", transport_for_url)
+    return transport_for_url
 
 
 class _Transport:

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from types import ModuleType
 from typing import Any
-
-from wrapt import wrap_function_wrapper
 
 from turnout._intercept.clients.file_like import parsed, record_reads
 from turnout._intercept.interceptor import Exchange, Interceptor, active_interceptor
@@ -17,21 +15,24 @@ from turnout._runtime.callers import BLOCKING, finish
 
 
 def patch(urllib3: ModuleType) -> None:
-    names = list(inspect.signature(urllib3.HTTPConnectionPool.urlopen).parameters)[1:]
+    """With a plain function: wrapt's wrapper would add 1% to a quick call, even outside any turn."""
+    original = urllib3.HTTPConnectionPool.urlopen
+    names = list(inspect.signature(original).parameters)[1:]
 
     def never_left(error: Exception) -> bool:
         cause = getattr(error, "reason", None) or error
         return isinstance(cause, urllib3.exceptions.ConnectTimeoutError)  # a refused connection is one too
 
-    def urlopen(original: Callable[..., Any], pool: Any, args: Any, kwargs: Any) -> Any:
+    @wraps(original)
+    def urlopen(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (interceptor := active_interceptor()) is None:
-            return original(*args, **kwargs)
+            return original(pool, *args, **kwargs)
         given = dict(zip(names, args, strict=False), **kwargs)
         method, address = given["method"], _address(pool, given["url"])
         if shortcut := interceptor.shortcut(method.upper(), address, never_left):
             with shortcut:
-                return original(*args, **kwargs)
-        return exchange(interceptor, partial(original, *args, **kwargs), pool, given)
+                return original(pool, *args, **kwargs)
+        return exchange(interceptor, partial(original, pool, *args, **kwargs), pool, given)
 
     def exchange(interceptor: Interceptor, call: Callable[[], Any], pool: Any, given: dict[str, Any]) -> Any:
         method, url = given["method"], given["url"]
@@ -66,7 +67,7 @@ def patch(urllib3: ModuleType) -> None:
         seen = Request(method, _address(pool, url), given.get("headers") or pool.headers, given.get("body"))
         return finish(interceptor.exchange(Exchange(seen, send, rebuild, BLOCKING, never_left)))
 
-    wrap_function_wrapper(urllib3, "HTTPConnectionPool.urlopen", urlopen)
+    urllib3.HTTPConnectionPool.urlopen = urlopen
 
 
 def _address(pool: Any, url: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -54,7 +54,7 @@ class GraphEngine:
         self._recursion_limit = recursion_limit(route)
         self._traces = tracing_is_on()
 
-    async def answer(
+    def answer(
         self,
         turn: Turn,
         reason: Reason,
@@ -64,13 +64,24 @@ class GraphEngine:
         callbacks: Sequence[Any] = (),
         resumed: Pause | None = None,
         saw_the_question: bool = True,
-    ) -> Answered:
-        """The graph's outcome, reached on a copy of the turn. It goes on from `resumed`, if given.
-
-        The message answers only a question that the customer saw, and that the graph would still ask.
-        """
-        play = partial(self._answer, turn, reason, caller, timeout, callbacks, resumed)
+    ) -> Awaitable[Answered]:
+        """The graph's outcome, reached on a copy of the turn. It goes on from `resumed`, if given."""
         is_apart = self.route.resumable or in_dry_run()  # a calling graph would lend it its own saver
+        if not (is_apart or resumed or self._traces):
+            return self._play(turn, reason, caller, timeout, callbacks, None, answers=True)
+        play = partial(self._play, turn, reason, caller, timeout, callbacks, resumed)
+        return self._around(play, turn, reason, resumed, saw_the_question, is_apart)
+
+    async def _around(
+        self,
+        play: Callable[..., Awaitable[Answered]],
+        turn: Turn,
+        reason: Reason,
+        resumed: Pause | None,
+        saw_the_question: bool,
+        is_apart: bool,
+    ) -> Answered:
+        """The message answers only a question that the customer saw, and that the graph would still ask."""
         with (
             traced(turn, "shadow" if reason == "shadow" else "graph") if self._traces else nullcontext(),
             self._langgraph.outside_any_runnable() if is_apart else nullcontext(),
@@ -88,7 +99,7 @@ class GraphEngine:
         """Not if a deploy has since renamed or removed a node that was waiting."""
         return all(node in self._graph.nodes for node in pause.nodes)
 
-    async def _answer(
+    async def _play(
         self,
         turn: Turn,
         reason: Reason,
@@ -181,8 +192,10 @@ class GraphEngine:
             "context": turn.context,
             "history": turn.history,
             "state_manager_ref": turn.deps,
-            **{key: turn.context[key] for key in self.route.context_keys if key in turn.context},
         }
+        for key in self.route.context_keys:
+            if key in turn.context:
+                offered[key] = turn.context[key]
         if "messages" in self._takes:
             from langchain_core.messages import convert_to_messages
 

@@ -71,8 +71,12 @@ def saver_of_its_own() -> Any:
 
 def _merged(*given: Callbacks) -> Any:
     """Not `merge_configs`, which brings in all the rest of a calling runnable's config."""
-    handlers = [handler for each in given if isinstance(each, list) for handler in each]
-    managers = [each for each in given if isinstance(each, BaseCallbackManager)]
+    handlers, managers = [], []
+    for each in given:
+        if isinstance(each, list):
+            handlers += each
+        elif isinstance(each, BaseCallbackManager):
+            managers.append(each)
     if not managers:
         return handlers
     merged = managers[-1].copy()

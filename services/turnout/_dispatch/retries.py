@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Mapping
 from typing import Any
 from uuid import UUID
@@ -22,7 +23,7 @@ class Retries:
     """
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run = weakref.proxy(run)  # a cycle would keep the turn in memory until a collection
         self._started: dict[int, _Details] = {}
         self._failed_tools: set[str] = set()
         self._in_use = False

@@ -55,7 +55,7 @@ class Streams:
 
     async def astream(self, key: ConversationKey, answer: Answer) -> AsyncIterator[Event]:
         loop, ready = asyncio.get_running_loop(), asyncio.Event()
-        sink = Sink(lambda: loop.is_closed() or loop.call_soon_threadsafe(ready.set))
+        sink = Sink(partial(_set_from_any_thread, loop, ready))
         turn: Future[Outcome] = Future()
         keep(task := loop.create_task(answer(COOPERATIVE, sink)))
         task.add_done_callback(partial(_copy_end, turn))
@@ -94,6 +94,13 @@ class Streams:
             sink.leave()
             turn.add_done_callback(partial(_log_if_failed, key))
             raise
+
+
+def _set_from_any_thread(loop: asyncio.AbstractEventLoop, event: asyncio.Event) -> None:
+    if running_loop() is loop:
+        event.set()  # the other way costs the client one more round of the loop
+    elif not loop.is_closed():
+        loop.call_soon_threadsafe(event.set)
 
 
 def _unless_an_error(event: Event | BaseException) -> Event:

@@ -38,6 +38,7 @@ class Writes(BaseCallbackHandler):
     """
 
     raise_error = run_inline = True
+    ignore_chain = False  # the inherited property would be called at every node
     ignore_llm = ignore_chat_model = ignore_retriever = ignore_custom_event = True
 
     def __init__(self) -> None:

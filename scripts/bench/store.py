@@ -98,6 +98,7 @@ def _rollback(database: str, url: str) -> Row:
             "ours": partial(from_the_graph, roll_back),
             "command": partial(from_the_graph, partial(subprocess.check_output, command)),
         }
+        fleet.restart()
         times = interleaved(samples, rounds=3, warm=False)
     also = f"and at most 0.5 s; the whole command, with Python's start, takes {shown(times['command'])}"
     what = f"A rollback confirmed by {WORKERS} workers on {database}"

@@ -5,7 +5,8 @@ import weakref
 
 import pytest
 
-from tests.library.support import FLAG, dispatcher, says, turn
+from tests.library.support import FLAG, chain, dispatcher, says, turn
+from turnout import query
 
 
 class Manager:
@@ -25,3 +26,19 @@ def test_nothing_holds_a_turn_that_was_answered(monkeypatch, flag, intercept):
         assert alive() is None
     finally:
         gc.enable()
+
+
+def test_work_that_keeps_a_nodes_callbacks_still_runs_after_the_turn(monkeypatch):
+    monkeypatch.setenv(FLAG, "true")
+    kept = {}
+
+    @query
+    def balance():
+        return 10
+
+    def answer(values, config):
+        kept["callbacks"] = config["callbacks"]
+        return {"outcome": str(balance())}
+
+    assert dispatcher(answer).dispatch(turn()).message == "10"
+    assert chain(says("summary")).invoke({}, kept)["outcome"] == {"message": "summary"}

@@ -23,7 +23,7 @@ class Retries:
     """
 
     def __init__(self, run: Run) -> None:
-        self._run = weakref.proxy(run)  # a cycle would keep the turn in memory until a collection
+        self._run = weakref.ref(run)  # a cycle would keep the turn in memory until a collection
         self._started: dict[int, _Details] = {}
         self._failed_tools: set[str] = set()
         self._in_use = False
@@ -32,17 +32,21 @@ class Retries:
     def chain_started(self, run_id: UUID, details: _Details) -> None:
         self._started[run_id.int] = details
         if self._in_use and (self._is_a_node(details) or _is_a_later_attempt(details)):
-            self._run.retry(self._path(run_id.int))  # a node's first try has nothing to give back
+            self._retry(self._path(run_id.int))  # a node's first try has nothing to give back
 
     def tool_started(self, run_id: UUID, details: _Details, call: str) -> None:
         self._started[run_id.int] = {**details, "name": call}
         if self._failed_tools and (path := self._path(run_id.int)) in self._failed_tools:
             self._failed_tools.discard(path)
-            self._run.retry(path)
+            self._retry(path)
 
     def tool_failed(self, run_id: UUID) -> None:
         if run_id.int in self._started:
             self._failed_tools.add(self._path(run_id.int))
+
+    def _retry(self, path: str) -> None:
+        if run := self._run():  # background work may keep a node's callbacks after the turn is gone
+            run.retry(path)
 
     def _running_step(self) -> str:
         self._in_use = True

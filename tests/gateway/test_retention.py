@@ -42,6 +42,8 @@ def test_forget_spares_waiting_mail_and_keeps_what_prevents_a_repeat(make, mailb
     agent = make(store=store_url)
     first = say(agent, REFUND).message
     arrives(mailbox, KEY, "m-1")
+    mistyped = run(store_url, "forget", KEY, "--dispatcher", "other", "--force")
+    assert (mistyped.exit_code, "--force" in mistyped.stderr) == (1, False)
     early = run(store_url, "forget", KEY)
     assert (early.exit_code, "waiting in gateway_mail" in early.stderr) == (0, True)
     assert agent.conversations.get(KEY) is None

@@ -23,7 +23,8 @@ class HostTable:
         name: The table.
         column: The column that holds `str(key)`.
         overwrite: Keep the rows, with these values and with `column` set to NULL. None deletes them.
-        pending: The values of a row that is still owed work. Only `forget --force` erases it.
+        pending: The values of a row that is still owed work. `prune` keeps it, and so does
+            `turnout forget` without `--force`.
         written_at: A column of Unix seconds. With it, `prune --conversations` also erases an old row whose
             conversation the store does not hold.
     """

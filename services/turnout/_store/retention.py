@@ -27,7 +27,7 @@ _Condition = sa.ColumnElement[bool]
 class Forgotten:
     """The rows erased, by table, and the names of the erased effects that were running, in doubt or owed.
 
-    `waiting` names the host's tables that still hold pending work of the conversation.
+    `waiting` names the host's tables whose pending work kept the host's rows from being erased.
     """
 
     rows: Mapping[str, int]
@@ -88,7 +88,9 @@ def forget(
             rows[_label(table)] = db.execute(erase).rowcount
         for host in hosts:
             rows[_host_label(host)] = host.erase(db, (host.conversation == name) & ~spared)
-        waiting = tuple(host.name for host in hosts if db.scalar(sa.select(host.has_pending(name))))
+        waiting = tuple(
+            host.name for host in hosts if db.scalar(sa.select(host.has_pending(name) & ~held_elsewhere))
+        )
     return Forgotten(rows, in_doubt, waiting)
 
 

@@ -40,7 +40,7 @@ def answer(*_: object) -> str:
 
 
 def flag_off(folder: Path) -> Iterator[Row]:
-    routes, calls = [Route("AUTH", three_nodes())], 5_000
+    routes, calls, rounds = [Route("AUTH", three_nodes())], 5_000, 45
     with (
         Dispatcher(answer, routes) as plain,
         Dispatcher(answer, routes, store=f"sqlite:///{folder}/ledger.db") as recorded,
@@ -55,10 +55,10 @@ def flag_off(folder: Path) -> Iterator[Row]:
                 "OpenFeature": timed(peers.openfeature(answer, answer), calls),
                 "a hand-written if": timed(peers.hand_written(answer, answer), calls),
             },
-            rounds=15,
+            rounds,
         )
     with closing(Store(f"sqlite:///{folder}/ledger.db")) as store:
-        assert read_traffic(store, 1)["default"]["AUTH"].legacy.turns == 16 * calls
+        assert read_traffic(store, 1)["default"]["AUTH"].legacy.turns == (1 + rounds) * calls
     others = ", ".join(f"{name} {shown(times[name])}" for name in list(times)[3:])
     yield Row(
         "A turn with the flag off, no store",

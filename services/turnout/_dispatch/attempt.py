@@ -63,7 +63,8 @@ class Attempt:
         self._traces = traces
         self._check = check
         self._sink = sink
-        self._speak_through(run)
+        if sink is not None:
+            run.voice = sink.next_voice()
 
     async def on_legacy(self, legacy: Legacy | None) -> Outcome:
         """Legacy's answer. Its exceptions pass through, unless it is standing in for a graph."""
@@ -153,14 +154,11 @@ class Attempt:
         if self.resumed and not declined:
             self.run.journal.awaited_approval = True
         self.run, self.pause = self.run.fall_back(), None
-        self._speak_through(self.run)
+        if self._sink is not None:
+            self.run.voice = self._sink.next_voice()
 
     def _what_the_graph_did(self) -> str:
         return "declined" if isinstance(self.graph_error, Decline) else "failed"
-
-    def _speak_through(self, run: Run) -> None:
-        if self._sink is not None:
-            run.voice = self._sink.next_voice()
 
     async def _traced(self, legacy: Legacy) -> Any:
         with traced(self.turn, "legacy") as trace:

@@ -69,8 +69,8 @@ def active_interceptor() -> Interceptor | None:
     """The one in charge of the running code. There is none outside a turn, or inside a marked function."""
     if current.get().run is None:
         return None
-    run, parents, _, _ = active_scope()
-    if run is None or parents:
+    scope = active_scope()
+    if (run := scope.run) is None or scope.parents:
         return None
     return run.interceptor or next(filter(None, (outer.interceptor for outer in run.enclosing)), None)
 

@@ -76,12 +76,11 @@ class Run:
         return Order()
 
     def __enter__(self) -> None:
-        outer, _, in_effect, _ = active_scope()
-        run = self
-        if outer is not None and self.performs_effects:
+        run, scope = self, active_scope()
+        if (outer := scope.run) is not None and self.performs_effects:
             if not outer.performs_effects:
                 run = outer  # a dispatcher called from a shadow or golden run performs nothing either
-            elif not in_effect:
+            elif scope.idempotency_key is None:  # not inside an effect
                 self.enclosing = (*outer.enclosing, outer)
         self._token = current.set(Scope(run))
         in_progress.add(self)

@@ -6,7 +6,8 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import Context, ContextVar, copy_context
-from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar, cast
 
 from turnout._core.errors import TurnoutError
 from turnout._runtime.callers import is_async
@@ -18,9 +19,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Scope(NamedTuple):
+@dataclass(slots=True)
+class Scope:
     """`parents` are the ids of the marked calls in progress. `idempotency_key` is set inside an effect,
-    and `operation` inside a keyed one.
+    and `operation` inside a keyed one. It is never changed; `frozen=True` would slow every turn.
     """
 
     run: Run | None
@@ -29,7 +31,7 @@ class Scope(NamedTuple):
     operation: str | None = None
 
 
-current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - immutable
+current: ContextVar[Scope] = ContextVar("turnout_scope", default=Scope(None))  # noqa: B039 - never changed
 handed_over_by: ContextVar[Context] = ContextVar(
     "turnout_handed_over_by"
 )  # set on threads that a turn follows

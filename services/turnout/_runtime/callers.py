@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 # How long shielded work may hold up the end of its event loop.
 _GRACE_SECONDS = 60.0
+# Looking for `__await__` on a type that lacks it is slow.
+_COMMON_ANSWERS = (str, dict)
 
 
 class Overdue(TurnoutError):
@@ -83,7 +85,7 @@ class Blocking:
         if timeout is not None and not is_async(function):
             return await self._result(under_a_time_limit(partial(function, *args)), timeout)
         result = function(*args)
-        if hasattr(type(result), "__await__"):
+        if type(result) not in _COMMON_ANSWERS and hasattr(type(result), "__await__"):
             return await self._result(on_loop(result), timeout)
         return result
 

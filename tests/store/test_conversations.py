@@ -5,13 +5,17 @@ from datetime import date
 from decimal import Decimal
 from unittest import mock
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
 from tests.library.support import KEY, dispatcher, does, says, turn
 from tests.library.test_journal import recorder
 from tests.store.support import dump
+from tests.store.test_effects import run
+from tests.waiting import eventually
 from turnout import ConfigError, ConversationKey, Conversations, Guard, ShadowEvent, TurnFailed
+from turnout.database import HostTable, register_tables
 
 
 def count(turn):
@@ -298,3 +302,33 @@ def test_a_hold_brings_the_context_that_another_dispatcher_has_under_its_key(wor
         assert found(also_read=notes) == {}
         notes.amend(KEY, context={"channel": "web"})
         assert (found(also_read=notes), found()) == ({"channel": "web"}, {})
+
+
+def test_a_hold_that_waited_for_an_erasure_brings_nothing_that_was_erased(postgres):
+    url = postgres.new_database()
+    with (
+        dispatcher(legacy=count, store=url) as app,
+        dispatcher(name="notes", store=url) as other,
+        psycopg.connect(url, autocommit=True) as db,
+        ThreadPoolExecutor() as pool,
+    ):
+        mine, notes = Conversations(app, "AUTH"), Conversations(other, "OPEN")
+        mine.send(KEY, "a")
+        notes.amend(KEY, context={"user": "bia"})
+        db.execute("CREATE TABLE slow AS SELECT %s::text AS conversation", [str(KEY)])
+        register_tables(url, HostTable("slow"))
+
+        def found():
+            with mine.hold(KEY, also_read=notes) as held:
+                return mine.get(KEY), held.other_context
+
+        def waiting():
+            return db.execute("SELECT count(*) FROM pg_locks WHERE NOT granted").fetchone()[0]
+
+        with db.transaction():
+            db.execute("SELECT FROM slow FOR UPDATE")  # the erasure stops here, just short of its commit
+            erasure = pool.submit(run, url, "forget", KEY)
+            eventually(lambda: waiting() == 1)
+            hold = pool.submit(found)
+            eventually(lambda: waiting() == 2)
+        assert (erasure.result().exit_code, hold.result()) == (0, (None, {}))

@@ -142,7 +142,7 @@ class Conversations:
         with self._holds.keep(key, taken, waited=waited):
             if taken is None:
                 yield None
-            elif at_once:
+            elif at_once and self._leases.has_read_ahead(taken.row):
                 yield Hold(taken.row.other_context or {})
             else:
                 saved = also_read.get(key, history_turns=0) if also_read else None

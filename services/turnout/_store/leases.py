@@ -137,7 +137,7 @@ class Leases:
         """The conversation's row, or None while another turn holds it.
 
         With it comes the history of each of its last `turns`, oldest first, or None if that must be read.
-        If this `reads_ahead`, the row also has `other_context`: that of the dispatcher named `other`.
+        If it `has_read_ahead`, the row also has `other_context`: that of the dispatcher named `other`.
         """
         ahead = {"depth": turns, "other": other} if self.reads_ahead else {}
         if not (rows := db.execute(self._take, {**lease.parameters(), **ahead}).all()):
@@ -145,10 +145,13 @@ class Leases:
         row = rows[0]
         lease.clock_offset = row.held_until - SILENT_SECONDS - time.monotonic()
         self._held[lease] = time.monotonic() + self._longest
-        # A statement that waited for another turn's save gets its row, but does not see its messages.
-        if self.reads_ahead and row.newest == row.turns:
+        if self.has_read_ahead(row):
             return row, json.loads(f"[{','.join(reversed(row.recent))}]")
         return row, None if row.turns else []
+
+    def has_read_ahead(self, row: sa.Row[Any]) -> bool:
+        """Not if the statement waited for a save or an erasure: it saw every other row as it was before."""
+        return self.reads_ahead and (row.newest or 0) == row.turns
 
     def holds(self, lease: Lease) -> bool:
         return lease in self._held

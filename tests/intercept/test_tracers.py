@@ -23,3 +23,22 @@ def test_a_shadow_run_sends_its_traces_and_no_write(order):
     assert seen["writes"] == 2 * len(seen["differences"]) > 0
     assert set(seen["untraced"]) <= NOT_INSTRUMENTED[TRACER]
     assert seen["every run reported"]
+
+
+WRAPPED_BY_HAND = """
+import urllib3
+from tests.intercept.services import Provider
+from tests.intercept.support import intercepting, shadowed
+
+real = urllib3.HTTPConnectionPool.urlopen
+urllib3.HTTPConnectionPool.urlopen = lambda *args, **kwargs: real(*args, **kwargs)
+with Provider() as provider:
+    post = lambda: str(urllib3.PoolManager().request("POST", f"{provider.url}/leads", body=b"Ana").status)
+    print(len(shadowed(intercepting(post, post)).differences), len(provider.requests))
+"""
+
+
+@pytest.mark.usefixtures("in_shadow")
+def test_an_earlier_wrapper_may_hide_the_clients_signature():
+    ran = subprocess.run([sys.executable, "-c", WRAPPED_BY_HAND], capture_output=True, text=True)
+    assert ran.stdout.split() == ["0", "1"], ran.stderr

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
 from functools import partial, wraps
 from types import ModuleType
@@ -13,11 +12,13 @@ from turnout._intercept.interceptor import Exchange, Interceptor, active_interce
 from turnout._intercept.messages import Recording, Reply, Request
 from turnout._runtime.callers import BLOCKING, finish
 
+# Not read from the signature, which an earlier wrapper may have hidden.
+_POSITIONAL = ("method", "url", "body", "headers")
+
 
 def patch(urllib3: ModuleType) -> None:
     """With a plain function: wrapt's wrapper would add 1% to a quick call, even outside any turn."""
     original = urllib3.HTTPConnectionPool.urlopen
-    names = list(inspect.signature(original).parameters)[1:]
 
     def never_left(error: Exception) -> bool:
         cause = getattr(error, "reason", None) or error
@@ -27,7 +28,7 @@ def patch(urllib3: ModuleType) -> None:
     def urlopen(pool: Any, /, *args: Any, **kwargs: Any) -> Any:
         if (interceptor := active_interceptor()) is None:
             return original(pool, *args, **kwargs)
-        given = dict(zip(names, args, strict=False), **kwargs)
+        given = dict(zip(_POSITIONAL, args, strict=False), **kwargs)
         method, address = given["method"], _address(pool, given["url"])
         if shortcut := interceptor.shortcut(method.upper(), address, never_left):
             with shortcut:

@@ -14,7 +14,7 @@ class Settings(CommonSettings):
     gateway_api_keys: SecretStr | None = None
     gateway_threads: int = Field(default=256, ge=1)
     gateway_session_backlog: int = Field(default=32, ge=0)
-    gateway_pin_workers: bool = True
+    gateway_pin_workers: bool = False
     erp_base_url: str | None = Field(default=None, pattern=r"^https?://")
 
     @property

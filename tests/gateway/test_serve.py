@@ -105,12 +105,12 @@ def test_workers_share_conversations_and_metrics_and_all_drain(serve, store_url,
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="needs two Linux cores"
 )
 @pytest.mark.parametrize("pins", [True, False])
-def test_with_one_worker_for_each_core_each_keeps_to_its_own(serve, tmp_path, pins):
+def test_with_one_worker_for_each_core_each_keeps_to_its_own_only_if_asked(serve, tmp_path, pins):
     config, allowed = shipped_copy(tmp_path, without=["debt", "retail_orders"]), os.sched_getaffinity(0)
     first, second = sorted(allowed)[:2]
     os.sched_setaffinity(0, {first, second})
     try:
-        server = serve({} if pins else {"GATEWAY_PIN_WORKERS": "false"}, config, workers=2)
+        server = serve({"GATEWAY_PIN_WORKERS": "true"} if pins else {}, config, workers=2)
     finally:
         os.sched_setaffinity(0, allowed)
     workers = [each for each in psutil.Process(server.process.pid).children() if each.num_threads() > 1]

@@ -46,6 +46,7 @@ def test_forget_spares_waiting_mail_and_keeps_what_prevents_a_repeat(make, mailb
     assert (mistyped.exit_code, "--force" in mistyped.stderr) == (1, False)
     early = run(store_url, "forget", KEY)
     assert (early.exit_code, "waiting in gateway_mail" in early.stderr) == (0, True)
+    assert "can happen again" in " ".join(early.stderr.split())
     assert agent.conversations.get(KEY) is None
     assert report(store_url, "forget", KEY)["waiting"] == ["gateway_mail"]
     assert "segredo" in dump(store_url, "gateway_mail")

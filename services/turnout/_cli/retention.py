@@ -94,7 +94,8 @@ def forget(
         if erased.waiting:
             Output(sys.stderr).line(
                 f"warning: work is waiting in {', '.join(erased.waiting)}, so the registered tables were "
-                "not erased. Run this again once a worker has done it, or add --force to drop it.",
+                "not erased. Run this again once a worker has done it, or add --force to drop it. "
+                "If it had already begun, its effects can happen again: their journal is erased.",
                 "yellow",
             )
     if not found:

@@ -128,6 +128,7 @@ class Gateway:
             return replace(outcome, message=reviewed.text)
 
         message = _for_agent(hosted, message, checked, session)
+        self._remember(hosted, message, channel, session)
         try:
             outcome = hosted.agent.send(message, review)
         except Exception as error:  # noqa: BLE001 - legacy's own errors pass through the dispatcher unchanged
@@ -137,8 +138,6 @@ class Gateway:
             return _reply(hosted, key, apology, guardrails=rails, failed=True)
         if outcome.telemetry.get("failed"):
             return _reply(hosted, key, outcome, guardrails=rails, failed=True)
-        if not outcome.repeated:
-            self._remember(message, channel, session)
         return _reply(
             hosted,
             key,
@@ -185,12 +184,13 @@ class Gateway:
         judges = Judges(config.judges, self.settings)
         self.agents[config.entry.agent_id] = Hosted(config, agent, guardrails, judges)
 
-    def _remember(self, message: Message, channel: str, before: dict[str, Any]) -> None:
-        user_id = message.user_id or before.get("user_id")
-        session = {"channel": channel, "user_id": user_id, "context": dict(message.data)}
+    def _remember(self, hosted: Hosted, message: Message, channel: str, session: dict[str, Any]) -> None:
+        """Before the turn: once that is saved, another worker may begin the next and read the session."""
+        brought = {"channel": channel, "user_id": message.user_id, "context": dict(message.data)}
+        changes = {name: value for name, value in brought.items() if value and value != session.get(name)}
         try:
-            if session != before:
-                self.sessions.keep(message.key, session)
+            if changes and not hosted.agent.conversations.answered(message.key, message.message_id):
+                self.sessions.keep(message.key, changes)
         except (StoreUnavailable, TurnFailed) as error:
             _log.error("Session metadata was not saved: %s. Check the store.", type(error).__name__)
 

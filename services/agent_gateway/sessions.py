@@ -6,6 +6,7 @@ from typing import Any
 from turnout import ConversationKey, Conversations, Dispatcher
 
 _NOBODY = ConversationKey("gateway", "health", "probe")
+_BLANK: Mapping[str, Any] = {"channel": None, "user_id": None, "context": {}}
 
 
 class Sessions:
@@ -21,8 +22,8 @@ class Sessions:
         saved = self.rows.get(key, history_turns=0)
         return saved.context if saved else {}
 
-    def keep(self, key: ConversationKey, session: Mapping[str, Any]) -> None:
-        self.rows.amend(key, context=session)
+    def keep(self, key: ConversationKey, changes: Mapping[str, Any]) -> None:
+        self.rows.amend(key, context=lambda saved: {**_BLANK, **saved, **changes})
 
     def forget(self, key: ConversationKey) -> None:
         self.rows.forget(key)

@@ -2,9 +2,12 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 
+from tests.gateway.folders import ECHO, FINDS_TESTS, add_agent, shipped_copy
 from tests.gateway.running import in_process
 from tests.store.support import dump
+from tests.waiting import eventually
 from turnout.checkpoints import open_checkpointer
 from turnout.testing import ScriptedModel
 
@@ -85,6 +88,25 @@ def test_judges_are_each_agents_own(shared, session):
 
     assert judges("escola") == [("groundedness", 0.25)]
     assert judges("retail_orders") == [("response_quality", 0.6), ("groundedness", 0.7)]
+
+
+def test_a_sessions_context_is_saved_before_another_worker_can_begin_the_next_turn(serve, tmp_path):
+    config = shipped_copy(tmp_path, without=["debt", "retail_orders"])
+    add_agent(config, "echo", **ECHO)
+    server = serve(FINDS_TESTS, config)
+    server.say("oi", "echo", user_id="ana", context={"order_id": "old"})
+    with ThreadPoolExecutor() as pool:
+        pool.submit(server.say, "espere", "echo", context={"order_id": "new"})
+        eventually(lambda: list(tmp_path.glob("began-*")))
+        during = server.conversation("echo").json()["session"]
+        (tmp_path / "go").touch()
+    assert during == {"channel": "web", "user_id": "ana", "context": {"order_id": "new"}}
+
+
+def test_the_newest_context_outlasts_its_failed_turn_and_an_older_messages_redelivery(shared, session):
+    for text, order in (("oi", "old"), ("quebre", "new"), ("oi", "old")):
+        shared.say(text, "echo", session=session, message_id=order, context={"order_id": order})
+    assert json.loads(shared.say("e aí", "echo", session=session)["text"])["data"] == {"order_id": "new"}
 
 
 def test_session_metadata_is_kept_per_conversation(shared, session):

@@ -1,5 +1,6 @@
 """`turnout forget` and `turnout prune`, given only the store's address, on the gateway's own tables."""
 
+import json
 from contextlib import closing
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from tests.gateway.test_tools import recorded
 from tests.store.support import dump
 from tests.store.test_effects import age, report, run
 from tests.store.test_prune import DAY, pruned, wait_days
-from turnout import ConfigError
+from turnout import ConfigError, Conversations, Dispatcher, effect
 from turnout.database import HostTable, register_tables
 
 make = template_support.make
@@ -46,9 +47,9 @@ def test_forget_spares_waiting_mail_and_keeps_what_prevents_a_repeat(make, mailb
     assert (mistyped.exit_code, "--force" in mistyped.stderr) == (1, False)
     early = run(store_url, "forget", KEY)
     assert (early.exit_code, "waiting in gateway_mail" in early.stderr) == (0, True)
-    assert "can happen again" in " ".join(early.stderr.split())
     assert agent.conversations.get(KEY) is None
-    assert report(store_url, "forget", KEY)["waiting"] == ["gateway_mail"]
+    again = run(store_url, "forget", KEY, "--json")
+    assert (again.exit_code, json.loads(again.stdout)["waiting"]) == (1, ["gateway_mail"])
     assert "segredo" in dump(store_url, "gateway_mail")
     assert "5581987650001" in dump(store_url, "gateway_addresses")
     answer_all(mailbox)
@@ -66,6 +67,25 @@ def test_forget_spares_waiting_mail_and_keeps_what_prevents_a_repeat(make, mailb
     arrives(mailbox, KEY, "m-2")
     assert report(store_url, "forget", KEY, "--force")["rows"]["gateway_mail"] == 1
     assert "segredo" not in dump(store_url)
+
+
+def test_a_waiting_message_that_had_charged_does_not_charge_again_after_forget(mailbox, store_url):
+    charges = []
+
+    @effect
+    def charge():
+        charges.append(10)
+
+    with Dispatcher(lambda _: str(charge()), store=store_url) as app:
+        chats = Conversations(app, "PAY")
+        arrives(mailbox, KEY, "m-1")
+        chats.send(KEY, "pague", "m-1")  # its worker stops before it marks the mail as done
+        assert report(store_url, "forget", KEY)["waiting"] == ["gateway_mail"]
+        chats.send(KEY, "pague", "m-1")
+    assert charges == [10]
+    answer_all(mailbox)
+    assert "waiting" not in report(store_url, "forget", KEY)
+    assert str(KEY) not in dump(store_url)
 
 
 def test_an_agent_forgets_a_refunds_reason_even_while_the_session_stays(make, store_url):

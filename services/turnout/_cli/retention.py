@@ -80,22 +80,22 @@ def forget(
                 erased = replace(
                     erased, rows={**erased.rows, "checkpoints": checkpoints.forget(str(conversation))}
                 )
-        found = any(erased.rows.values()) or erased.waiting
+        found = any(erased.rows.values())
         if as_json:
             waiting = {"waiting": erased.waiting} if erased.waiting else {}
             out.json({"rows": erased.rows, "in_doubt": erased.in_doubt, **waiting})
         elif found:
             out.table(["Table", "Erased"], erased.rows.items())
-        else:
+        elif not erased.waiting:
             out.line("The store holds nothing under that key. Check its spelling and its letter case.", "red")
         if erased.in_doubt and not as_json:
             names = ", ".join(erased.in_doubt)
             out.line(f"Erased while in doubt or owed: {names}. Check each with its provider.", "yellow")
         if erased.waiting:
             Output(sys.stderr).line(
-                f"warning: work is waiting in {', '.join(erased.waiting)}, so the registered tables were "
-                "not erased. Run this again once a worker has done it, or add --force to drop it. "
-                "If it had already begun, its effects can happen again: their journal is erased.",
+                f"warning: work is waiting in {', '.join(erased.waiting)}, so the journal and the "
+                "registered tables were not erased. Run this again once a worker has done it, "
+                "or add --force to drop it.",
                 "yellow",
             )
     if not found:

@@ -27,7 +27,7 @@ _Condition = sa.ColumnElement[bool]
 class Forgotten:
     """The rows erased, by table, and the names of the erased effects that were running, in doubt or owed.
 
-    `waiting` names the host's tables whose pending work kept the host's rows from being erased.
+    `waiting` names the host's tables whose pending work kept the journal and the host's rows.
     """
 
     rows: Mapping[str, int]
@@ -57,6 +57,7 @@ def forget(
     """Erase one conversation, for one dispatcher or all. Its rows in the host's tables go with the last.
 
     Without `force`, those rows all stay while one of them is pending, since its work may need the others.
+    So does the journal: the work may have begun, and its next try must not repeat an effect.
     """
     name = stored_key(key)
     digest = store.digest(name)
@@ -79,18 +80,20 @@ def forget(
     held_elsewhere = sa.exists().where(
         schema.conversations.c.conversation == name, ~_of(schema.conversations, dispatcher)
     )
-    spared = sa.or_(held_elsewhere, *(host.has_pending(name) for host in hosts if not force))
+    pending = {} if force else {host.name: host.has_pending(name) for host in hosts}
+    spared = sa.or_(held_elsewhere, *pending.values())
     with store.transaction(lock=name) as db:
+        waiting = tuple(host for host, is_pending in pending.items() if db.scalar(sa.select(is_pending)))
         for table, known in known_as.items():
+            if table is calls and waiting:
+                rows[_label(table)] = 0
+                continue
             if table is calls:
                 in_doubt = tuple(db.scalars(unsettled.order_by(calls.c.at)))
             erase = table.delete().where(table.c.conversation == known, _of(table, dispatcher))
             rows[_label(table)] = db.execute(erase).rowcount
         for host in hosts:
             rows[_host_label(host)] = host.erase(db, (host.conversation == name) & ~spared)
-        waiting = tuple(
-            host.name for host in hosts if db.scalar(sa.select(host.has_pending(name) & ~held_elsewhere))
-        )
     return Forgotten(rows, in_doubt, waiting)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -67,6 +67,4 @@ def _postgres(engine: sa.Engine) -> Iterator[Any]:
                     if lent.closed:
                         db.invalidate()
 
-    saver = savers.PostgresSaver(Borrowed(open=False))
-    saver.lock = nullcontext()  # it guards a shared connection, and here each call has its own
-    yield saver
+    yield savers.PostgresSaver(Borrowed(open=False))

@@ -53,7 +53,7 @@ def gateway(folder: Path) -> Iterator[Tally]:
         ScriptedModel(lambda _: "Qual é o número do pedido?") as instant,
     ):
         settings = {"ASSISTANT_MODEL": "openai:scripted", "ASSISTANT_MODEL_URL": model.url}
-        settings["GATEWAY_PIN_WORKERS"] = "true"
+        settings["GATEWAY_PIN_WORKERS"] = pins = os.environ.get("GATEWAY_PIN_WORKERS", "true")
         url, bare_turn = postgres.new_database(), _bare_turn(instant.url)
         with Server(folder, settings | {"TURNOUT_STORE_URL": url}, config, workers=_WORKERS) as server:
             crowds = [partial(_load, server.url, crowd) for crowd in range(_CROWDS)]
@@ -70,7 +70,7 @@ def gateway(folder: Path) -> Iterator[Tally]:
         f"the model allows {CONVERSATIONS / MODEL_SECONDS:.0f}"
         f"\n  {share:.3f} of what the bare graph allows (rounds from {min(shares):.2f} to {max(shares):.2f})"
     )
-    what = f"The gateway on Postgres, {CONVERSATIONS} conversations, {_WORKERS} pinned workers"
+    what = f"The gateway on Postgres, {CONVERSATIONS} conversations, {_WORKERS} workers, pinned: {pins}"
     yield Tally(what, found, f"{_SHARE_OF_BARE:g}", share >= _SHARE_OF_BARE)
 
 

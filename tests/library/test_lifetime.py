@@ -28,7 +28,8 @@ def test_nothing_holds_a_turn_that_was_answered(monkeypatch, flag, intercept):
         gc.enable()
 
 
-def test_work_that_keeps_a_nodes_callbacks_still_runs_after_the_turn(monkeypatch):
+@pytest.mark.parametrize("keys", [["callbacks"], ["callbacks", "configurable"]])
+def test_a_graph_that_keeps_a_nodes_config_still_runs_after_the_turn(monkeypatch, keys):
     monkeypatch.setenv(FLAG, "true")
     kept = {}
 
@@ -37,7 +38,7 @@ def test_work_that_keeps_a_nodes_callbacks_still_runs_after_the_turn(monkeypatch
         return 10
 
     def answer(values, config):
-        kept["callbacks"] = config["callbacks"]
+        kept.update({key: config[key] for key in keys})
         return {"outcome": str(balance())}
 
     assert dispatcher(answer).dispatch(turn()).message == "10"

@@ -138,7 +138,8 @@ class GraphEngine:
             if pausable:
                 raise TurnFailed(f'The graph of "{route.state}" failed while it was pausing.') from error
         finally:
-            stop()  # a graph that nobody waits for stops at its next node
+            if not run.reached_its_end:
+                stop()  # a graph that nobody waits for stops at its next node
         if pausable and pausable.is_paused:
             return self._paused(pausable, turn, own, reason)
         if run.interrupted:

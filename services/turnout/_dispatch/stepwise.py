@@ -35,6 +35,7 @@ class Stepwise:
         self._options = {**options, "stream_mode": modes}
         self._writes = writes
         self._paused = False
+        self.reached_its_end = False
 
     @property
     def interrupted(self) -> bool:
@@ -43,11 +44,13 @@ class Stepwise:
     def invoke(self) -> Any:
         for mode, payload in self._graph.stream(self._inputs, **self._options):
             self._see(mode, payload)
+        self.reached_its_end = True
         return self._writes.final_state
 
     async def ainvoke(self) -> Any:
         async for mode, payload in self._graph.astream(self._inputs, **self._options):
             self._see(mode, payload)
+        self.reached_its_end = True
         return self._writes.final_state
 
     def _see(self, mode: str, payload: Any) -> None:
